@@ -4,35 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pettk.api import InputError as InputError
-    from pettk.auditing import audit as audit
-    from pettk.catalog import describe as describe
-    from pettk.catalog import list_components as list_components
-    from pettk.evaluation import Interrupted as Interrupted
-    from pettk.evaluation import evaluate as evaluate
-    from pettk.evaluation import preview as preview
-    from pettk.inspection import inspect as inspect
-    from pettk.private_classifier import private_model as private_model
-    from pettk.protection import protect as protect
-    from pettk.reproduction import reproduce as reproduce
-    from pettk.results import Results as Results
-    from pettk.run.store import clear_cache as clear_cache
+    from pettk.base import InputError as InputError
+    from pettk.components.catalogue import describe as describe
+    from pettk.components.catalogue import list_components as list_components
+    from pettk.report.results import Results as Results
+    from pettk.run.cache.store import clear_cache as clear_cache
+    from pettk.workflows.audit import audit as audit
+    from pettk.workflows.evaluate import Interrupted as Interrupted
+    from pettk.workflows.evaluate import evaluate as evaluate
+    from pettk.workflows.evaluate import preview as preview
+    from pettk.workflows.inspect import inspect as inspect
+    from pettk.workflows.private_model import load_model as load_model
+    from pettk.workflows.private_model import private_model as private_model
+    from pettk.workflows.protect import protect as protect
+    from pettk.workflows.reproduce import reproduce as reproduce
 
 # Each name is imported when it is first used, so that `pettk list` loads no heavy library.
 _HOMES = {
-    "evaluate": "pettk.evaluation",
-    "preview": "pettk.evaluation",
-    "Interrupted": "pettk.evaluation",
-    "audit": "pettk.auditing",
-    "inspect": "pettk.inspection",
-    "protect": "pettk.protection",
-    "private_model": "pettk.private_classifier",
-    "list_components": "pettk.catalog",
-    "describe": "pettk.catalog",
-    "clear_cache": "pettk.run.store",
-    "InputError": "pettk.api",
-    "Results": "pettk.results",
-    "reproduce": "pettk.reproduction",
+    "InputError": "pettk.base",
+    "describe": "pettk.components.catalogue",
+    "list_components": "pettk.components.catalogue",
+    "Results": "pettk.report.results",
+    "clear_cache": "pettk.run.cache.store",
+    "audit": "pettk.workflows.audit",
+    "Interrupted": "pettk.workflows.evaluate",
+    "evaluate": "pettk.workflows.evaluate",
+    "preview": "pettk.workflows.evaluate",
+    "inspect": "pettk.workflows.inspect",
+    "load_model": "pettk.workflows.private_model",
+    "private_model": "pettk.workflows.private_model",
+    "protect": "pettk.workflows.protect",
+    "reproduce": "pettk.workflows.reproduce",
 }
 __all__ = list(_HOMES)
 

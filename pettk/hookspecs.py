@@ -1,52 +1,56 @@
 """The hooks. A plugin is a module, named by an entry point in the group `pettk`, that implements any of them."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import pluggy
 
-if TYPE_CHECKING:
-    from pettk.api import PET, Attack, Dataset, Mechanism, Metric, Model, Study
+from pettk.base import PET, Attack, Dataset, Mechanism, Metric, Model, Predictor, Study
 
 hookspec = pluggy.HookspecMarker("pettk")
 hookimpl = pluggy.HookimplMarker("pettk")
 
 
 @hookspec
-def pettk_mechanisms() -> "Iterable[type[Mechanism]] | None":
+def pettk_mechanisms() -> Iterable[type[Mechanism]] | None:
     """Noise mechanisms."""
 
 
 @hookspec
-def pettk_pets(mechanisms: "Sequence[type[Mechanism]]") -> "Iterable[type[PET]] | None":
+def pettk_pets(mechanisms: Sequence[type[Mechanism]]) -> Iterable[type[PET]] | None:
     """PETs. `mechanisms` holds every plugin's mechanisms; leave the argument out if you do not need it."""
 
 
 @hookspec
-def pettk_models() -> "Iterable[type[Model]] | None":
+def pettk_models() -> Iterable[type[Model]] | None:
     """Classifiers."""
 
 
 @hookspec
-def pettk_attacks() -> "Iterable[type[Attack]] | None":
+def pettk_attacks() -> Iterable[type[Attack]] | None:
     """Attacks on a model or on a release."""
 
 
 @hookspec
-def pettk_metrics() -> "Iterable[type[Metric]] | None":
+def pettk_metrics() -> Iterable[type[Metric]] | None:
     """Metrics of predictions, releases or attacks."""
 
 
 @hookspec
-def pettk_datasets() -> "Iterable[type[Dataset]] | None":
+def pettk_datasets() -> Iterable[type[Dataset]] | None:
     """Tables that `--data` takes by name."""
 
 
 @hookspec
-def pettk_studies() -> "Iterable[type[Study]] | None":
+def pettk_studies() -> Iterable[type[Study]] | None:
     """Studies for `pettk reproduce`."""
 
 
 @hookspec
-def pettk_devices() -> "Iterable[str] | None":
+def pettk_devices() -> Iterable[str] | None:
     """The accelerators that are usable here, such as "cuda". Called only when the user asks for one."""
+
+
+@hookspec(firstresult=True)
+def pettk_train(jobs: Sequence[Any]) -> list[Predictor] | None:
+    """Fit `Differentiable` models, as `Differentiable.train` describes. The first plugin that answers is used."""

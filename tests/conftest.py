@@ -48,7 +48,7 @@ def cli(capsys):
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     """Make a module with this source an installed plugin, for this process and those that it starts."""
-    from pettk.registry import registry
+    from pettk.components.registry import registry
 
     folder = tmp_path / "site"
     folder.mkdir()
@@ -67,7 +67,7 @@ def install(tmp_path, monkeypatch):
         forget()
 
     def forget():
-        from pettk.run.versions import source_hash
+        from pettk.run.cache.versions import source_hash
 
         for name in names:
             sys.modules.pop(name, None)

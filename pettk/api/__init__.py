@@ -1,38 +1,28 @@
 """All that a plugin imports. Names that are not listed here are private and may change."""
 
-from typing import TYPE_CHECKING
-
-from pettk.api.arrays import Bools, Floats, Ints, Shape
-from pettk.api.attack import Attack, Evidence, Need, References, Scores, given
-from pettk.api.claims import Claim, Comparison
-from pettk.api.component import Component, current_device, param
-from pettk.api.dataset import Dataset, data_folder, read_table
-from pettk.api.encoding import Encoder
-from pettk.api.errors import Incompatible, InputError, PettkError, Unavailable, suggest
-from pettk.api.gradients import Differentiable, GradientRule
-from pettk.api.guarantee import CAVEATS, Guarantee
-from pettk.api.guesses import Guesses
-from pettk.api.mechanism import Bounds, Budget, Mechanism
-from pettk.api.metric import AttackMetric, Metric, Predictions, RelativeMetric, ReleaseMetric, UtilityMetric
-from pettk.api.model import Model, Predictor, fit_estimator
-from pettk.api.pet import PET, Release
-from pettk.api.study import Experiment, Findings, Row, Study
-from pettk.api.table import UNKNOWN, Column, Intervals, Sets, Table
+from pettk.base.arrays import Bools, Floats, Ints, Shape
+from pettk.base.attack import Attack, Evidence, Need, References, Scores, given
+from pettk.base.claims import Claim, Comparison
+from pettk.base.component import Component, current_device
+from pettk.base.dataset import Dataset, data_folder
+from pettk.base.dial import Dial
+from pettk.base.encoding import Encoder
+from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, suggest
+from pettk.base.estimates import Draws, Estimate
+from pettk.base.guarantee import CAVEATS, Guarantee
+from pettk.base.guesses import Guesses
+from pettk.base.mechanism import Bounds, Budget, Mechanism
+from pettk.base.metric import AttackMetric, Metric, Predictions, RelativeMetric, ReleaseMetric, UtilityMetric
+from pettk.base.model import Model, Predictor, fit_estimator
+from pettk.base.parameters import param
+from pettk.base.pet import PET, Release
+from pettk.base.study import Experiment, Findings, Row, Study
+from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
+from pettk.components.differentiable import Differentiable, GradientRule
+from pettk.data import read_table
 from pettk.hookspecs import hookimpl
-from pettk.intervals import Draws, Estimate
-
-if TYPE_CHECKING:
-    from pettk.results import Cell, Results
-else:
-
-    def __getattr__(name):
-        # pettk.results imports this package, so its records are fetched when they are first used.
-        if name not in ("Cell", "Results"):
-            raise AttributeError(f"module 'pettk.api' has no attribute {name!r}")
-        from pettk import results
-
-        return getattr(results, name)
-
+from pettk.report.results import Results
+from pettk.results.records import Cell
 
 __all__ = [
     "CAVEATS",
@@ -49,6 +39,7 @@ __all__ = [
     "Comparison",
     "Component",
     "Dataset",
+    "Dial",
     "Differentiable",
     "Draws",
     "Encoder",

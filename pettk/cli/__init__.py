@@ -13,8 +13,8 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 import pettk
-from pettk.api import InputError, PettkError, suggest
-from pettk.registry import registry
+from pettk.base import InputError, PettkError, suggest
+from pettk.components.registry import registry
 
 COMMANDS = ("evaluate", "inspect", "protect", "audit", "report", "reproduce", "list", "describe", "cache")
 

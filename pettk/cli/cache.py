@@ -8,7 +8,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.run.store import cache_folder, cache_limit, cache_size, clear_cache
+    from pettk.run.cache.store import cache_folder, cache_limit, cache_size, clear_cache
 
     if arguments.action == "clear":
         print(f"Removed {clear_cache() / 1e6:,.1f} MB from {cache_folder()}")

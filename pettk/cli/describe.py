@@ -3,13 +3,14 @@
 import argparse
 import json
 
-from pettk.catalog import describe
-from pettk.registry import SINGULAR
+from pettk.cli.flags import add_format
+from pettk.components.catalogue import describe
+from pettk.components.registry import SINGULAR
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="as `pettk list` shows it")
-    parser.add_argument("--format", choices=("table", "json"), default="table", help="of the standard output")
+    add_format(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -17,10 +18,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print(json.dumps(found, indent=1))
         return 0
-    from rich.console import Console
     from rich.table import Column, Table
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    from pettk.report.terminal.console import plain_console
+
+    console = plain_console()
     for component in found:
         console.print(f"{component['name']} ({SINGULAR[component['kind']]}, from {component['package']})", style="bold")
         for paragraph in (component["summary"], *component["details"]):

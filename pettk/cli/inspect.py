@@ -4,34 +4,35 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from pettk.cli.table_options import add_table_options, table_options
+from pettk.cli.flags import add_format, add_options, keywords
+from pettk.data.options import TableOptions
 
 if TYPE_CHECKING:
-    from pettk.inspection import Inspection, Seen
+    from pettk.workflows.inspect import Inspection, Seen
 
 _SHOWN = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="FILE", help="CSV, TSV, Excel, Parquet, JSON Lines or ARFF")
-    parser.add_argument("--format", choices=("table", "json"), default="table", help="of the standard output")
+    add_format(parser)
     parser.add_argument("--write-schema", metavar="FILE.toml", help="write a schema to edit and pass as --schema")
     parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
-    add_table_options(parser)
+    add_options(parser, TableOptions)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.inspection import inspect
+    from pettk.report.terminal.console import print_warnings
+    from pettk.workflows.inspect import inspect
 
-    found = inspect(arguments.data, **table_options(arguments))
+    found = inspect(arguments.data, **keywords(arguments, TableOptions))
     if arguments.write_schema:
         found.write_schema(arguments.write_schema, overwrite=arguments.overwrite)
     if arguments.format == "json":
         print(found.to_json())
     else:
         _print(found)
-    for warning in found.data.warnings:
-        print(f"pettk: warning: {warning}", file=sys.stderr)
+    print_warnings(found.data.warnings)
     if arguments.write_schema:
         print(f"pettk: wrote {arguments.write_schema}; edit it, and pass it as --schema", file=sys.stderr)
     return 0
@@ -39,8 +40,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _print(found: "Inspection") -> None:
     from rich import box
-    from rich.console import Console
     from rich.table import Table
+
+    from pettk.report.terminal.console import plain_console
 
     data = found.data
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -58,7 +60,7 @@ def _print(found: "Inspection") -> None:
         table.add_row(_safe(data.target), "target", "", _first(classes), style="bold")
     for name, reason in data.dropped.items():
         table.add_row(_safe(name), "set aside", "", reason, style="dim")
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     console.print(f"{_safe(data.name or 'The table')}: {data.rows:,} rows, {len(data.columns):,} features\n")
     console.print(table)
     if {"identifier", "free text"}.intersection(data.dropped.values()):

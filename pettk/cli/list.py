@@ -3,13 +3,14 @@
 import argparse
 import json
 
-from pettk.catalog import list_components
-from pettk.registry import BASES
+from pettk.cli.flags import add_format
+from pettk.components.catalogue import list_components
+from pettk.components.registry import BASES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", nargs="?", metavar="KIND", help=" ".join(BASES))
-    parser.add_argument("--format", choices=("table", "json"), default="table", help="of the standard output")
+    add_format(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -17,10 +18,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print(json.dumps(found, indent=1))
         return 0
-    from rich.console import Console
     from rich.table import Column, Table
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    from pettk.report.terminal.console import plain_console
+
+    console = plain_console()
     width = max((len(component["name"]) for components in found.values() for component in components), default=0)
     for kind, components in found.items():
         table = Table(Column(kind, style="cyan", no_wrap=True, min_width=width), "", box=None, pad_edge=False)

@@ -1,12 +1,11 @@
 """Apply one PET to the whole table, and write the protected file."""
 
 import argparse
-import shlex
-import sys
 from pathlib import Path
 
-from pettk.api import InputError
-from pettk.cli.table_options import add_table_options, table_options
+from pettk.base import InputError
+from pettk.cli.flags import add_options, keywords, spec
+from pettk.data.options import TableOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,24 +14,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pet", required=True, nargs="+", action="append", metavar=("NAME", "KEY=VALUE"), help="one PET, one setting")
     add("--out", required=True, type=Path, metavar="FILE", help=".csv, .tsv, .parquet or .xlsx")
     add("--overwrite", action="store_true", help="replace the output and its side file if they exist")
-    add_table_options(parser)
+    add_options(parser, TableOptions)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.protection import protect, side_file
+    from pettk.report.terminal.console import print_warnings
+    from pettk.workflows.protect import protect, side_file
 
     if len(arguments.pet) > 1:
         raise InputError("--pet is given more than once; protect applies one PET")
-    name, *settings = arguments.pet[0]
     protected = protect(
         arguments.data,
-        pet=" ".join([name, *map(shlex.quote, settings)]),
+        pet=spec(arguments.pet[0]),
         out=arguments.out,
         overwrite=arguments.overwrite,
-        **table_options(arguments),
+        **keywords(arguments, TableOptions),
     )
-    for warning in protected.warnings:
-        print(f"pettk: warning: {warning}", file=sys.stderr)
+    print_warnings(protected.warnings)
     print(f"Wrote {arguments.out}, and {side_file(arguments.out).name} beside it.")
     print(f"PET: {protected.pet}")
     if protected.dropped:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from pettk.api import InputError
+from pettk.base import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.results import Results
+    from pettk.report.results import Results
 
     results = Results.load(arguments.results)
     if arguments.out.exists() and arguments.out.samefile(arguments.results):

@@ -7,7 +7,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pettk
+from pettk.cli.flags import add_format, add_options, keywords
+from pettk.protocol.settings import Execution
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,27 +17,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="where to write what it finds")
     parser.add_argument("--quick", action="store_true", help="run a small version, in a few minutes")
     parser.add_argument("--download", action="store_true", help="fetch public tables that PETTK_DATA lacks")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same result")
-    parser.add_argument("--jobs", type=int, metavar="N", help="worker processes; by default one for each core")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
-    parser.add_argument("--device", default="cpu", metavar="D", help="where networks train, such as cuda")
-    parser.add_argument("--format", choices=("table", "json"), default="table", help="how to print the claims")
-    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
+    add_format(parser)
+    add_options(parser, Execution)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from pettk.report.findings import claims_json
+    from pettk.workflows.reproduce import reproduce
 
-    found = pettk.reproduce(
+    found = reproduce(
         shlex.join([arguments.study, *arguments.settings]),
         out=arguments.out,
         quick=arguments.quick,
         download=arguments.download,
-        seed=arguments.seed,
-        jobs=arguments.jobs,
-        scheduler=arguments.scheduler,
-        device=arguments.device,
-        cache=not arguments.no_cache,
+        **keywords(arguments, Execution),
         progress=True,
     )
     if arguments.format == "json":

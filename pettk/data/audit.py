@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from pettk.api import UNKNOWN, Bools, Column, InputError, Ints, Table
-from pettk.data.categories import codes_of
-from pettk.data.cells import Cells, Numbers, Raw, Words
-from pettk.data.conventions import Conventions
+from pettk.base import UNKNOWN, Bools, Column, InputError, Ints, Table
+from pettk.data.formats.opening import read_source
+from pettk.data.inference.conventions import Conventions
+from pettk.data.inference.target import bin_codes
 from pettk.data.loading import Loaded, from_raw
 from pettk.data.options import TableOptions
+from pettk.data.raw import Cells, Numbers, Raw, Words
 from pettk.data.released import Released, read_released
 from pettk.data.schema import read_schema
-from pettk.data.sources import read_source
-from pettk.data.target import bin_codes
+from pettk.data.spelling.categories import codes_of
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

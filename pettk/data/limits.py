@@ -2,7 +2,7 @@
 
 from typing import IO
 
-from pettk.api import InputError
+from pettk.base import InputError
 from pettk.data.options import TableOptions
 
 MEGABYTE = 2**20

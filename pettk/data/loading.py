@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from pettk.api import UNKNOWN, Column, Floats, Guarantee, InputError, Ints, Table
-from pettk.data.categories import codes_of, merged
-from pettk.data.cells import Raw, counted
-from pettk.data.checks import group_warnings, table_warnings
-from pettk.data.columns import Feature, declare, read_feature
-from pettk.data.conventions import Conventions
+from pettk.base import UNKNOWN, Column, Floats, Guarantee, InputError, Ints, Table
+from pettk.data.formats.opening import read_source
+from pettk.data.inference.checks import group_warnings, table_warnings
+from pettk.data.inference.columns import Feature, declare, read_feature
+from pettk.data.inference.conventions import Conventions
+from pettk.data.inference.target import Target, read_target
 from pettk.data.options import TableOptions
+from pettk.data.raw import Raw, counted
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
-from pettk.data.sources import read_source
-from pettk.data.target import Target, read_target
-from pettk.results import DataSummary
+from pettk.data.spelling.categories import codes_of, merged
+from pettk.data.summary import DataSummary
 
 WIDE = 100
 """From this many features, values are float32."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pettk.api import Column, Floats, InputError, Intervals, Sets
-from pettk.data.categories import in_order, merged
-from pettk.data.cells import Cells, Numbers, Words, counted
-from pettk.data.columns import read_like, read_measure
-from pettk.data.conventions import Conventions
-from pettk.data.generalized import ANY, Span, set_reader, split_interval
+from pettk.base import Column, Floats, InputError, Intervals, Sets
+from pettk.data.inference.columns import read_like, read_measure
+from pettk.data.inference.conventions import Conventions
 from pettk.data.limits import check_categories
+from pettk.data.raw import Cells, Numbers, Words, counted
+from pettk.data.spelling.categories import in_order, merged
+from pettk.data.spelling.generalized import ANY, Span, set_reader, split_interval
 
 _MOST_UNREAD = 0.2
 """Past this share, cells that cannot be read are a way of writing that pettk does not know, not a few strays."""

@@ -9,10 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pettk.api import InputError, suggest
-from pettk.data.cells import clean, number_text
-from pettk.data.dates import read_date
+from pettk.base import InputError, suggest
 from pettk.data.options import TableOptions
+from pettk.data.raw import clean, number_text
+from pettk.data.spelling.dates import read_date
 
 FORMAT = 1
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import tomlkit
 
-from pettk.api import Column
-from pettk.data.dates import to_moment
+from pettk.base import Column
 from pettk.data.loading import Loaded, kind_of
 from pettk.data.schema import FORMAT, SET_ASIDE, STORED_OPTIONS
+from pettk.data.spelling.dates import to_moment
 
 _INTRODUCTION = """\
 # A pettk schema: edit it, and pass it as --schema.

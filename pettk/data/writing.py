@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pettk.api import Column, Floats, InputError, Intervals, Sets, Table
-from pettk.data.cells import number_text
-from pettk.data.dates import is_clock, to_moment, write_date
-from pettk.data.generalized import named_groups, write_interval, write_set
+from pettk.base import Column, Floats, InputError, Intervals, Sets, Table
 from pettk.data.loading import Style
+from pettk.data.raw import number_text
+from pettk.data.spelling.dates import is_clock, to_moment, write_date
+from pettk.data.spelling.generalized import named_groups, write_interval, write_set
 
 SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".xlsx")
 

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
-from pettk.intervals import Estimate
-from pettk.results import Results
+from pettk.base import Estimate
+from pettk.results.records import Record
 
 INK, MUTED, FAINT = "#1b2430", "#5b6573", "#dde1e7"
 WIDTH = 9.0
@@ -41,12 +41,12 @@ def look(number: int) -> dict[str, Any]:
     }
 
 
-def headline(results: Results) -> str:
+def headline(results: Record) -> str:
     """The utility metric to show: the one that ranked the cells, or else the first that was measured."""
     return results.run.headline or next((name for cell in results.cells for name in cell.utility), "utility")
 
 
-def utility_title(results: Results) -> str:
+def utility_title(results: Record) -> str:
     tested = " (on released data)" if results.run.test_on == "released" else ""
     return headline(results).replace("-", " ").capitalize() + tested
 

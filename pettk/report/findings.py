@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from pettk.api import Claim, Estimate, Findings, InputError, Row
-from pettk.files import replacing
+from pettk.base import Claim, Estimate, Findings, InputError, Row
+from pettk.base.files import replacing
 
 
 def write_findings(findings: Findings, folder: Path, *, title: str) -> None:

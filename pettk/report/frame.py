@@ -4,14 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from pettk.api.component import format_value
-from pettk.intervals import Estimate
-from pettk.results import Cell, Results
+from pettk.base import Estimate
+from pettk.base.parameters import format_value
+from pettk.results.records import Cell, Record
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def cells_frame(results: Results) -> pd.DataFrame:
+def cells_frame(results: Record) -> pd.DataFrame:
     """One row a cell. Columns of one sort stand together, whichever cell first has them."""
     cells = results.cells
     sorts = [
@@ -28,7 +28,7 @@ def cells_frame(results: Results) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(rows, index=index) for rows in sorts], axis=1)
 
 
-def cells_csv(results: Results) -> str:
+def cells_csv(results: Record) -> str:
     """The frame as CSV, in which no text can run as a formula."""
     return cells_frame(results).map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\r\n")
 
@@ -92,7 +92,7 @@ def _attacks(cell: Cell) -> dict[str, Any]:
     )
 
 
-def _verdict(results: Results, index: int) -> dict[str, Any]:
+def _verdict(results: Record, index: int) -> dict[str, Any]:
     advice = results.recommendation
     return {
         "recommended": index == advice.cell,

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pettk.intervals import Estimate
+from pettk.base import Estimate
 from pettk.report.drawing import INK, MUTED, WIDTH, as_written, headline, look, reach, shortened, tidy, utility_title
-from pettk.results import Cell, Results
+from pettk.results.records import Cell, Record
 
 SIZE = (WIDTH, 4.6)
 MOST_NUMBERED = 40
@@ -20,13 +20,13 @@ _OFFSETS = [(x * far, y * far) for far in (1, 2) for x, y in ((9, 7), (-9, 7), (
 Points = dict[int, tuple[Estimate, Estimate]]
 
 
-def points(results: Results) -> Points:
+def points(results: Record) -> Points:
     """Risk and utility, for each cell that has both."""
     metric = headline(results)
     return {i: (c.risk, c.utility[metric]) for i, c in enumerate(results.cells) if c.risk and metric in c.utility}
 
 
-def draw_frontier(results: Results, ax: Axes) -> None:
+def draw_frontier(results: Record, ax: Axes) -> None:
     """Where no cell has a known risk, utility alone is drawn, and the axis says so."""
     tidy(ax)
     found = points(results)
@@ -66,7 +66,7 @@ def _family(cell: Cell) -> str:
     return "no PET" if cell.baseline else shortened(cell.pet.partition(":")[0], 24)
 
 
-def _draw_cells(results: Results, found: Points, ax: Axes) -> list[Line2D]:
+def _draw_cells(results: Record, found: Points, ax: Axes) -> list[Line2D]:
     """One marker shape a family: filled where the cell qualifies, and hollow where it is ruled out."""
     families: dict[str, list[int]] = {}
     for index in found:
@@ -86,7 +86,7 @@ def _draw_cells(results: Results, found: Points, ax: Axes) -> list[Line2D]:
     return keys
 
 
-def _draw_majority(results: Results, line: Any) -> list[Line2D]:
+def _draw_majority(results: Record, line: Any) -> list[Line2D]:
     majority = results.run.majority.get(headline(results))
     return [] if majority is None else [line(majority, color=MUTED, linestyle=":", label="majority class")]
 
@@ -121,7 +121,7 @@ def _number(ax: Axes, found: Points, indexes: Sequence[int], recommended: int | 
         )
 
 
-def _draw_utility(results: Results, ax: Axes) -> None:
+def _draw_utility(results: Record, ax: Axes) -> None:
     metric = headline(results)
     measured = [(i, cell) for i, cell in enumerate(results.cells) if metric in cell.utility]
     shown = sorted(measured, key=lambda pair: pair[1].utility[metric].value)[-25:]

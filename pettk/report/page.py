@@ -11,20 +11,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from pettk.api import CAVEATS, PettkError
-from pettk.api.component import format_value
-from pettk.registry import registry
+from pettk.base import CAVEATS, PettkError
+from pettk.base.parameters import format_value
+from pettk.components.registry import registry
 from pettk.report import frontier
 from pettk.report.drawing import headline, svg, utility_title
 from pettk.report.roc import Curves
 from pettk.report.sweeps import sweeps
-from pettk.results import Cell, Results
+from pettk.results.records import Cell, Record
 from pettk.risk.records import Risk
 
 _MOST_SWEEPS = 6
 
 
-def render(results: Results) -> str:
+def render(results: Record) -> str:
     """The whole report. It refers to no other file and no address."""
     cells = results.cells
     script = _asset("sort.js")
@@ -52,12 +52,12 @@ def render(results: Results) -> str:
     )
 
 
-def render_summary(results: Results) -> str:
+def render_summary(results: Record) -> str:
     """The recommendation and a plain table, which take on the style of the notebook."""
     return _template("summary.html").render(_context(results))
 
 
-def _context(results: Results) -> dict[str, Any]:
+def _context(results: Record) -> dict[str, Any]:
     cells = results.cells
     return {
         "data": results.data,
@@ -73,12 +73,12 @@ def _context(results: Results) -> dict[str, Any]:
     }
 
 
-def _worst_tpr(results: Results, cell: Cell) -> Risk | None:
+def _worst_tpr(results: Record, cell: Cell) -> Risk | None:
     found = [exposure.tpr_at_1pct_fpr for exposure in cell.exposures(results.run.share).values() if exposure]
     return max(filter(None, found), key=lambda risk: risk.high, default=None)
 
 
-def _frontier_chart(results: Results) -> Markup:
+def _frontier_chart(results: Record) -> Markup:
     def draw(figure: Figure) -> None:
         frontier.draw_frontier(results, figure.add_subplot())
 

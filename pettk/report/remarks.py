@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pettk.api import CAVEATS
-from pettk.results import Cell
+from pettk.base import CAVEATS
+from pettk.results.records import Cell
 
 
 def caveats(cell: Cell) -> Iterator[str]:

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from pettk.report.drawing import MUTED, look, tidy
-from pettk.results import Results
+from pettk.results.records import Record
 
 _MOST_PANELS = 6
 _COLUMNS = 3
@@ -19,11 +19,11 @@ _COLUMNS = 3
 class Curves:
     """One panel for each of the cells that a reader is likeliest to ask about."""
 
-    results: Results
+    results: Record
     shown: tuple[int, ...]
 
     @classmethod
-    def of(cls, results: Results) -> "Curves":
+    def of(cls, results: Record) -> "Curves":
         advice, cells = results.recommendation, results.cells
         attacked = [i for i, cell in enumerate(cells) if cell.roc]
         riskiest = sorted(attacked, key=lambda i: -risk.value if (risk := cells[i].risk) else 0)

@@ -1,4 +1,4 @@
-"""The charts of utility and risk against ε or k."""
+"""The charts of utility and risk against a PET's dial."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FormatStrFormatter, NullLocator
 
+from pettk.base import Dial
+from pettk.base.dial import implied_dial
 from pettk.report.drawing import INK, MUTED, headline, look, reach, shortened, tidy, utility_title
-from pettk.results import Cell, Results
+from pettk.results.records import Cell, Record
 
-_AXES = {"epsilon": ("ε", "ε (lower is more private)"), "k": ("k", "k (higher is more private)")}
 _MOST_SERIES = 8
 
 
@@ -19,13 +20,13 @@ _MOST_SERIES = 8
 class Sweep:
     """Series of cells that differ in one parameter only, by the label of what they share."""
 
-    results: Results
-    parameter: str
+    results: Record
+    dial: Dial
     series: dict[str, list[Cell]]
 
     @property
     def symbol(self) -> str:
-        return _AXES[self.parameter][0]
+        return self.dial.symbol or self.dial.parameter
 
     @property
     def height(self) -> float:
@@ -42,7 +43,9 @@ class Sweep:
             # Set a little apart, so that intervals at one setting do not hide each other.
             shift = self._spread() ** (0.008 * (number - (len(self.series) - 1) / 2))
             for ax, figures in ((utility, [c.utility.get(metric) for c in cells]), (risk, [c.risk for c in cells])):
-                known = [(c.pet_params[self.parameter] * shift, f) for c, f in zip(cells, figures, strict=True) if f]
+                known = [
+                    (c.pet_params[self.dial.parameter] * shift, f) for c, f in zip(cells, figures, strict=True) if f
+                ]
                 if known:
                     x, found = zip(*known, strict=True)
                     ax.errorbar(x, [one.value for one in found], yerr=reach(found), elinewidth=0.7, **style)
@@ -62,7 +65,7 @@ class Sweep:
         risk.set_ylim(bottom=-0.02 * risk.get_ylim()[1])
         for ax, title in ((utility, utility_title(self.results)), (risk, "Risk")):
             tidy(ax)
-            ax.set(xlabel=_AXES[self.parameter][1], ylabel=title)
+            ax.set(xlabel=f"{self.symbol} ({self.dial.safer} is more private)", ylabel=title)
             settings = self._settings()
             ax.set_xticks(settings[:: (len(settings) + 6) // 7])
             ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
@@ -71,18 +74,19 @@ class Sweep:
         figure.legend(keys, labels, loc="outside lower center", ncols=2, frameon=False, handlelength=3.5)
 
     def _settings(self) -> list[float]:
-        return sorted({cell.pet_params[self.parameter] for cells in self.series.values() for cell in cells})
+        return sorted({cell.pet_params[self.dial.parameter] for cells in self.series.values() for cell in cells})
 
     def _spread(self) -> float:
         settings = self._settings()
         return float(np.maximum(settings[-1] / settings[0], 1.5))
 
 
-def sweeps(results: Results) -> Iterator[Sweep]:
+def sweeps(results: Record) -> Iterator[Sweep]:
     """One chart for every few series. A parameter that has one value throughout gets none."""
-    for parameter in _AXES:
+    dials = [(cell, dial) for cell in results.cells if (dial := cell.dial or implied_dial(cell.pet_params))]
+    for (parameter, safer), dial in {(dial.parameter, dial.safer): dial for _, dial in dials}.items():
         series: dict[str, list[Cell]] = {}
-        for cell in results.cells:
+        for cell in (cell for cell, own in dials if (own.parameter, own.safer) == (parameter, safer)):
             value = cell.pet_params.get(parameter)
             if cell.status == "ok" and isinstance(value, int | float) and value > 0:
                 words = [word for word in (cell.pet_label or cell.pet).split() if not word.startswith(f"{parameter}=")]
@@ -93,4 +97,4 @@ def sweeps(results: Results) -> Iterator[Sweep]:
             cells.sort(key=lambda cell: cell.pet_params[parameter])
         labels = list(series)
         for start in range(0, len(labels), _MOST_SERIES):
-            yield Sweep(results, parameter, {label: series[label] for label in labels[start : start + _MOST_SERIES]})
+            yield Sweep(results, dial, {label: series[label] for label in labels[start : start + _MOST_SERIES]})

@@ -6,15 +6,27 @@ from typing import Literal
 
 import numpy as np
 
-from pettk.api import Attack, AttackMetric, Bools, Guarantee, Guesses, Incompatible, Ints, Scores, Table
-from pettk.intervals import Draws, Estimate
-from pettk.outcome import Outcome, attempt
+from pettk.base import (
+    Attack,
+    AttackMetric,
+    Bools,
+    Draws,
+    Estimate,
+    Guarantee,
+    Guesses,
+    Incompatible,
+    Ints,
+    Scores,
+    Table,
+)
+from pettk.components.attempts import Outcome, attempt
+from pettk.components.specs import result_name
+from pettk.protocol.rounds import Rounds, duplicates
 from pettk.risk.copies import Copies, find_copies
 from pettk.risk.crossfit import Decided, decide
 from pettk.risk.epsilon import EpsilonTest
 from pettk.risk.records import Assessment, Exposure, Risk
 from pettk.risk.scale import Scale
-from pettk.rounds import Rounds, duplicates
 
 _FEWEST_UNIQUE = 20
 
@@ -100,10 +112,8 @@ def assess(
 
 
 def attack_names(attacks: Iterable[Attack]) -> dict[Attack, str]:
-    """The key of each attack in the results: its name, with its parameters only where two share the name."""
     listed = list(attacks)
-    names = [attack.name for attack in listed]
-    return {attack: attack.name if names.count(attack.name) == 1 else attack.label for attack in listed}
+    return {attack: result_name(attack, listed) for attack in listed}
 
 
 def copies_in(scores: Iterable[Sequence[Scores]], rounds: Rounds) -> Copies | None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Bools, Floats
-from pettk.rounds import Rounds
+from pettk.base import Bools, Floats
+from pettk.protocol.rounds import Rounds
 
 LEVEL = 0.025
 """How often a release that owes nothing to its members may be said to copy rows: one side of a 95% interval."""

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Bools, Floats, Ints, Scores
-from pettk.api.guesses import ranks
-from pettk.rounds import Rounds
-from pettk.seeds import generator
+from pettk.base import Bools, Floats, Ints, Scores
+from pettk.base.guesses import ranks
+from pettk.base.seeds import generator
+from pettk.protocol.rounds import Rounds
 
 FOLDS = 9
 _TEACHERS = np.isin((np.arange(FOLDS) - np.arange(FOLDS)[:, None]) % FOLDS, (1, 2, 3, 4)).astype(np.float64)

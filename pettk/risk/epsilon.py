@@ -6,12 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pettk.api import Guarantee, Guesses, Ints
+from pettk.base import Guarantee, Guesses, Ints
+from pettk.protocol.rounds import Rounds
 from pettk.risk.records import DPCheck
-from pettk.rounds import Rounds
-
-_NOT_PER_ROW = {"labels-unprotected", "epsilon-per-value"}
-"""Under these caveats ε does not cover a whole row, so it puts no ceiling on the advantage."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +29,7 @@ class EpsilonTest:
 
     @classmethod
     def of(cls, guarantee: Guarantee, rounds: Rounds, duplicates: Ints, cells: int, attacks: int) -> "EpsilonTest":
-        per_row = guarantee.kind == "dp" and not _NOT_PER_ROW & set(guarantee.caveats)
+        per_row = guarantee.kind == "dp" and not guarantee.partial
         return cls(
             claim=guarantee.for_replaced_row() if per_row else None,
             group=1 if np.array_equal(rounds.clusters, duplicates) else int(np.bincount(rounds.clusters).max()),

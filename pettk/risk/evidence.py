@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Bools, Evidence, Floats, Incompatible, Ints, Predictor, References, Scores, Table
+from pettk.base import Attack, Bools, Evidence, Floats, Incompatible, Ints, Predictor, References, Scores, Table
 
 
 def score_round(

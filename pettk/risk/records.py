@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pettk.intervals import Estimate
+from pettk.base import Estimate
 
 
 @dataclass(frozen=True)

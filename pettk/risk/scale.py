@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pettk.api import Bools, Floats, Guesses, Ints, Scores
-from pettk.intervals import Draws, Estimate
+from pettk.base import Bools, Draws, Estimate, Floats, Guesses, Ints, Scores
+from pettk.protocol.rounds import Rounds
 from pettk.risk.crossfit import Decided, best_of, make_folds, merits
 from pettk.risk.records import Curve, Risk
-from pettk.rounds import Rounds
 
 LOW_FPR = 0.01
 

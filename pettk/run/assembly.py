@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pettk.api import Metric, Predictions, RelativeMetric, UtilityMetric
-from pettk.data import Loaded
-from pettk.intervals import Draws
-from pettk.outcome import Outcome, attempt
-from pettk.plan import PlannedCell, result_name
-from pettk.results import Cell
+from pettk.base import Draws, Metric, Predictions, RelativeMetric, UtilityMetric
+from pettk.components.attempts import Outcome, attempt
+from pettk.components.specs import result_name
+from pettk.data.loading import Loaded
+from pettk.protocol.plan import PlannedCell
+from pettk.results.records import Cell
 from pettk.run.measuring import unmeasured
 from pettk.run.task import Context
 

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Component, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
-from pettk.outcome import Outcome, attempt
-from pettk.pipeline import make_releases, predict, read_only
-from pettk.plan import PlannedCell
+from pettk.base import Attack, Component, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
+from pettk.components.attempts import Outcome, attempt
+from pettk.components.predicting import predict, read_only
+from pettk.protocol.plan import PlannedCell
+from pettk.protocol.releases import make_releases
 from pettk.risk.evidence import score_round
 from pettk.run.task import Context, Task
 

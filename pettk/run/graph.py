@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from pettk.api import PET, Attack, Component, ReleaseMetric
-from pettk.outcome import attempt
-from pettk.plan import PlannedCell
+from pettk.base import PET, Attack, Component, ReleaseMetric
+from pettk.base.seeds import digest
+from pettk.components.attempts import attempt
+from pettk.protocol.plan import PlannedCell
+from pettk.run.cache.store import UNCACHED
+from pettk.run.cache.versions import version_key
 from pettk.run.fitting import Fit, FitTask
 from pettk.run.measuring import MeasureTask, ScoreTask
 from pettk.run.releasing import ExamineTask, ReleaseTask, Side
-from pettk.run.store import UNCACHED
 from pettk.run.task import Context, Task
-from pettk.run.versions import version_key
-from pettk.seeds import digest
 
 T = TypeVar("T")
 

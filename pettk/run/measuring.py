@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pettk.api import (
+from pettk.base import (
     Attack,
     AttackMetric,
     Component,
+    Draws,
     Floats,
     Guarantee,
     Incompatible,
@@ -21,10 +22,11 @@ from pettk.api import (
     Scores,
     UtilityMetric,
 )
-from pettk.intervals import Draws
-from pettk.outcome import Outcome, attempt
-from pettk.plan import PlannedCell, result_name
-from pettk.results import Cell, plain_parameter
+from pettk.base.jsonable import plain_parameter
+from pettk.components.attempts import Outcome, attempt
+from pettk.components.specs import result_name
+from pettk.protocol.plan import PlannedCell
+from pettk.results.records import Cell
 from pettk.risk.assess import assess, attack_names
 from pettk.risk.evidence import score_round
 from pettk.run.fitting import Fitted, Tested
@@ -186,6 +188,7 @@ def unmeasured(cell: PlannedCell, outcome: Outcome) -> Cell:
         reason=outcome.reason,
         pet_label=cell.pet.label,
         model_label=cell.model.label,
+        dial=cell.pet.privacy_dial(),
         baseline=cell.pet.baseline,
         publishes=cell.pet.publishes,
         tested_on=cell.tested_on,
@@ -239,4 +242,5 @@ def _weakest(guarantees: Sequence[Guarantee]) -> Guarantee:
     for name, worst in (("epsilon", max), ("delta", max), ("k", min), ("l", min), ("t", max)):
         values = [getattr(guarantee, name) for guarantee in guarantees]
         weakest[name] = None if None in values else (int if worst is min else float)(worst(values))
+    weakest["partial"] = any(other.partial for other in guarantees)
     return replace(first, **weakest).with_caveats(*(caveat for other in guarantees for caveat in other.caveats))

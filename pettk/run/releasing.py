@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pettk.api import PET, Attack, Component, Release, ReleaseMetric, Scores, Table
-from pettk.outcome import Outcome, attempt
-from pettk.pipeline import make_releases
+from pettk.base import PET, Attack, Component, Release, ReleaseMetric, Scores, Table
+from pettk.components.attempts import Outcome, attempt
+from pettk.protocol.releases import make_releases
+from pettk.protocol.rounds import make_rounds
 from pettk.risk.evidence import score_round
-from pettk.rounds import make_rounds
 from pettk.run.task import Context, Task
 
 Side = Literal["members", "held-out", "all"]

@@ -9,10 +9,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from pettk.outcome import Outcome
-from pettk.run.store import Store
+from pettk.components.attempts import Outcome
+from pettk.run.cache.store import Store
+from pettk.run.executors.inline import Workers
 from pettk.run.task import Task
-from pettk.run.workers import Workers
 
 
 @dataclass(eq=False)

@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 
 from numpy.random import Generator
 
-from pettk.api import Component, Table
-from pettk.api.component import DEVICE
-from pettk.outcome import Outcome
-from pettk.rounds import Rounds
-from pettk.seeds import generator
+from pettk.base import Component, Table
+from pettk.base.component import DEVICE
+from pettk.base.seeds import generator
+from pettk.components.attempts import Outcome
+from pettk.protocol.rounds import Rounds
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

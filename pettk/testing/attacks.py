@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from pettk.api import Attack, Bools, Predictor, References, Scores, Table, fit_estimator
-from pettk.pipeline import predict
+from pettk.base import Attack, Bools, Predictor, References, Scores, Table, fit_estimator
+from pettk.components.predicting import predict
 from pettk.risk.evidence import score_round
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling
 from pettk.testing.tables import example_table

@@ -9,10 +9,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from pettk.api import Component, Dataset, Incompatible, InputError, Study, Table
-from pettk.api.component import format_value
-from pettk.seeds import fingerprint
-from pettk.spec import resolve
+from pettk.base import Component, Dataset, Incompatible, InputError, Study, Table
+from pettk.base.parameters import format_value
+from pettk.base.pickling import pickled
+from pettk.base.seeds import fingerprint
+from pettk.components.specs import resolve
 from pettk.testing.tables import awkward_tables
 
 
@@ -31,7 +32,7 @@ def check_declaration(component: Component) -> None:
     expect(fields >= set(undeclared), component, "has parameters, so it needs @dataclass(frozen=True, kw_only=True)")
     spelled = {key: format_value(value) for key, value in component.params.items()}
     expect(kind(**spelled).params == component.params, component, "has a parameter that a spec cannot spell")
-    expect(cloudpickle.loads(cloudpickle.dumps(component)).spec == component.spec, component, "cannot be pickled")
+    expect(cloudpickle.loads(pickled(component)).spec == component.spec, component, "cannot be pickled")
     hash(component)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import default_rng
 
-from pettk.api import Bounds, Budget, Floats, Mechanism
+from pettk.base import Bounds, Budget, Floats, Mechanism
 from pettk.testing.components import check_declaration, expect
 
 _DRAWS = 100_000

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.random import default_rng
 
-from pettk.api import (
+from pettk.base import (
     AttackMetric,
     Guesses,
     Metric,

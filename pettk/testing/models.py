@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import default_rng
 
-from pettk.api import Intervals, Model, Sets, Table
-from pettk.pipeline import predict
-from pettk.seeds import fingerprint
+from pettk.base import Intervals, Model, Sets, Table
+from pettk.base.seeds import fingerprint
+from pettk.components.predicting import predict
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling
 from pettk.testing.tables import example_table
 

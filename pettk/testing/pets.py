@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.random import default_rng
 
-from pettk.api import PET, Encoder, Model, Release, Table
-from pettk.pipeline import make_releases
-from pettk.plan import default_model
-from pettk.seeds import fingerprint
+from pettk.base import PET, Encoder, Model, Release, Table
+from pettk.base.seeds import fingerprint
+from pettk.protocol.choices import default_model
+from pettk.protocol.releases import make_releases
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling
 from pettk.testing.models import check_learner
 from pettk.testing.tables import example_table

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.api import Column, Table
+from pettk.base import Column, Table
 
 
 def example_table(rows: int = 200, *, classes: int = 2, seed: int = 0, missing: float = 0.05) -> Table:

@@ -4,7 +4,7 @@ import numpy as np
 from harness import Comparison, seconds
 
 from pettk.api import Bounds, Budget
-from pettk.spec import resolve_one
+from pettk.components.specs import resolve_one
 from pettk_plugins.private_models import library
 
 ROWS, COLUMNS = 1000, 100

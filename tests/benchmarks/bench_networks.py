@@ -9,8 +9,9 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from pettk.api import Column, Encoder, Table
-from pettk.data import TableOptions, load_table
-from pettk.rounds import make_rounds
+from pettk.data.loading import load_table
+from pettk.data.options import TableOptions
+from pettk.protocol.rounds import make_rounds
 from pettk_plugins.networks.dp_sgd import DPSGD
 from pettk_plugins.networks.models import Funnel, Wide
 from pettk_plugins.networks.opacus_import import import_opacus

@@ -7,7 +7,7 @@ from harness import Comparison
 from measure_synthesis import auc_on, halves, load, sdv_ctgan
 from threadpoolctl import threadpool_limits
 
-from pettk.spec import resolve_one
+from pettk.components.specs import resolve_one
 
 
 def _timed(job, *arguments):

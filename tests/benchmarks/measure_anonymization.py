@@ -6,7 +6,8 @@ import numpy as np
 from harness import data_file
 
 import pettk
-from pettk.data import TableOptions, load_table
+from pettk.data.loading import load_table
+from pettk.data.options import TableOptions
 from pettk_plugins.anonymization import Generalize, lattice
 
 RATES = "mlp:funnel learning_rate=0.0001,0.0005,0.001,0.005,0.01,0.05,0.1,0.5"

@@ -13,12 +13,13 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import pettk
 from pettk.api import PET, Guarantee, References, Release, fit_estimator
-from pettk.data import TableOptions, load_table
-from pettk.registry import registry
+from pettk.components.registry import registry
+from pettk.components.specs import resolve
+from pettk.data.loading import load_table
+from pettk.data.options import TableOptions
+from pettk.protocol.rounds import make_rounds
 from pettk.risk.assess import assess
 from pettk.risk.evidence import score_round
-from pettk.rounds import make_rounds
-from pettk.spec import resolve
 
 CHANCE = {"advantage": 0.0, "attack-auc": 0.5, "tpr-at-1pct-fpr": 0.01}
 

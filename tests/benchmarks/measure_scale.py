@@ -10,10 +10,10 @@ import psutil
 from harness import data_file
 
 from pettk.api import Incompatible, References, read_table
-from pettk.plan import default_model
-from pettk.registry import registry
+from pettk.components.registry import registry
+from pettk.components.specs import resolve_one
+from pettk.protocol.choices import default_model
 from pettk.risk.evidence import score_round
-from pettk.spec import resolve_one
 
 SIZES = (2400, 24000)
 # Their time is in proportion to the epochs, so fewer give the same ratio.

@@ -21,9 +21,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neighbors import NearestNeighbors
 
 from pettk.api import Encoder, Release, fit_estimator, read_table
-from pettk.rounds import make_rounds
-from pettk.seeds import generator
-from pettk.spec import resolve_one
+from pettk.base.seeds import generator
+from pettk.components.specs import resolve_one
+from pettk.protocol.rounds import make_rounds
 
 PEER = "sdv-ctgan"
 FILES = {

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pettk.data import TableOptions, load_table
+from pettk.data.loading import load_table
+from pettk.data.options import TableOptions
 
 
 @pytest.fixture

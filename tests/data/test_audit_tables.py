@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from pettk import InputError
-from pettk.data import TableOptions, load_audit
+from pettk.data.audit import load_audit
+from pettk.data.options import TableOptions
 
 INF = np.inf
 

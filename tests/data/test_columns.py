@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from pettk import InputError
-from pettk.data import TableOptions
+from pettk.base.options import flags
+from pettk.cli.flags import keywords
+from pettk.data.options import TableOptions
 
 RNG = np.random.default_rng(0)
 MEASURED = [str(value) for value in RNG.normal(50, 10, 60).round(1)]
@@ -205,8 +207,7 @@ def test_bad_options(read, people, options, message):
 
 def test_options_come_back_from_their_flags():
     from pettk.cli import build_parser
-    from pettk.cli.table_options import table_options
 
     options = TableOptions(target="a b", quasi_identifiers=["c,d", "e"], missing=["-999"], bins=[50], header=0)
-    arguments = build_parser().parse_args(["inspect", "f.csv", *options.arguments()])
-    assert TableOptions(**table_options(arguments)) == options
+    arguments = build_parser().parse_args(["inspect", "f.csv", *flags(options.given())])
+    assert TableOptions(**keywords(arguments, TableOptions)) == options

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import pettk
-from pettk.data import TableOptions, load_audit, load_table
+from pettk.data.audit import load_audit
+from pettk.data.loading import load_table
+from pettk.data.options import TableOptions
 from pettk.data.writing import to_frame, write_table
 
 RNG = np.random.default_rng(0)

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from pettk import InputError
-from pettk.data import TableOptions, load_table
+from pettk.data.loading import load_table
+from pettk.data.options import TableOptions
 from pettk.testing.tables import example_table
 
 

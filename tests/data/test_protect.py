@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import pettk
 from pettk.api import PET, Guarantee, PettkError, Release
-from pettk.data import TableOptions, load_audit
+from pettk.data.audit import load_audit
+from pettk.data.options import TableOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,7 +145,7 @@ def test_a_failure_leaves_no_file(people, tmp_path, monkeypatch):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("pettk.protection.write_table", full_disk)
+    monkeypatch.setattr("pettk.workflows.protect.write_table", full_disk)
     with pytest.raises(pettk.InputError, match="No space left"):
         pettk.protect(people, target="y", pet=Copy(), out=tmp_path / "out.csv")
     assert list(tmp_path.iterdir()) == []

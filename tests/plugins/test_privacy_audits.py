@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from pettk.api import UNKNOWN, Bounds, Budget, Column, Encoder, Table
-from pettk.spec import resolve_one
+from pettk.components.specs import resolve_one
 from pettk_plugins.perturbation.input_noise import input_pet
 
 ADDITIVE = ["laplace", "gaussian", "analytic-gaussian", "staircase"]

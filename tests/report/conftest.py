@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from pettk.api import Guarantee
-from pettk.intervals import Estimate
-from pettk.recommendation import recommend
-from pettk.results import Cell, DataSummary, Results, RunSummary
+from pettk.base.estimates import Estimate
+from pettk.data.summary import DataSummary
+from pettk.report.results import Results
+from pettk.results.recommendation import recommend
+from pettk.results.records import Cell, RunSummary
 from pettk.risk.records import Curve, DPCheck, Exposure, Risk
 
 METRIC = "balanced-accuracy"

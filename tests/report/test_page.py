@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from pettk.report.page import render
-from pettk.results import Results
+from pettk.report.results import Results
 
 
 def text_of(page):

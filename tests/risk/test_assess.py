@@ -7,10 +7,10 @@ import pytest
 from scipy.special import ndtr
 
 from pettk.api import Attack, Guarantee, Scores
+from pettk.components.specs import resolve
+from pettk.protocol.rounds import Rounds, make_rounds
 from pettk.risk.assess import assess
 from pettk.risk.copies import LEVEL, find_copies
-from pettk.rounds import Rounds, make_rounds
-from pettk.spec import resolve
 from pettk.testing.tables import example_table
 
 TABLE = example_table(400)

@@ -8,10 +8,10 @@ import pytest
 
 import pettk
 from pettk.api import Release
-from pettk.outcome import Outcome
-from pettk.run import codec
-from pettk.run.store import Store, cache_folder, cache_size
-from pettk.seeds import fingerprint
+from pettk.base.seeds import fingerprint
+from pettk.components.attempts import Outcome
+from pettk.run.cache import codec
+from pettk.run.cache.store import Store, cache_folder, cache_size
 from pettk.testing import example_table
 
 TABLE = example_table(80)

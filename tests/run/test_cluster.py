@@ -78,7 +78,7 @@ def test_a_cluster_agrees_with_inline_survives_a_death_and_names_a_lacking_worke
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
-    monkeypatch.setattr("pettk.run.cluster._PATIENCE", 0.3)
+    monkeypatch.setattr("pettk.run.executors.cluster._PATIENCE", 0.3)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

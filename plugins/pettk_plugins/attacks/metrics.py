@@ -24,6 +24,7 @@ class AttackAUC(_Weighted):
     """The chance that a member outscores a held-out row; 0.5 is guessing."""
 
     name = "attack-auc"
+    chance = 0.5
 
     def measure_resamples(self, guesses: Guesses, weights: Floats) -> Floats:
         return guesses.auc(weights)
@@ -37,6 +38,8 @@ class Advantage(_Weighted):
     """
 
     name = "advantage"
+    headline = True
+    chance = 0.0
     limits = (-1.0, 1.0)
 
     def measure_resamples(self, guesses: Guesses, weights: Floats) -> Floats:
@@ -73,6 +76,7 @@ class TPRAtLowFPR(_Weighted):
     """
 
     name = "tpr-at-1pct-fpr"
+    chance = 0.01
 
     def measure_resamples(self, guesses: Guesses, weights: Floats) -> Floats:
         return guesses.tpr_at(0.01, weights)

@@ -1,4 +1,4 @@
-"""Metrics of predictions, and of releases whose rows stand for real ones."""
+"""Metrics of predictions, and of releases."""
 
 from pettk.api import Metric, hookimpl
 from pettk_plugins.metrics.confusion import (
@@ -11,6 +11,7 @@ from pettk_plugins.metrics.confusion import (
     Specificity,
     TrainTestGap,
 )
+from pettk_plugins.metrics.fidelity import ClassOverlap, ColumnShapes, Exaggeration, PairwiseDependence
 from pettk_plugins.metrics.information import InformationLoss, MutualInformation
 from pettk_plugins.metrics.ranking import AUC
 
@@ -29,4 +30,8 @@ def pettk_metrics() -> list[type[Metric]]:
         TrainTestGap,
         InformationLoss,
         MutualInformation,
+        ColumnShapes,
+        PairwiseDependence,
+        ClassOverlap,
+        Exaggeration,
     ]

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pettk.api import PET, Mechanism, Model, hookimpl
+from pettk.api import PET, Mechanism, Model, Predictor, hookimpl
 from pettk_plugins.networks.dp_sgd import DPSGD
 from pettk_plugins.networks.gradient_noise import gradient_pet
-from pettk_plugins.networks.models import MLP, Deep, Funnel, Wide
+from pettk_plugins.networks.models import MLP, Deep, Funnel, Job, Wide
 
 
 @hookimpl
@@ -25,3 +25,10 @@ def pettk_devices() -> list[str]:
     if not torch.cuda.is_available():
         return []
     return ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+
+
+@hookimpl
+def pettk_train(jobs: Sequence[Job]) -> list[Predictor]:
+    from pettk_plugins.networks.training import train
+
+    return train(jobs)

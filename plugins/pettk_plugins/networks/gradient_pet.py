@@ -7,7 +7,6 @@ from typing import Self
 from numpy.random import Generator
 
 from pettk.api import PET, Differentiable, GradientRule, Incompatible, Model, Predictor, Table
-from pettk_plugins.networks.models import MLP
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,5 +41,7 @@ class Adapted(Model):
 
     @classmethod
     def fit_many(cls, jobs: Sequence[tuple[Self, Table, Generator]]) -> list[Predictor]:
+        from pettk_plugins.networks.training import train
+
         # Never the model's own `train`: a guarantee must not rest on another plugin's applying the rule.
-        return MLP.train([(job.model, job.pet.rule(job.model, len(table)), table, rng) for job, table, rng in jobs])
+        return train([(job.model, job.pet.rule(job.model, len(table)), table, rng) for job, table, rng in jobs])

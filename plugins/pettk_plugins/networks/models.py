@@ -1,13 +1,13 @@
 """The multilayer perceptron and its presets."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from numpy.random import Generator
 
-from pettk.api import Differentiable, Encoder, GradientRule, InputError, Predictor, Table, param
+from pettk.api import Differentiable, Encoder, GradientRule, InputError, Table, param
 
 Job: TypeAlias = tuple[Differentiable, GradientRule | None, Table, Generator]
 
@@ -42,7 +42,6 @@ class MLP(Differentiable):
     """
 
     name = "mlp"
-    trains_modules = True
     drops_last: ClassVar[bool] = True
     """Whether dropout follows the last hidden layer too."""
 
@@ -85,12 +84,6 @@ class MLP(Differentiable):
         if architecture.weights(Encoder.from_domain(table.columns).width) > _MOST_STACKED_WEIGHTS:
             return None
         return architecture, self.batch_size, self.epochs
-
-    @staticmethod
-    def train(jobs: Sequence[Job]) -> list[Predictor]:
-        from pettk_plugins.networks.training import train
-
-        return train(jobs)
 
 
 @dataclass(frozen=True, kw_only=True)

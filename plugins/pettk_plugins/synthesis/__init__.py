@@ -1,10 +1,9 @@
-"""Synthesizers, and the metrics of how faithful a release is."""
+"""Synthesizers."""
 
-from pettk.api import PET, Metric, hookimpl
+from pettk.api import PET, hookimpl
 from pettk_plugins.synthesis.actgan import ACTGAN
 from pettk_plugins.synthesis.cart import CART
 from pettk_plugins.synthesis.dgan import DGAN
-from pettk_plugins.synthesis.fidelity import ClassOverlap, ColumnShapes, Exaggeration, PairwiseDependence
 from pettk_plugins.synthesis.mst import MST
 from pettk_plugins.synthesis.sdv_adapter import CTGAN, TVAE, Copula
 
@@ -12,8 +11,3 @@ from pettk_plugins.synthesis.sdv_adapter import CTGAN, TVAE, Copula
 @hookimpl
 def pettk_pets() -> list[type[PET]]:
     return [ACTGAN, CART, MST, DGAN, CTGAN, TVAE, Copula]
-
-
-@hookimpl
-def pettk_metrics() -> list[type[Metric]]:
-    return [ColumnShapes, PairwiseDependence, ClassOverlap, Exaggeration]

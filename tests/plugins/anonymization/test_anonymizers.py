@@ -5,8 +5,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from pettk.anonymity import verify
 from pettk.api import Column, Incompatible, InputError, Intervals, Table
+from pettk.protocol.anonymity import verify
 from pettk.testing.tables import example_table
 from pettk_plugins.anonymization import Generalize, Mondrian
 from pettk_plugins.anonymization.criteria import Sensitive

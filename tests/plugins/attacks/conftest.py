@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pettk.api import Guesses
+from pettk.components.specs import resolve_one
 from pettk.risk.evidence import score_round
-from pettk.spec import resolve_one
 
 
 @pytest.fixture

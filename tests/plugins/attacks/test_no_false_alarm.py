@@ -5,11 +5,11 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from pettk.api import Guarantee, References, fit_estimator
-from pettk.registry import registry
+from pettk.components.registry import registry
+from pettk.components.specs import resolve
+from pettk.protocol.rounds import make_rounds
 from pettk.risk.assess import assess
 from pettk.risk.evidence import score_round
-from pettk.rounds import make_rounds
-from pettk.spec import resolve
 from pettk.testing.tables import example_table
 
 CHANCE = {"advantage": 0.0, "attack-auc": 0.5, "tpr-at-1pct-fpr": 0.01}

@@ -6,7 +6,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import pettk
 from pettk.api import Incompatible, References, fit_estimator
-from pettk.rounds import make_rounds
+from pettk.protocol.rounds import make_rounds
 from pettk.testing.tables import example_table
 
 TABLE = example_table(600, classes=4)

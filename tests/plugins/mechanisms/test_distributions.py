@@ -5,8 +5,8 @@ import pytest
 from scipy import integrate, stats
 
 from pettk.api import Bounds, Budget
-from pettk.registry import registry
-from pettk.spec import resolve_one
+from pettk.components.registry import registry
+from pettk.components.specs import resolve_one
 from pettk_plugins.mechanisms.gaussian import classic_sigma, exact_sigma
 from pettk_plugins.private_models import library
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics as oracle
 
 from pettk.api import Predictions
-from pettk.spec import resolve_one
+from pettk.components.specs import resolve_one
 
 
 def measure(name, predictions):

@@ -6,8 +6,8 @@ import pytest
 from numpy.random import default_rng
 
 from pettk.api import Incompatible, InputError, Mechanism, Model, param
-from pettk.registry import registry
-from pettk.spec import resolve_one
+from pettk.components.registry import registry
+from pettk.components.specs import resolve_one
 from pettk.testing import example_table
 from pettk_plugins.networks import pettk_pets
 from pettk_plugins.networks.models import Funnel

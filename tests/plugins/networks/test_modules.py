@@ -10,7 +10,7 @@ from numpy.random import default_rng
 from torch import nn
 
 from pettk.api import Differentiable, Incompatible, param
-from pettk.spec import resolve_one
+from pettk.components.specs import resolve_one
 from pettk.testing import example_table
 from pettk_plugins.networks.dp_sgd import DPSGD
 from pettk_plugins.networks.models import MLP

@@ -9,7 +9,7 @@ from numpy.random import default_rng
 from scipy import stats
 
 from pettk.api import Incompatible, InputError
-from pettk.spec import resolve_one
+from pettk.components.specs import resolve_one
 from pettk.testing import example_table
 from pettk_plugins.networks.draws import NO_ROW, Draws, gaussian
 from pettk_plugins.networks.models import MLP, Deep, Funnel, Wide

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from pettk.api import UNKNOWN, Budget, Column, InputError, Mechanism, Table, param
-from pettk.registry import registry
-from pettk.spec import resolve_one
+from pettk.components.registry import registry
+from pettk.components.specs import resolve_one
 from pettk.testing import example_table
 from pettk_plugins.perturbation import pettk_pets
 from pettk_plugins.perturbation.allocation import allocate

@@ -8,7 +8,7 @@ import pytest
 from scipy import linalg, special, stats
 
 from pettk.api import Column, Encoder, Incompatible, Model, Table
-from pettk.spec import resolve_one
+from pettk.components.specs import resolve_one
 from pettk.testing import example_table
 from pettk_plugins.private_models import logistic
 from pettk_plugins.private_models.softmax import Objective, minimum

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from pettk.api import Cell, Draws, Results
-from pettk.results import DataSummary, Recommendation
-from pettk.spec import resolve
+from pettk.components.specs import resolve
+from pettk.data.summary import DataSummary
+from pettk.results.records import Recommendation
 
 
 @pytest.fixture(scope="session")

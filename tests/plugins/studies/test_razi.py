@@ -1,6 +1,6 @@
 import pytest
 
-from pettk.spec import resolve
+from pettk.components.specs import resolve
 from pettk_plugins.studies.razi.claims import claims
 from pettk_plugins.studies.razi.study import Razi
 from pettk_plugins.studies.razi.tables import tables

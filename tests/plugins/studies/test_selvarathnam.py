@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from pettk.spec import resolve, resolve_one
+from pettk.components.specs import resolve, resolve_one
 from pettk_plugins.studies.selvarathnam.claims import claims
 from pettk_plugins.studies.selvarathnam.study import Selvarathnam
 from pettk_plugins.studies.selvarathnam.sweeps import Sweeps

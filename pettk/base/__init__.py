@@ -1,0 +1,20 @@
+"""The kinds of component, and the values that pass between them. It imports nothing else of pettk."""
+
+from pettk.base.arrays import Bools, Floats, Ints, Shape
+from pettk.base.attack import Attack, Evidence, Need, References, Scores, given
+from pettk.base.claims import Claim, Comparison
+from pettk.base.component import Component, current_device
+from pettk.base.dataset import Dataset, data_folder
+from pettk.base.dial import Dial
+from pettk.base.encoding import Encoder
+from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, suggest
+from pettk.base.estimates import Draws, Estimate
+from pettk.base.guarantee import CAVEATS, Guarantee
+from pettk.base.guesses import Guesses
+from pettk.base.mechanism import Bounds, Budget, Mechanism
+from pettk.base.metric import AttackMetric, Metric, Predictions, RelativeMetric, ReleaseMetric, UtilityMetric
+from pettk.base.model import Model, Predictor, fit_estimator
+from pettk.base.parameters import param
+from pettk.base.pet import PET, Release
+from pettk.base.study import Experiment, Findings, Row, Study
+from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table

@@ -1,0 +1,59 @@
+"""What every component shares: a name, and parameters declared once as dataclass fields."""
+
+from contextvars import ContextVar
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, ClassVar
+
+from pettk.base.dial import Dial, implied_dial
+from pettk.base.parameters import convert_fields, format_value
+
+DEVICE: ContextVar[str] = ContextVar("device", default="cpu")
+
+
+def current_device() -> str:
+    """The torch device that the user asked for, such as "cpu" or "cuda"."""
+    return DEVICE.get()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Component:
+    """A frozen, keyword-only dataclass whose fields are its parameters. What it learns, it returns.
+
+    A field is a bool, int, float, str, Literal or tuple of one of these, or None. The docstring is the help text.
+    A subclass with checks of its own calls `super().__post_init__()` first, and raises `InputError`.
+    """
+
+    name: ClassVar[str]
+    kind: ClassVar[str]
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Heavy modules that it imports when it runs. They are held to one thread; if one is absent, it is unavailable."""
+    parts: ClassVar[tuple[type["Component"], ...]] = ()
+    """Components of other plugins that it is built from, so that their versions reach the cache key."""
+    dial: ClassVar[Dial | None] = None
+    """The parameter that trades utility for privacy. Charts sweep it, and a label always shows it."""
+
+    def __post_init__(self) -> None:
+        convert_fields(self, lambda name, value: f"{self.name}: {name}={format_value(value)}")
+
+    @classmethod
+    def privacy_dial(cls) -> Dial | None:
+        """Its `dial`, or the one that the names of its parameters imply."""
+        return cls.dial if isinstance(cls.dial, Dial) else implied_dial(declared.name for declared in fields(cls))
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Every parameter's value."""
+        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+    @property
+    def spec(self) -> str:
+        """The name with every parameter, as the command line takes it. Seeds and cache keys come from this."""
+        return " ".join([self.name, *(f"{key}={format_value(value)}" for key, value in self.params.items())])
+
+    @property
+    def label(self) -> str:
+        """The name, with the dial and whichever other parameters differ from their defaults."""
+        dial = self.privacy_dial()
+        defaults = {f.name: f.default for f in fields(self) if not dial or f.name != dial.parameter}
+        shown = {key: value for key, value in self.params.items() if value != defaults.get(key, MISSING)}
+        return " ".join([self.name, *(f"{key}={format_value(value)}" for key, value in shown.items())])

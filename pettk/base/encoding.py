@@ -1,0 +1,105 @@
+"""Tables to the matrices that models learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pettk.base.arrays import Bools, Floats
+from pettk.base.table import Column, Sets, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Numbers are scaled, categories one-hot, intervals their midpoints and sets averaged one-hots.
+
+    The output has the numeric columns first, then a 0/1 flag for each of them that may be missing, then a block for
+    each categorical column, in which "missing" is a last category. An unknown category is a block of zeros.
+    """
+
+    columns: tuple[Column, ...]
+    centre: Floats
+    scale: Floats
+    nullable: Bools
+    bounded: bool
+    hidden: tuple[str, ...] = ()
+    """Columns that were one generalised cell, such as `*`, in every row. A model has learnt nothing of them, so
+    real values there would only be noise to it: they encode as zeros."""
+
+    @classmethod
+    def fit(cls, table: Table) -> "Encoder":
+        """Standardise and impute by the mean. This reads the rows, so a DP learner must use `from_domain`."""
+        missing = np.isnan(table.values)
+        nullable = np.asarray(missing.any(axis=0))
+        for name, cells in table.generalized.items():
+            nullable[table.index(name)] = cells.missing.any()
+        numeric = table.numeric
+        numbers, present = table.values[:, numeric], ~missing[:, numeric]
+        counts = np.maximum(present.sum(axis=0), 1)
+        centre = numbers.sum(axis=0, where=present, dtype=np.float64) / counts
+        numbers -= centre.astype(numbers.dtype)
+        scale = np.sqrt(np.square(numbers, out=numbers).sum(axis=0, where=present, dtype=np.float64) / counts)
+        constant = scale <= 4 * np.finfo(numbers.dtype).eps * np.abs(centre)
+        hidden = tuple(
+            name
+            for name, cells in table.generalized.items()
+            if all((part == part[:1]).all() for part in vars(cells).values())
+        )
+        return cls(table.columns, centre, np.where(constant, 1.0, scale), nullable, bounded=False, hidden=hidden)
+
+    @classmethod
+    def from_domain(cls, columns: tuple[Column, ...]) -> "Encoder":
+        """Clip numbers to their bounds and scale them to [-1, 1], with missing ones at 0. This reads no row."""
+        low, high = np.array([column.bounds for column in columns if column.numeric]).reshape(-1, 2).T
+        nullable = np.array([column.nullable for column in columns], dtype=bool)
+        return cls(columns, (low + high) / 2, np.where(high > low, (high - low) / 2, 1.0), nullable, bounded=True)
+
+    @property
+    def width(self) -> int:
+        """The number of output columns."""
+        return sum(1 if column.numeric else len(column.categories) for column in self.columns) + int(
+            self.nullable.sum()
+        )
+
+    @property
+    def blocks(self) -> dict[str, slice]:
+        """Where each categorical column's one-hot lies in the output."""
+        start = sum(1 + int(flag) for column, flag in zip(self.columns, self.nullable, strict=True) if column.numeric)
+        blocks = {}
+        for column, flag in zip(self.columns, self.nullable, strict=True):
+            if not column.numeric:
+                blocks[column.name] = slice(start, start := start + len(column.categories) + int(flag))
+        return blocks
+
+    def transform(self, table: Table) -> Floats:
+        """Rows x `width`, float32 and finite. `table` may list other categories than the one that this was made on."""
+        table = table.recoded(self.columns)
+        numeric = table.numeric
+        encoded = np.zeros((len(table), self.width), dtype=np.float32)
+        numbers = table.values[:, numeric]
+        missing = np.isnan(numbers)
+        numbers -= self.centre.astype(numbers.dtype)
+        numbers /= self.scale.astype(numbers.dtype)
+        hidden = np.array([name in self.hidden for name in table.names], dtype=bool)[numeric]
+        numbers[missing | hidden] = 0
+        missing[:, hidden] = False
+        limit = 1.0 if self.bounded else 1e6
+        count = numbers.shape[1]
+        encoded[:, :count] = np.clip(numbers, -limit, limit, out=numbers)
+        flags = missing[:, self.nullable[numeric]]
+        encoded[:, count : count + flags.shape[1]] = flags
+        for name, block in self.blocks.items():
+            if name not in self.hidden:
+                self._one_hot(table, table.index(name), encoded[:, block])
+        return encoded
+
+    def _one_hot(self, table: Table, j: int, block: Floats) -> None:
+        size = len(self.columns[j].categories)
+        if isinstance(cells := table.generalized.get(self.columns[j].name), Sets):
+            block[:, :size] = cells.holds
+            block[:, size:] = cells.missing[:, None]
+            block /= np.maximum(block.sum(axis=1, keepdims=True), 1)
+            return
+        codes = table.values[:, j]
+        known = np.flatnonzero(codes >= 0)
+        block[known, codes[known].astype(np.int64)] = 1
+        block[:, size:] = np.isnan(codes)[:, None]

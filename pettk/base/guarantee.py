@@ -1,0 +1,76 @@
+"""What a PET promises, with the caveats that limit the promise."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+CAVEATS = {
+    "bounds-from-data": "Bounds or categories were read from the rows, and the guarantee does not cover them. "
+    "Declare them in a schema to lift this.",
+    "labels-unprotected": "The labels are used as they are; the guarantee covers the features only.",
+    "epsilon-per-value": "ε covers one value, not one row: a row's ε is up to that times the number of columns.",
+    "floating-point-noise": "The noise is drawn in floating point, whose last bits can leak more than ε allows.",
+    "row-count-public": "The number of rows is treated as public.",
+    "rows-not-people": "The guarantee covers one row. A person with several rows is protected less.",
+    "quasi-identifiers-only": "Only the quasi-identifiers are generalised; other columns are released as they are.",
+    "no-formal-bound": "k-anonymity puts no bound on what an attacker learns, and two releases can undo each other.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guarantee:
+    """DP(ε, δ), k-anonymity(k, l, t) or none. Whatever shows a guarantee shows its caveats."""
+
+    kind: Literal["dp", "k-anonymity", "none"] = "none"
+    epsilon: float | None = None
+    delta: float | None = None
+    neighbours: Literal["replace", "add-remove"] | None = None
+    """Which tables count as neighbours: those with one row replaced, or with one row added or removed."""
+    k: int | None = None
+    l: int | None = None
+    """Distinct l-diversity of the sensitive column, or else of the target. A missing cell counts as no value."""
+    t: float | None = None
+    """t-closeness of that column to the release's own distribution, by the earth mover's distance."""
+    caveats: tuple[str, ...] = ()
+    """Keys of `CAVEATS`, or a plugin's own sentences."""
+    note: str | None = None
+    """One more sentence for the reader, such as why there is no guarantee."""
+    partial: bool = False
+    """Whether ε covers only a part of a row, and so puts no ceiling on the risk. Two of `CAVEATS` imply it."""
+
+    def __post_init__(self) -> None:
+        if self.kind == "dp" and (self.epsilon is None or self.delta is None or self.neighbours is None):
+            raise ValueError("a DP guarantee states epsilon, delta and neighbours")
+        if self.kind == "k-anonymity" and self.k is None:
+            raise ValueError("a k-anonymity guarantee states k")
+        if not all(0 <= value < math.inf for value in (self.epsilon, self.delta, self.t) if value is not None):
+            raise ValueError("epsilon, delta and t are finite and not negative; without a bound, the kind is none")
+        if isinstance(self.caveats, str):
+            raise ValueError("the caveats of a guarantee are a tuple of strings, not one string")
+        if {"labels-unprotected", "epsilon-per-value"}.intersection(self.caveats):
+            object.__setattr__(self, "partial", True)
+
+    def for_replaced_row(self) -> tuple[float, float]:
+        """The (ε, δ) that holds when one row is replaced, which is what splits of a fixed size test."""
+        if self.epsilon is None or self.delta is None:
+            raise ValueError("only a DP guarantee has an ε")
+        if self.neighbours == "replace":
+            return self.epsilon, self.delta
+        return 2 * self.epsilon, min(1.0, (1 + math.exp(min(self.epsilon, 700))) * self.delta)
+
+    @property
+    def summary(self) -> str:
+        """The guarantee in a few characters, without its caveats."""
+        if self.kind == "dp":
+            return f"DP ε={self.epsilon:.4g}" + (f" δ={self.delta:.2g}" if self.delta else "")
+        if self.kind == "k-anonymity":
+            return " ".join(f"{key}={value:g}" for key, value in (("k", self.k), ("l", self.l), ("t", self.t)) if value)
+        return "none"
+
+    def with_caveats(self, *caveats: str) -> "Guarantee":
+        """With these caveats too, each named once."""
+        return replace(self, caveats=tuple(dict.fromkeys((*self.caveats, *caveats))))
+
+    def explained(self) -> list[str]:
+        """The caveats as sentences."""
+        return [CAVEATS.get(caveat, caveat) for caveat in self.caveats]

@@ -1,0 +1,68 @@
+"""PETs: what changes the data, the training, or both."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from numpy.random import Generator
+
+from pettk.base.arrays import Ints
+from pettk.base.component import Component
+from pettk.base.guarantee import Guarantee
+from pettk.base.model import Model
+from pettk.base.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """A protected table, with the features and classes of the real one."""
+
+    table: Table
+    sources: Ints | None = None
+    """Where released rows stand for real ones: the training row of each. Metrics see this; attacks do not."""
+    details: Mapping[str, float] = field(default_factory=dict)
+    """Figures for the report, such as `rows-suppressed`. They are averaged over the rounds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PET(Component):
+    """Define `release` to change the data, or `adapt` to change the training."""
+
+    kind = "pets"
+    publishes: ClassVar[bool] = False
+    """Whether the released table is meant to be shared. If so, it is attacked as well as the model."""
+    row_wise: ClassVar[bool] = False
+    """Whether each row is protected on its own, so that test rows can be released apart from training rows."""
+    default_model: ClassVar[str | None] = None
+    """The spec of the model to use where the user names none."""
+    promise: ClassVar[str] = "none"
+    """Its guarantee in a few words, for `pettk describe`."""
+    baseline: ClassVar[bool] = False
+    """Whether this is the unprotected baseline, which every run includes."""
+    panel: ClassVar[tuple[Mapping[str, Any], ...]] = ()
+    """The settings at which it joins a run that names no PET."""
+    stack_size: ClassVar[int] = 1
+    """How many rounds `release_many` should get at once."""
+
+    def check(self, table: Table) -> None:
+        """Before any training: raise `InputError` or `Incompatible` if these parameters cannot suit `table`."""
+
+    def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
+        """What it promises for these rows. `model` is the one given to `adapt`, or None where only a table is made."""
+        return Guarantee()
+
+    def release(self, train: Table, rng: Generator) -> Release:
+        """Protect the rows, with all randomness from `rng`."""
+        return Release(train)
+
+    def release_many(self, jobs: Sequence[tuple[Table, Generator]]) -> list[Release]:
+        """Several releases at once. They share no state."""
+        return [self.release(train, rng) for train, rng in jobs]
+
+    def adapt(self, model: Model) -> Model:
+        """The model to train in place of `model`. Raise `Incompatible` if it does not offer what is needed."""
+        return model
+
+    @classmethod
+    def changes_data(cls) -> bool:
+        return cls.release is not PET.release

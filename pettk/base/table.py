@@ -1,0 +1,203 @@
+"""The one form in which data reaches a plugin."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from pettk.base.arrays import Bools, Floats, Ints
+from pettk.base.errors import InputError, suggest
+
+UNKNOWN = -1
+"""The code of a category that its column does not list. It appears only in rows that are scored or predicted."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column:
+    """A feature. Its name, kind and format are public; its domain is public only if `declared`."""
+
+    name: str
+    kind: Literal["numeric", "categorical"]
+    bounds: tuple[float, float] = (0.0, 0.0)
+    """Numeric: the lowest and highest value. Values may lie outside declared bounds; a DP method clips them."""
+    categories: tuple[str, ...] = ()
+    """Categorical: a cell holds an index into these."""
+    nullable: bool = False
+    """Whether a cell may be missing. Part of the domain."""
+    declared: bool = False
+    """Whether the user stated the domain. If not, it was read from the rows: the `bounds-from-data` caveat."""
+    decimals: int | None = None
+    """Numeric: the decimal places that values have; 0 for integers, None for any."""
+    date_format: str | None = None
+    """For dates, held as days since 1970: the strftime format in which they are written."""
+    hierarchy: Mapping[str, tuple[str, ...]] | None = None
+    """Categorical: the user's generalisations of each category, finest first."""
+    bands: tuple[tuple[float, ...], ...] | None = None
+    """Numeric: the user's generalisations, finest first; each level is its rising cut points."""
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind == "numeric"
+
+    @property
+    def integer(self) -> bool:
+        return self.numeric and self.decimals == 0
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Generalised numbers: row i lies in [low[i], high[i]], or is missing if `missing[i]`.
+
+    `*` is (-inf, inf) with `missing`. A cell that can only be missing has NaN at both ends.
+    """
+
+    low: Floats
+    high: Floats
+    missing: Bools
+
+    def take(self, rows: Ints | Bools) -> "Intervals":
+        return Intervals(self.low[rows], self.high[rows], self.missing[rows])
+
+    def points(self) -> Floats:
+        """Midpoints; the finite end of a half-open interval; NaN for `*`."""
+        low = np.where(np.isfinite(self.low), self.low, self.high)
+        high = np.where(np.isfinite(self.high), self.high, low)
+        return np.where(np.isfinite(low), low / 2 + high / 2, np.nan)
+
+
+@dataclass(frozen=True)
+class Sets:
+    """Generalised categories: row i is a category j with `holds[i, j]`, or is missing if `missing[i]`.
+
+    `*` holds every category, with `missing`.
+    """
+
+    holds: Bools
+    missing: Bools
+
+    def take(self, rows: Ints | Bools) -> "Sets":
+        return Sets(self.holds[rows], self.missing[rows])
+
+    def points(self) -> Floats:
+        """The code where a set is one category, and NaN elsewhere."""
+        single = (self.holds.sum(axis=1) == 1) & ~self.missing
+        return np.where(single, self.holds @ np.arange(self.holds.shape[1]), np.nan)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Table:
+    """Rows of features with a class label each. Treat its arrays as read-only; `dataclasses.replace` makes a copy."""
+
+    columns: tuple[Column, ...]
+    values: Floats
+    """Rows x columns: numbers and category codes, NaN where missing. Wide tables are float32: keep the dtype."""
+    labels: Ints
+    """Each row's index into `classes`. A class may have no row."""
+    classes: tuple[str, ...]
+    target: str
+    generalized: Mapping[str, Intervals | Sets] = field(default_factory=dict)
+    """By column name, cells that are intervals, sets or `*`. `values` then holds their `points()`."""
+    quasi_identifiers: tuple[str, ...] | None = None
+    """The features that an outsider may know, if the user named them. See `identifying`."""
+    sensitive: str | None = None
+    """The feature, or the target, that the user named as sensitive."""
+
+    def __post_init__(self) -> None:
+        if self.values.shape != (len(self.labels), len(self.columns)):
+            raise ValueError(
+                f"values of shape {self.values.shape} do not fit {len(self)} labels and {len(self.columns)} columns"
+            )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"Table({len(self)} rows, {len(self.columns)} features, target {self.target!r})"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def numeric(self) -> Bools:
+        """Which columns are numeric."""
+        return np.array([column.numeric for column in self.columns], dtype=bool)
+
+    @property
+    def declared(self) -> bool:
+        """Whether every column's domain is public."""
+        return all(column.declared for column in self.columns)
+
+    @property
+    def identifying(self) -> tuple[str, ...]:
+        """The quasi-identifiers: those that the user named, or else every feature but the sensitive one."""
+        if self.quasi_identifiers is not None:
+            return self.quasi_identifiers
+        return tuple(name for name in self.names if name != self.sensitive)
+
+    def index(self, name: str) -> int:
+        """The position of the feature `name`."""
+        if name not in self.names:
+            raise InputError(f"column {name!r} is not among the features; {suggest(name, self.names)}")
+        return self.names.index(name)
+
+    def take(self, rows: Ints | Bools) -> "Table":
+        """These rows, with the columns as they are."""
+        generalized = {name: cells.take(rows) for name, cells in self.generalized.items()}
+        return replace(self, values=self.values[rows], labels=self.labels[rows], generalized=generalized)
+
+    def with_rows(self, values: Floats, labels: Ints) -> "Table":
+        """Other rows under the same columns: what a synthesizer or a noise mechanism returns."""
+        values = np.asarray(values, dtype=self.values.dtype)
+        return replace(self, values=values, labels=np.asarray(labels, dtype=np.int64), generalized={})
+
+    def generalize(self, cells: Mapping[str, Intervals | Sets]) -> "Table":
+        """The same rows with these columns' cells made intervals or sets. The exact values are gone from the result."""
+        values = self.values.copy()
+        for name, column in cells.items():
+            values[:, self.index(name)] = column.points()
+        return replace(self, values=values, generalized={**self.generalized, **cells})
+
+    def narrowed(self) -> "Table":
+        """With each undeclared domain read from these rows alone, so that it says nothing of any other row."""
+        lows = np.fmin.reduce(self.values, axis=0, initial=np.inf)
+        highs = np.fmax.reduce(self.values, axis=0, initial=-np.inf)
+        missing = np.asarray(np.isnan(self.values).any(axis=0))
+        columns = []
+        for j, column in enumerate(self.columns):
+            if not column.declared and column.name not in self.generalized:
+                column = replace(column, nullable=bool(missing[j]))
+                if column.numeric:
+                    bounds = (float(lows[j]), float(highs[j])) if lows[j] <= highs[j] else (0.0, 0.0)
+                    column = replace(column, bounds=bounds)
+                else:
+                    codes = np.unique(self.values[self.values[:, j] >= 0, j])
+                    column = replace(column, categories=tuple(column.categories[int(code)] for code in codes))
+            columns.append(column)
+        return self.recoded(columns)
+
+    def recoded(self, columns: Sequence[Column]) -> "Table":
+        """The same cells under `columns`: the same features, whose lists of categories may differ.
+
+        Categories are matched by their text. One that its new column lacks becomes `UNKNOWN`.
+        """
+        if tuple(column.name for column in columns) != self.names:
+            raise ValueError("the two tables do not have the same features in the same order")
+        values, generalized = self.values, dict(self.generalized)
+        for j, (old, new) in enumerate(zip(self.columns, columns, strict=True)):
+            if old.categories == new.categories:
+                continue
+            if values is self.values:
+                values = values.copy()
+            position = {category: code for code, category in enumerate(new.categories)}
+            # The last entry is where UNKNOWN, as an index, lands.
+            codes = np.array([*(position.get(category, UNKNOWN) for category in old.categories), UNKNOWN])
+            present = ~np.isnan(values[:, j])
+            values[present, j] = codes[values[present, j].astype(np.int64)]
+            if isinstance(cells := generalized.get(old.name), Sets):
+                holds = np.zeros((len(self), len(new.categories)), dtype=bool)
+                kept = np.flatnonzero(codes != UNKNOWN)
+                holds[:, codes[kept]] = cells.holds[:, kept]
+                generalized[old.name] = Sets(holds, cells.missing)
+        return replace(self, columns=tuple(columns), values=values, generalized=generalized)

@@ -1,0 +1,1 @@
+"""The installed components: finding them, naming them, and calling them safely."""

@@ -1,0 +1,1 @@
+"""Files to columns of raw cells: one module a format."""

@@ -1,0 +1,1 @@
+"""What a column is: its kind, its domain, and whether it names someone."""

@@ -1,0 +1,84 @@
+"""What in a table would make its figures mislead."""
+
+import re
+
+import numpy as np
+
+from pettk.base import Column, Floats, Ints, Table
+from pettk.data.inference.identifiers import IDENTIFIER, repeats
+from pettk.data.raw import Raw, counted
+
+_RARE = 10
+_SAMPLE = 5000
+
+
+def table_warnings(table: Table) -> list[str]:
+    warnings = []
+    if copies := _repeated_rows(table):
+        warnings.append(
+            f"{counted(copies, 'row')} of {len(table):,} the same as an earlier one; copies on both sides of a split "
+            "flatter utility and hide membership; if they are one person's rows, give --group"
+        )
+    counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
+    if rare := [f"{name!r} ({count})" for name, count in zip(table.classes, counts, strict=True) if count < _RARE]:
+        warnings.append(
+            f"too few rows to split well in {counted(len(rare), 'class')}: {', '.join(rare[:5])}"
+            f"{', ...' * (len(rare) > 5)}; figures that average over classes will be unsteady, so merge rare classes"
+        )
+    warnings += [
+        f"column {column.name!r} looks like a spreadsheet's serial dates, and is read as plain numbers; "
+        "format it as dates there to have it written back as dates"
+        for column in table.columns
+        if _serial_dates(column)
+    ]
+    # Shuffled, because a file that is sorted by class would make any constant column look telling.
+    rows = np.random.default_rng(0).permutation(len(table))[:_SAMPLE]
+    values, labels = table.values[rows], table.labels[rows]
+    warnings += [
+        f"column {name!r} gives the target away almost by itself; if it is not known beforehand, --drop it"
+        for j, name in enumerate(table.names)
+        if _gives_away(values[:, j], labels)
+    ]
+    return warnings
+
+
+def group_warnings(raw: Raw, dropped: dict[str, str]) -> list[str]:
+    for name, reason in dropped.items():
+        if reason == IDENTIFIER and repeats(raw.cells(name).as_words()):
+            return [
+                f"identifier {name!r} repeats; if it names a person, give it as --group, or one person's rows will "
+                "count as different people's and flatter the figures"
+            ]
+    return []
+
+
+def _serial_dates(column: Column) -> bool:
+    """Whether it is named like a date, and its numbers are days from 1900 to some day between 1927 and 2064."""
+    named = re.search(r"(?i:(?<![a-z])(date|dob)(?![a-z]))|[a-z]Date", column.name)
+    plain = column.numeric and not column.date_format
+    return bool(named) and plain and column.bounds[0] >= 10_000 and column.bounds[1] <= 60_000
+
+
+def _repeated_rows(table: Table) -> int:
+    seen: set[int] = set()
+    for start in range(0, len(table), 1024):
+        block = table.values[start : start + 1024]
+        block = np.where(np.isnan(block), np.inf, block)
+        labels = table.labels[start : start + 1024].tolist()
+        seen.update(hash((row.tobytes(), label)) for row, label in zip(block, labels, strict=True))
+    return len(table) - len(seen)
+
+
+def _gives_away(values: Floats, labels: Ints) -> bool:
+    """Whether, with the rows in the column's order, neighbours differ in class far less often than by chance."""
+    shares = np.bincount(labels) / len(labels)
+    chance = 1 - float(shares @ shares)
+    if chance * len(labels) < 10:
+        return False
+    values = np.where(np.isnan(values), np.inf, values)
+    order = np.argsort(values, kind="stable")
+    changes = labels[order][1:] != labels[order][:-1]
+    tied = values[order][1:] == values[order][:-1]
+    if tied.mean() > 0.8:
+        return bool(changes[tied].mean() <= 0.05 * chance)
+    return bool(changes.sum() - (np.count_nonzero(shares) - 1) <= 0.05 * chance * len(labels))

@@ -1,0 +1,1 @@
+"""Numbers, dates, categories and generalised cells, to and from text."""

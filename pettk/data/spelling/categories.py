@@ -1,0 +1,62 @@
+"""Words to categories and classes."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pettk.base import UNKNOWN, Floats
+from pettk.data.raw import Words, fold, number_text
+
+_DECIMAL = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d)?|-?\d{1,3},00?", re.ASCII)
+
+
+def as_number(word: str) -> float:
+    """NaN for any but a plain number; 007 is a code."""
+    return float(word.replace(",", ".")) if _DECIMAL.fullmatch(word) else math.nan
+
+
+def in_order(words: Sequence[str]) -> tuple[str, ...]:
+    """Numbers by value, then text by the alphabet, so that neither row order nor letter case moves a category."""
+
+    def key(word: str) -> tuple[float, str, str]:
+        value = float(word) if word.isascii() and word.isdigit() else as_number(word)
+        return math.inf if math.isnan(value) else value, unicodedata.normalize("NFD", word).casefold(), word
+
+    return tuple(sorted(words, key=key))
+
+
+def merged(cells: Words) -> tuple[Words, int]:
+    """Each label in its commonest spelling, and the number of cells that were spelt in another way."""
+    if all(as_number(word).is_integer() for word in cells.words if word):
+        return cells.respelled([word and number_text(as_number(word)) for word in cells.words]), 0
+    keys = [fold(word) for word in cells.words]
+    best: dict[str, tuple[int, str]] = {}
+    for key, word, count in zip(keys, cells.words, cells.counts.tolist(), strict=True):
+        best[key] = min(best.get(key, (0, "")), (-count, word))
+    changed = len(cells.codes) + sum(count for count, _ in best.values())
+    return cells.respelled([best[key][1] for key in keys]), changed
+
+
+def coder(categories: Sequence[str]) -> Callable[[str], float]:
+    """A word's index: by its exact text, or else its folded text, or else its value. NaN for "", or UNKNOWN."""
+    exact = {category: code for code, category in enumerate(categories)}
+    folded = {fold(category): code for category, code in exact.items()}
+    valued = {as_number(category): code for category, code in exact.items() if _DECIMAL.fullmatch(category)}
+    # A tool that took the code 007 for a number writes 7.
+    padded = [(float(category), code) for category, code in exact.items() if re.fullmatch(r"0\d{1,14}", category)]
+    if len(dict(padded)) == len(padded):
+        valued = dict(padded) | valued
+
+    def code(word: str) -> float:
+        if word in exact:
+            return exact[word]
+        return folded.get(fold(word), valued.get(as_number(word), UNKNOWN)) if word else math.nan
+
+    return code
+
+
+def codes_of(words: Sequence[str], categories: Sequence[str]) -> Floats:
+    return np.array(list(map(coder(categories), words)), dtype=np.float64)

@@ -1,0 +1,25 @@
+"""A table as results describe it."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSummary:
+    """The table of a run, with none of its rows."""
+
+    rows: int
+    target: str
+    classes: dict[str, int]
+    columns: dict[str, str]
+    """The kind of each feature."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """The columns that were set aside, with why."""
+    name: str | None = None
+    fingerprint: str | None = None
+    warnings: tuple[str, ...] = ()
+    quasi_identifiers: tuple[str, ...] | None = None
+    sensitive: str | None = None
+
+    @property
+    def majority_accuracy(self) -> float:
+        return max(self.classes.values()) / self.rows

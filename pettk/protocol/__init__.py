@@ -1,0 +1,1 @@
+"""What a run will do: its settings, its rounds and its plan."""

@@ -1,0 +1,118 @@
+"""What a run will do: its cells, and why any is skipped. Nothing here trains."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from typing import Literal, get_args
+
+from pettk.base import (
+    PET,
+    Attack,
+    Component,
+    InputError,
+    Metric,
+    Model,
+    Need,
+    ReleaseMetric,
+    Table,
+    Unavailable,
+    UtilityMetric,
+)
+from pettk.components.attempts import Outcome, attempt
+from pettk.components.specs import result_name
+from pettk.protocol.choices import Choices
+from pettk.protocol.rounds import Rounds
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedCell:
+    """One PET setting with one model setting."""
+
+    pet: PET
+    model: Model
+    adapted: Outcome
+    """The model to train, or why there is none."""
+    tested_on: Literal["real", "released"]
+    attacks: tuple[Attack, ...] = ()
+    other_attacks: tuple[Attack, ...] = ()
+    """Those of the run that do not apply to it."""
+    metrics: tuple[Metric, ...] = ()
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether its table is made from all rows and then split, which leaves no row held out."""
+        return self.tested_on == "released" and not self.pet.row_wise
+
+
+def plan_cells(choices: Choices, table: Table, rounds: Rounds, test_on: str) -> list[PlannedCell]:
+    """Raise `InputError` for parameters that cannot suit the table; give any other obstacle to its cell."""
+    sizes = rounds.members.sum(axis=1)
+    trains = [table.take(rounds.members[index]).narrowed() for index in sorted({sizes.argmin(), sizes.argmax()})]
+    checks: dict[str, Outcome] = {}
+    cells = []
+    for pet, model in choices.pairs:
+        released = test_on == "released" and pet.changes_data()
+        if pet.spec not in checks:
+            inputs = [table] if released and not pet.row_wise else trains
+            checks[pet.spec] = attempt(_check, pet, inputs, raising=() if choices.panel else (InputError,))
+        adapted = attempt(_adapt, pet, model) if checks[pet.spec].ok else checks[pet.spec]
+        cell = PlannedCell(pet=pet, model=model, adapted=adapted, tested_on="released" if released else "real")
+        cells.append(_with_measures(cell, choices) if adapted.ok else cell)
+    return cells
+
+
+def _check(pet: PET, inputs: Sequence[Table]) -> None:
+    _require(pet)
+    for table in inputs:
+        pet.check(table)
+
+
+def _adapt(pet: PET, model: Model) -> Model:
+    adapted = pet.adapt(model)
+    _require(adapted)
+    return adapted
+
+
+def _require(component: Component) -> None:
+    for module in component.requires:
+        if find_spec(module.partition(".")[0]) is None:
+            raise Unavailable(f"{component.name} needs the Python module {module!r}, which is not installed")
+
+
+def _with_measures(cell: PlannedCell, choices: Choices) -> PlannedCell:
+    attacks = {attack: _why_not_attack(attack, cell) for attack in choices.attacks}
+    metrics = {metric: _why_not_metric(metric, cell) for metric in choices.metrics}
+    skipped = {
+        result_name(item, list(found)): why for found in (attacks, metrics) for item, why in found.items() if why
+    }
+    return replace(
+        cell,
+        attacks=tuple(attack for attack, why in attacks.items() if not why),
+        other_attacks=tuple(attack for attack, why in attacks.items() if why),
+        metrics=tuple(metric for metric, why in metrics.items() if not why),
+        skipped=skipped,
+    )
+
+
+def _why_not_attack(attack: Attack, cell: PlannedCell) -> str | None:
+    if not isinstance(attack.needs, Set) or attack.needs - set(get_args(Need)):
+        raise InputError(f"the `needs` of {attack.name} must be a frozenset of {', '.join(get_args(Need))}")
+    if cell.pooled:
+        return "the table was made from all rows, so no row is held out"
+    if "release" in attack.needs and not (cell.pet.publishes and cell.pet.changes_data()):
+        return "no table is published"
+    if "release" in attack.needs and attack.needs - {"release", "auxiliary"}:
+        return "an attack on the release cannot also use the model"
+    if "references" in attack.needs and attack.needs & {"queries", "refits"}:
+        return "an attack cannot use both reference rounds and queries or refits"
+    return None
+
+
+def _why_not_metric(metric: Metric, cell: PlannedCell) -> str | None:
+    if isinstance(metric, ReleaseMetric) and not cell.pet.changes_data():
+        return "no table is released"
+    if isinstance(metric, UtilityMetric) and metric.gap and cell.pooled:
+        return "the table was made from all rows, so no row is held out"
+    # Found here, a missing library is part of the cell's cache key, so installing it brings the figure.
+    return attempt(_require, metric).reason

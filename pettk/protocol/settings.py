@@ -1,0 +1,63 @@
+"""The settings of a run, checked before anything is read or trained."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pettk.base import InputError, suggest
+from pettk.base.options import Options, option
+from pettk.components.registry import registry
+
+DEFAULT_MAX_RISK = 0.15
+"""An advantage of 0.1, which is 55 right guesses in 100, plus the 0.05 that the interval adds on a thousand rows."""
+
+SPECS = "NAME KEY=VALUES"
+"""The metavar of an option that names components. Its flag is in the singular, and may be repeated."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution(Options):
+    """How the work is done."""
+
+    seed: int = option(0, "N", "the same seed gives the same result", at_least=0)
+    jobs: int | None = option(None, "N", "worker processes; 1 is this one (default: one a core, up to 8)", at_least=1)
+    scheduler: str | None = option(None, "ADDRESS", "run on this Dask scheduler")
+    device: str = option("cpu", "D", "cpu or cuda, for networks and GANs")
+    cache: bool = option(True, "", "neither read nor write the cache", read=bool)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scheduler and self.jobs:
+            raise InputError("--jobs and --scheduler exclude each other; a cluster uses the workers that it has")
+        # With a scheduler the accelerator is on the workers, and need not be here.
+        if self.device != "cpu" and not self.scheduler and self.device not in (devices := registry().devices()):
+            raise InputError(f"there is no device {self.device!r} on this machine; {suggest('', devices)}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Execution):
+    """What to compare, and how to decide. Repeat a flag to name more components; a comma sweeps a value."""
+
+    pets: Any = option(None, SPECS, "a PET (default: a panel from every family)")
+    models: Any = option(None, SPECS, "a model (default: each PET's own)")
+    attacks: Any = option(None, SPECS, "an attack, or `none` (default: the strong ones that apply)")
+    metrics: Any = option(None, SPECS, "a metric (default: the usual ones)")
+    repeats: int = option(8, "N", "rounds, each a split", at_least=1)
+    train_fraction: float = option(0.5, "F", "the share of the rows that are members", above=0, below=1)
+    test_on: Literal["real", "released"] = option("real", "real|released", "released rows flatter a PET")
+    positive: object = option(None, "CLASS", "the class for precision and recall (default: the rarer of two)")
+    share: Literal["model", "table"] | None = option(
+        None, "model|table", "what will leave your hands (default: the model and any table)"
+    )
+    max_risk: float | None = option(DEFAULT_MAX_RISK, "R", "the most risk to accept, 0 to 1", at_least=0, at_most=1)
+    require: Literal["dp"] | None = option(None, "dp", "recommend only a formal guarantee")
+    most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)
+    max_cells: int = option(2000, "N", "the limit on cells in a sweep", at_least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditSettings(Options):
+    """How to attack."""
+
+    attacks: Any = option(None, SPECS, "an attack (default: all that apply)")
+    most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)
+    seed: int = option(0, "N", "for the attacks' own randomness", at_least=0)

@@ -1,0 +1,67 @@
+"""The public `Results`: a run's record, which can write and draw itself."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pettk.base.files import write_text
+from pettk.results.records import Record
+from pettk.results.stored import read_results
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Results(Record):
+    """Everything that `pettk.evaluate` found."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row a cell. Each figure has its interval beside it, as NAME_low and NAME_high."""
+        from pettk.report.frame import cells_frame
+
+        return cells_frame(self)
+
+    def to_csv(self) -> str:
+        """`to_frame` as in `results.csv`. Text that a spreadsheet would run as a formula starts with an apostrophe."""
+        from pettk.report.frame import cells_csv
+
+        return cells_csv(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `results.json`, `results.csv` and `report.html` into `folder`, which is made if need be."""
+        write_text(Path(folder, "results.json"), self.to_json() + "\n")
+        write_text(Path(folder, "results.csv"), self.to_csv())
+        self.save_report(Path(folder, "report.html"))
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the report: one HTML file that works offline."""
+        from pettk.report.page import render
+
+        write_text(Path(path), render(self))
+
+    def plot_frontier(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw utility against risk, with intervals, on `ax` or on a new pyplot figure."""
+        from pettk.report.frontier import SIZE, draw_frontier
+
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+        draw_frontier(self, ax)
+        return ax
+
+    def _repr_html_(self) -> str:
+        from pettk.report.page import render_summary
+
+        return render_summary(self)
+
+    def __repr__(self) -> str:
+        return f"Results({len(self.cells)} cells, recommended: {self.recommendation.cell})"
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Results":
+        """Read a `results.json` that this or an earlier release wrote."""
+        return read_results(cls, path)

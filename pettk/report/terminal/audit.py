@@ -1,0 +1,85 @@
+"""An audit for a terminal."""
+
+from collections.abc import Sequence
+
+from pettk.base import AttackMetric, Estimate
+from pettk.components.specs import flagged
+from pettk.report.terminal.console import figure_column, plain_console, plain_table
+from pettk.results.audit import Audit
+
+_SHOWN = 40
+
+
+def print_audit(found: Audit) -> None:
+    console = plain_console()
+    console.print(
+        "{release:,} released rows against {train:,} training and {holdout:,} held-out rows".format(**found.rows),
+        style="bold",
+    )
+    metrics = [metric for metric in flagged("metrics", "default") if isinstance(metric, AttackMetric)]
+    metrics.sort(key=lambda metric: not metric.headline)
+    table = plain_table("attack", *(figure_column(metric.label, 16) for metric in metrics))
+    for name, figures in found.attacks.items():
+        table.add_row(name, *(_figure(figures.get(metric.label)) for metric in metrics))
+    table.add_row("by chance", *("" if one.chance is None else f"{one.chance:.2f}" for one in metrics), style="dim")
+    console.print(table)
+    for name, reason in found.skipped.items():
+        console.print(f"{name} {'FAILED' if name in found.errors else 'gave no figure'}: {reason}")
+
+    if not found.fair_control:
+        console.print(
+            "THE HELD-OUT ROWS ARE NO CONTROL: they seem to have gone into the release, so every figure here "
+            "understates the leak.",
+            style="bold red",
+        )
+    if found.risk:
+        console.print(f"Risk: {_figure(found.risk)}, by {found.risk.attack}", style="bold")
+    else:
+        console.print("Risk: unknown, since no attack on membership ran", style="bold")
+    if exposure := found.exposure:
+        for title, risk in (
+            ("Among rows that have no duplicate", exposure.unique_rows),
+            ("Members found at 1% false alarms", exposure.tpr_at_1pct_fpr),
+            ("Hidden value guessed more often for members", exposure.inference),
+        ):
+            if risk:
+                console.print(f"{title}: {_figure(risk)}")
+        if found.risk and not exposure.strong:
+            console.print("No strong attack ran, so a low risk is no evidence of privacy.", style="bold yellow")
+        if exposure.copies_rows is not None:
+            console.print()
+            console.print(_copies(found, exposure.copies_rows), style="bold red" if found.copied_rows else "")
+        if found.copied_rows or 0 < len(found.matched_rows) <= 5:
+            console.print(f"Training rows, counted from 0: {_numbers(found.matched_rows)}")
+        if exposure.most_exposed:
+            console.print(f"Most exposed training rows, counted from 0: {_numbers(exposure.most_exposed)}")
+    console.print(
+        "\nRisk is the best attack's true- less false-positive rate at telling training rows from held-out ones: "
+        "0 is a guess, 1 is certain. Brackets are 95% intervals. A low risk is evidence, not a guarantee.",
+        style="dim",
+    )
+
+
+def _copies(found: Audit, significant: bool) -> str:
+    count = len(found.matched_rows)
+    if not count:
+        return "No copies found: the release equals no training row, and is not unusually near any."
+    matches = f"{count:,} training row{'s' * (count != 1)}, where chance explains {found.matched_by_chance:,.0f}"
+    if not found.fair_control:
+        return f"The release matches {count:,} of the training rows."
+    if significant:
+        return f"THE RELEASE COPIES ROWS: it matches {matches}."
+    if found.copied_rows:
+        return f"The release may copy rows: it matches {matches}. That is too few to be sure."
+    return f"No sign of copying: the release matches {matches}."
+
+
+def _figure(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "-"
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*(round(x, 2) + 0 for x in (estimate.value, estimate.low, estimate.high)))
+
+
+def _numbers(rows: Sequence[int]) -> str:
+    more = f" and {len(rows) - _SHOWN:,} more (see --format json)" if len(rows) > _SHOWN else ""
+    return ", ".join(map(str, rows[:_SHOWN])) + more

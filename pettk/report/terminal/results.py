@@ -1,0 +1,189 @@
+"""Results for a terminal of 80 columns."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from pettk.base import AttackMetric, Estimate
+from pettk.components.registry import registry
+from pettk.components.specs import flagged
+from pettk.data.summary import DataSummary
+from pettk.report import remarks
+from pettk.report.terminal.console import (
+    FIGURE_WIDTH,
+    figure_column,
+    heading,
+    plain_console,
+    plain_table,
+    say,
+    with_interval,
+    with_margin,
+)
+from pettk.results.preview import Preview
+from pettk.results.records import Cell, Record, RunSummary
+
+Figures = Mapping[str, Estimate | float | None]
+
+_EXPOSURE = {
+    "model risk": "The risk through the model alone.",
+    "table risk": "The risk through the published table alone.",
+    "unique rows": "The risk among the rows that have no duplicate.",
+    "TPR at 1% FPR": "Members found at 1% false alarms; a guess finds 0.01.",
+    "inference": "How much more often a member's hidden value is guessed.",
+    "DP ceiling": "The most risk that the guarantee allows.",
+    "ε at least": "What the attacks prove of ε; a low bound proves nothing.",
+}
+
+
+def print_results(results: Record) -> None:
+    """The details first, so that the overview and the recommendation are what stays on the screen."""
+    console = plain_console()
+    cells = {number: cell for number, cell in enumerate(results.cells) if cell.status == "ok"}
+    _print_setting(console, results.data, results.run)
+    metrics = {kind.name: (kind.__doc__ or "").partition("\n")[0] for kind in registry().components("metrics")}
+    _print_figures(console, "Utility", cells, lambda cell: cell.utility, metrics)
+    _print_figures(console, "Attacks: membership advantage, where 0 is a guess", cells, _attack_figures, {})
+    _print_figures(console, "What an average hides", cells, _exposure_figures, _EXPOSURE)
+    if cells:
+        _print_overview(console, results, cells)
+    _print_remarks(console, "Caveats", results.cells, remarks.caveats)
+    _print_remarks(console, "Notes", results.cells, remarks.notes)
+    _print_remarks(console, "Alarms", results.cells, remarks.alarms, style="bold red")
+    advice = results.recommendation
+    heading(console, "Recommendation" + ("" if advice.cell is None else f": #{advice.cell}"))
+    say(console, advice.reason)
+    for note in advice.notes:
+        say(console, f"- {note}", indent="  ")
+    if advice.command:
+        console.print(f"\n{advice.command}", style="cyan", soft_wrap=True)
+
+
+def print_preview(preview: Preview) -> None:
+    console = plain_console()
+    _print_setting(console, preview.data, preview.run)
+    table = plain_table("#", "PET", "model", "state")
+    for number, cell in enumerate(preview.cells):
+        state = f"{cell.tasks} tasks to run" if cell.tasks else ": ".join(filter(None, (cell.status, cell.reason)))
+        table.add_row(str(number), cell.pet_label, cell.model_label, state)
+    console.print("", table, "")
+    say(console, "Attacks, where they apply: " + (", ".join(preview.attacks) or "none"))
+    say(console, "Metrics: " + ", ".join(preview.metrics))
+    cached = sum(cell.status == "cached" for cell in preview.cells)
+    say(console, f"{len(preview.cells)} cells, {cached} of them cached; {preview.tasks} tasks to run.")
+
+
+def _print_setting(console: Console, data: DataSummary, run: RunSummary) -> None:
+    shape = f"{data.rows:,} rows, {len(data.columns):,} features, target {data.target!r}"
+    say(console, f"{data.name or 'Table'}: {shape}", "bold")
+    positive = f"positive class {run.positive!r}" if run.positive is not None else "macro averages"
+    say(console, f"{len(data.classes)} classes, {positive}; the majority class scores {data.majority_accuracy:.3f}.")
+    tested = "real held-out rows" if run.test_on == "real" else "RELEASED rows where marked *, which can flatter a PET"
+    rounds = f"{run.repeats} round{'s' * (run.repeats > 1)}"
+    say(console, f"{rounds} on {run.train_fraction:.0%} of the rows, tested on {tested}. Intervals are 95%.")
+    if data.dropped:
+        say(console, "Set aside: " + ", ".join(f"{name} ({why})" for name, why in data.dropped.items()), indent="  ")
+
+
+def _print_overview(console: Console, results: Record, cells: Mapping[int, Cell]) -> None:
+    headline, advice = results.run.headline or "", results.recommendation
+    table = plain_table("#", "PET and model", figure_column(headline), figure_column("risk"), "attack", "guarantee")
+    for number, cell in cells.items():
+        table.add_row(
+            f"{number}{'f' * (number in advice.frontier)}",
+            Text.assemble(_pet(cell), "\n", (cell.model_label, "dim")),
+            with_interval(cell.utility.get(headline), "-"),
+            with_interval(cell.risk, "unknown"),
+            cell.risk.attack.replace("-", "-\n", 1) if cell.risk else "",
+            "\n".join(cell.guarantee.summary.split(" δ")).replace("\n=", "\nδ=") + " †" * bool(cell.guarantee.caveats),
+            style="bold green" if number == advice.cell else None,
+        )
+    console.print("", table)
+    legend = "risk: The best attack's true- less false-positive rate at telling who was in the training rows; 0 is a "
+    legend += "guess, 1 is certain. f: On the frontier; no cell is both more useful and less risky."
+    say(console, legend + " †: With the caveats below." * any(c.guarantee.caveats for c in cells.values()), "dim")
+
+
+def _pet(cell: Cell) -> str:
+    return cell.pet_label + "*" * (cell.tested_on == "released")
+
+
+def _attack_figures(cell: Cell) -> Figures:
+    """Each attack's advantage, or all its figures where the user chose the metrics."""
+    usual = {metric.name: metric for metric in flagged("metrics", "default") if isinstance(metric, AttackMetric)}
+    main = next((name for name, metric in usual.items() if metric.headline), "")
+    if all(found.keys() <= usual.keys() and main in found for found in cell.attacks.values()):
+        return {attack: found[main] for attack, found in cell.attacks.items()}
+    return {f"{attack} {name}": figure for attack, found in cell.attacks.items() for name, figure in found.items()}
+
+
+def _exposure_figures(cell: Cell) -> Figures:
+    """The worse of the model and the table."""
+    sides = [exposure for exposure in cell.exposures(None).values() if exposure]
+
+    def worst(name: str) -> Estimate | None:
+        return max(filter(None, (getattr(side, name) for side in sides)), key=lambda found: found.value, default=None)
+
+    check, unique = cell.dp_check, worst("unique_rows")
+    figures = (
+        cell.model_risk if cell.table_risk else None,
+        cell.table_risk,
+        None if unique in (cell.model_risk, cell.table_risk) else unique,
+        worst("tpr_at_1pct_fpr"),
+        worst("inference"),
+        check.advantage_ceiling if check else None,
+        check.epsilon_lower_bound if check else None,
+    )
+    return dict(zip(_EXPOSURE, figures, strict=True))
+
+
+def _print_figures(
+    console: Console,
+    title: str,
+    cells: Mapping[int, Cell],
+    figures: Callable[[Cell], Figures],
+    meanings: Mapping[str, str],
+) -> None:
+    """Cells across and figures down where there are few cells, and the other way round where there are many."""
+    found = {number: figures(cell) for number, cell in cells.items()}
+    listed = dict.fromkeys(name for values in found.values() for name in values)
+    names = [name for name in listed if any(values.get(name) is not None for values in found.values())]
+    if not names:
+        return
+    heading(console, title)
+    if len(cells) <= (console.width - 20) // 19:
+        headers = (f"#{number} {_pet(cell)} {cell.model_label}" for number, cell in cells.items())
+        table = plain_table("", *(Column(textwrap.fill(header, 17), justify="right") for header in headers))
+        for name in names:
+            table.add_row(name, *(with_margin(values.get(name)) for values in found.values()))
+        console.print(table)
+    else:
+        size = max((console.width - 4) // (FIGURE_WIDTH + 2), 1)
+        for start in range(0, len(names), size):
+            console.print(_by_cell(found, names[start : start + size]))
+    for name in names:
+        if meaning := meanings.get(name) or meanings.get(name.partition(" ")[0]):
+            say(console, f"{name}: {meaning}", "dim", indent="  ")
+
+
+def _by_cell(found: Mapping[int, Figures], names: Sequence[str]) -> Table:
+    table = plain_table("#", *map(figure_column, names))
+    for number, values in found.items():
+        if any(values.get(name) is not None for name in names):
+            table.add_row(str(number), *(with_margin(values.get(name)) for name in names))
+    return table
+
+
+def _print_remarks(
+    console: Console, title: str, cells: Sequence[Cell], of: Callable[[Cell], Iterable[str]], style: str = ""
+) -> None:
+    numbers: dict[str, list[int]] = {}
+    for number, cell in enumerate(cells):
+        for remark in of(cell):
+            numbers.setdefault(remark, []).append(number)
+    if numbers:
+        heading(console, title, style)
+    for remark, found in numbers.items():
+        say(console, f"#{', '.join(map(str, found))}: {remark}", style, indent="  ")

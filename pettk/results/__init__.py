@@ -1,0 +1,1 @@
+"""What a run found, as records, and the recommendation that follows from them."""

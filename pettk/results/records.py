@@ -1,0 +1,129 @@
+"""What a run found: cells with intervals, and the choice among them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pettk.base import Dial, Estimate, Guarantee
+from pettk.base.jsonable import Plain
+from pettk.components.attempts import Status
+from pettk.data.summary import DataSummary
+from pettk.risk.records import Assessment, Exposure
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSummary:
+    """How a run was set up."""
+
+    seed: int = 0
+    repeats: int = 8
+    train_fraction: float = 0.5
+    test_on: Literal["real", "released"] = "real"
+    group: str | None = None
+    positive: str | None = None
+    share: Literal["model", "table"] | None = None
+    headline: str | None = None
+    """The utility metric by which cells are ranked."""
+    majority: dict[str, float] = field(default_factory=dict)
+    """The utility of always predicting the majority class, by metric."""
+    versions: dict[str, str] = field(default_factory=dict)
+    command: str | None = None
+    data_arguments: tuple[str, ...] = ()
+    """`--data FILE` and the table options, as another command would need them. A DataFrame has no `--data`."""
+    data_options: dict[str, Any] = field(default_factory=dict)
+    """The same as keyword arguments."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell(Assessment):
+    """One PET setting with one model setting. What was not measured is absent, never a number."""
+
+    pet: str
+    pet_params: dict[str, Any]
+    model: str
+    model_params: dict[str, Any]
+    status: Status
+    reason: str | None = None
+    pet_label: str = ""
+    """A spec that gives this setting: the name with its dial and the parameters that differ from their defaults."""
+    model_label: str = ""
+    dial: Dial | None = None
+    baseline: bool = False
+    publishes: bool = False
+    tested_on: Literal["real", "released"] = "real"
+    guarantee: Guarantee = field(default_factory=Guarantee)
+    utility: dict[str, Estimate] = field(default_factory=dict)
+    details: dict[str, float] = field(default_factory=dict)
+    """The PET's own figures, such as rows suppressed, averaged over the rounds."""
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """The PET and the model, as a sentence names them."""
+        model = self.model_label or self.model
+        return f"{model} with no PET" if self.baseline else f"{self.pet_label or self.pet} with {model}"
+
+    def exposures(self, share: Literal["model", "table"] | None) -> dict[str, Exposure | None]:
+        """What the attacks found on each thing that would be shared: the model, and the table if there is one."""
+        if self.publishes and share != "model":
+            return {"model": self.model_exposure, "table": self.table_exposure}
+        return {"model": self.model_exposure}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """What a cell had to meet to be recommended. Each figure limits the upper end of an interval."""
+
+    max_risk: float
+    max_tpr_at_1pct_fpr: float
+    max_inference: float
+    require: str | None = None
+    """The kind of guarantee that the user asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recommendation:
+    """The cell to choose, as an index into `cells`, or None; and why."""
+
+    cell: int | None
+    reason: str
+    command: str | None = None
+    """What to run next: a `pettk protect` line, or the Python call for a PET that protects a model."""
+    notes: tuple[str, ...] = ()
+    """Further sentences for the reader: the guarantee's caveats, ties, a thin margin."""
+    frontier: tuple[int, ...] = ()
+    """The cells that no other beats on both risk and utility, by rising risk."""
+    ties: tuple[int, ...] = ()
+    """The other cells that qualify and whose utility cannot be told from the recommended one's."""
+    closest: int | None = None
+    """Where no cell qualifies, the one that came nearest."""
+    limits: Limits | None = None
+    ruled_out: tuple[tuple[str, ...], ...] = ()
+    """For each cell, why it does not qualify; empty where it does."""
+
+    def objections(self, index: int) -> tuple[str, ...]:
+        """Why this cell does not qualify, as far as that is recorded."""
+        return self.ruled_out[index] if index < len(self.ruled_out) else ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Plain):
+    """Everything that a run found, as `results.json` holds it."""
+
+    format: int = FORMAT
+    data: DataSummary
+    run: RunSummary = field(default_factory=RunSummary)
+    cells: tuple[Cell, ...]
+    recommendation: Recommendation
+
+    def __post_init__(self) -> None:
+        advice = self.recommendation
+        for index in (advice.cell, advice.closest, *advice.frontier, *advice.ties):
+            if index is not None and not 0 <= index < len(self.cells):
+                raise ValueError(f"the recommendation names cell {index}, and there are {len(self.cells)} cells")
+
+    @property
+    def failed(self) -> bool:
+        """Whether any cell, attack or metric broke."""
+        return any(cell.status == "failed" or cell.errors for cell in self.cells)

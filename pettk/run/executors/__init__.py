@@ -1,0 +1,1 @@
+"""Where tasks run: in this process, on worker processes, or on Dask."""

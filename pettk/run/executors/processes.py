@@ -1,0 +1,110 @@
+"""Tasks on worker processes."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Mapping, Set
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import suppress
+
+import cloudpickle
+
+from pettk.base import InputError
+from pettk.base.pickling import pickled
+from pettk.components.attempts import Outcome, describe_error
+from pettk.run.executors.inline import Workers
+from pettk.run.task import Context, Task, execute
+
+_MOST_DEFAULT_JOBS = 8
+_MEMORY_FOR_TABLES = 6 * 10**9
+_COPIES_IN_A_WORKER = 6
+
+
+def default_jobs(context: Context) -> int:
+    """One for each core, but fewer where each worker's copies of a large table would fill a laptop's memory."""
+    import loky
+
+    fit = _MEMORY_FOR_TABLES // max(_COPIES_IN_A_WORKER * context.table.values.nbytes, 1)
+    return int(min(loky.cpu_count(), _MOST_DEFAULT_JOBS, max(fit, 2)))
+
+
+def pack(task: Task) -> bytes:
+    """A task as bytes, with any class that cannot be imported by name, such as one from a notebook, sent whole."""
+    try:
+        return pickled(task)
+    except Exception as error:
+        names = ", ".join(dict.fromkeys(component.name for component in task.components))
+        raise InputError(f"cannot send {names} to a worker ({describe_error(error)}); run with jobs=1") from None
+
+
+class Processes(Workers):
+    """Each worker is a pool of one, since a death breaks the whole pool that it happens in."""
+
+    def __init__(self, context: Context, jobs: int) -> None:
+        super().__init__(context)
+        self.slots = jobs
+        self._workers: list[_Process] = []
+
+    def submit(self, task: Task, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
+        packed = pack(task)
+        for worker in [worker for worker in self._workers if worker.last.done()]:
+            try:
+                return worker.submit(packed, inputs, wanted)
+            except BrokenExecutor:
+                self._workers.remove(worker)
+                worker.pool.shutdown()
+        self._workers.append(_Process(self.context))
+        return self._workers[-1].submit(packed, inputs, wanted)
+
+    def explain(self, error: BaseException) -> str:
+        if isinstance(error, BrokenExecutor):
+            return "its worker process died; if memory ran out, try fewer --jobs"
+        return super().explain(error)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+
+
+class _Process:
+    def __init__(self, context: Context) -> None:
+        from loky.backend import get_context
+
+        # Unlike the standard start methods, loky's neither forks nor runs the user's script again.
+        self.pool = ProcessPoolExecutor(1, get_context("loky"), initializer=_start, initargs=(context, os.getpid()))
+        self._pid = self.pool.submit(os.getpid)
+        self.last: Future[dict[str, Outcome]] = Future()
+
+    def submit(self, task: bytes, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
+        self.last = self.pool.submit(_run, task, inputs, wanted)
+        return self.last
+
+    def stop(self) -> None:
+        if not self.last.done():
+            with suppress(BrokenExecutor, ProcessLookupError):
+                os.kill(self._pid.result(), signal.SIGTERM)
+        self.pool.shutdown(cancel_futures=True)
+
+
+_context: Context
+
+
+def _start(context: Context, parent: int) -> None:
+    global _context
+    _context = context
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    os.dup2(2, 1)
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+
+
+def _follow(parent: int) -> None:
+    """A worker holds the table, so it must not outlive a run that was killed."""
+    while os.name != "posix" or os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _run(task: bytes, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
+    return execute(_context, cloudpickle.loads(task), inputs, wanted)

@@ -1,0 +1,198 @@
+"""Every built-in passes the checks that we give to plugin authors, and the checks catch what they claim to."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given as given_example
+from hypothesis import settings
+from hypothesis import strategies as st
+
+import pettk
+from pettk import testing
+from pettk.api import (
+    PET,
+    Attack,
+    Column,
+    Guarantee,
+    Mechanism,
+    Model,
+    Release,
+    Scores,
+    Table,
+    Unavailable,
+    UtilityMetric,
+    given,
+)
+from pettk.components.registry import BASES, registry
+from pettk.protocol.choices import default_model
+
+SMALL = {"epochs": 2, "steps": 6, "trees": 4}
+SMALL_DATA = {"rows": 300, "columns": 20}
+BUILT_IN = [entry.component for kind in BASES for entry in registry().entries(kind) if entry.package == "pettk"]
+
+
+def small(component):
+    settings = SMALL_DATA if component.kind == "datasets" else SMALL
+    return dataclasses.replace(component, **{key: settings[key] for key in settings.keys() & component.params.keys()})
+
+
+def test_no_built_in_plugin_is_broken():
+    assert registry().problems == []
+
+
+@pytest.mark.parametrize("kind", [kind for kind in BUILT_IN if kind.kind != "datasets"], ids=lambda kind: kind.name)
+def test_built_in_conforms(kind):
+    component = small(kind())
+    if isinstance(component, PET):
+        testing.check_pet(component, small(default_model(component)))
+        return
+    try:
+        testing.check(component)
+    except Unavailable as absent:
+        assert component.kind == "datasets"
+        pytest.skip(str(absent))
+
+
+class HalfNoise(Mechanism):
+    """Laplace noise of half the scale."""
+
+    name = "half"
+
+    def randomize(self, values, domain, budget, rng):
+        return domain.clip(values) + rng.laplace(scale=domain.l1_diameter / budget.epsilon / 2, size=values.shape)
+
+
+class Unclipped(Mechanism):
+    """Trusts its input."""
+
+    name = "unclipped"
+
+    def randomize(self, values, domain, budget, rng):
+        return values + rng.laplace(scale=domain.l1_diameter / budget.epsilon, size=values.shape)
+
+
+class Unseeded(PET):
+    """Draws its own entropy."""
+
+    name = "unseeded"
+
+    def release(self, train, rng):
+        return Release(train.take(np.random.default_rng().permutation(len(train))))
+
+
+class FalseK(PET):
+    """Claims k and does nothing."""
+
+    name = "false-k"
+
+    def guarantee(self, train, model=None):
+        return Guarantee(kind="k-anonymity", k=5)
+
+    def release(self, train, rng):
+        return Release(train)
+
+
+class Brittle(Model):
+    """Assumes two classes."""
+
+    name = "brittle"
+
+    def fit(self, table, rng):
+        return lambda rows: np.full((len(rows), 2), 0.5)
+
+
+class Backwards(Attack):
+    """Scores members lower."""
+
+    name = "backwards"
+
+    def score(self, evidence, rng):
+        return Scores(-given(evidence.predictions).max(axis=1))
+
+
+class Errors(UtilityMetric):
+    """Does not say that lower is better."""
+
+    name = "errors"
+
+    def measure(self, predictions):
+        return float(np.mean(predictions.predicted != predictions.labels))
+
+
+class Undecorated(Errors):
+    """Its parameter is no field."""
+
+    weight: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Silent(Errors):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("component", "complaint"),
+    [
+        (HalfNoise, "claims ε = 1"),
+        (Unclipped, "must clip"),
+        (Unseeded, "randomness from `rng`"),
+        (FalseK, "not 5-anonymous"),
+        (Brittle, "a class of three rows"),
+        (Backwards, "does not score members higher"),
+        (Errors, "higher is better"),
+        (Undecorated, "needs @dataclass"),
+        (Silent, "needs a docstring"),
+    ],
+)
+def test_a_flawed_component_is_caught(component, complaint):
+    with pytest.raises(Exception, match=complaint):
+        testing.check(component)
+
+
+@st.composite
+def generated_tables(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    rows, classes = draw(st.integers(12, 50)), draw(st.integers(2, 4))
+    names = draw(st.lists(st.text(min_size=1, max_size=6), min_size=2, max_size=5, unique=True))
+    columns, values = [], []
+    for name in names[1:]:
+        distinct = draw(st.sampled_from([1, 2, 5, 40]))
+        cells = rng.integers(distinct, size=rows).astype(float)
+        if draw(st.booleans()):
+            step, start = draw(st.sampled_from([(1, 0), (0.25, -3), (1e6, 1e12), (1e-7, 0)]))
+            cells = start + step * cells
+            columns.append(Column(name=name, kind="numeric", decimals={0.25: 2, 1e-7: None}.get(step, 0)))
+        else:
+            columns.append(Column(name=name, kind="categorical", categories=tuple(map(str, range(distinct)))))
+        cells[rng.random(rows) < draw(st.sampled_from([0, 0, 0.3, 0.9]))] = np.nan
+        values.append(cells)
+    labels = np.concatenate([np.arange(classes), rng.choice(classes, rows - classes, p=rng.dirichlet([0.4] * classes))])
+    return Table(
+        columns=tuple(columns),
+        values=np.column_stack(values),
+        labels=labels,
+        classes=tuple("abcd"[:classes]),
+        target=names[0],
+    ).narrowed()
+
+
+@pytest.mark.parametrize("kind", [kind for kind in BUILT_IN if kind.kind == "pets"], ids=lambda kind: kind.name)
+@settings(max_examples=6)
+@given_example(table=generated_tables())
+def test_every_pet_runs_on_generated_tables(kind, table):
+    pet = small(kind(k=2) if "k" in kind().params else kind())
+    results = pettk.evaluate(
+        table,
+        pets=[pet],
+        models=[small(default_model(pet))],
+        attacks=[],
+        metrics=["accuracy"],
+        repeats=1,
+        jobs=1,
+        cache=False,
+    )
+    cell = results.cells[-1]
+    assert cell.status == "ok" or (cell.status == "incompatible" and cell.reason), cell.reason
+    assert not cell.errors
