@@ -12,12 +12,23 @@ from pettk.base.estimates import Draws, Estimate
 from pettk.base.guarantee import CAVEATS, Guarantee
 from pettk.base.guesses import Guesses
 from pettk.base.mechanism import Bounds, Budget, Mechanism
-from pettk.base.metric import AttackMetric, Metric, Predictions, RelativeMetric, ReleaseMetric, UtilityMetric
+from pettk.base.metric import (
+    AttackMetric,
+    Judgement,
+    Metric,
+    RecipientMetric,
+    RelativeMetric,
+    ReleaseMetric,
+    Samples,
+    UtilityMetric,
+)
 from pettk.base.model import Model, Predictor, fit_estimator
 from pettk.base.parameters import param
 from pettk.base.pet import PET, Release
+from pettk.base.predictions import Predictions
 from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
+from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
 from pettk.components.differentiable import Differentiable, GradientRule
 from pettk.data import read_table
 from pettk.hookspecs import hookimpl
@@ -25,8 +36,10 @@ from pettk.report.results import Results
 from pettk.results.records import Cell
 
 __all__ = [
+    "ANY_TASK",
     "CAVEATS",
     "PET",
+    "PREDICTION",
     "UNKNOWN",
     "Attack",
     "AttackMetric",
@@ -55,19 +68,23 @@ __all__ = [
     "InputError",
     "Intervals",
     "Ints",
+    "Judgement",
     "Mechanism",
     "Metric",
     "Model",
     "Need",
+    "Objective",
     "PettkError",
     "Predictions",
     "Predictor",
+    "RecipientMetric",
     "References",
     "RelativeMetric",
     "Release",
     "ReleaseMetric",
     "Results",
     "Row",
+    "Samples",
     "Scores",
     "Sets",
     "Shape",
@@ -80,6 +97,7 @@ __all__ = [
     "fit_estimator",
     "given",
     "hookimpl",
+    "objective",
     "param",
     "read_table",
     "suggest",

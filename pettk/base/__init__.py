@@ -12,9 +12,20 @@ from pettk.base.estimates import Draws, Estimate
 from pettk.base.guarantee import CAVEATS, Guarantee
 from pettk.base.guesses import Guesses
 from pettk.base.mechanism import Bounds, Budget, Mechanism
-from pettk.base.metric import AttackMetric, Metric, Predictions, RelativeMetric, ReleaseMetric, UtilityMetric
+from pettk.base.metric import (
+    AttackMetric,
+    Judgement,
+    Metric,
+    RecipientMetric,
+    RelativeMetric,
+    ReleaseMetric,
+    Samples,
+    UtilityMetric,
+)
 from pettk.base.model import Model, Predictor, fit_estimator
 from pettk.base.parameters import param
 from pettk.base.pet import PET, Release
+from pettk.base.predictions import Predictions
 from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
+from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pettk.base.dial import Dial, implied_dial
 from pettk.base.parameters import convert_fields, format_value
+from pettk.base.table import TaskName
 
 DEVICE: ContextVar[str] = ContextVar("device", default="cpu")
 
@@ -29,6 +30,8 @@ class Component:
     """Heavy modules that it imports when it runs. They are held to one thread; if one is absent, it is unavailable."""
     parts: ClassVar[tuple[type["Component"], ...]] = ()
     """Components of other plugins that it is built from, so that their versions reach the cache key."""
+    tasks: ClassVar[frozenset[TaskName]] = frozenset({"classification"})
+    """The tasks that a PET, model, attack or metric serves. Elsewhere it is skipped, with the reason."""
     dial: ClassVar[Dial | None] = None
     """The parameter that trades utility for privacy. Charts sweep it, and a label always shows it."""
 

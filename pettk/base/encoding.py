@@ -28,6 +28,7 @@ class Encoder:
     @classmethod
     def fit(cls, table: Table) -> "Encoder":
         """Standardise and impute by the mean. This reads the rows, so a DP learner must use `from_domain`."""
+        table = table.features
         missing = np.isnan(table.values)
         nullable = np.asarray(missing.any(axis=0))
         for name, cells in table.generalized.items():
@@ -48,7 +49,10 @@ class Encoder:
 
     @classmethod
     def from_domain(cls, columns: tuple[Column, ...]) -> "Encoder":
-        """Clip numbers to their bounds and scale them to [-1, 1], with missing ones at 0. This reads no row."""
+        """Clip numbers to their bounds and scale them to [-1, 1], with missing ones at 0. This reads no row.
+
+        `columns` are those of `table.features`.
+        """
         low, high = np.array([column.bounds for column in columns if column.numeric]).reshape(-1, 2).T
         nullable = np.array([column.nullable for column in columns], dtype=bool)
         return cls(columns, (low + high) / 2, np.where(high > low, (high - low) / 2, 1.0), nullable, bounded=True)
@@ -72,7 +76,7 @@ class Encoder:
 
     def transform(self, table: Table) -> Floats:
         """Rows x `width`, float32 and finite. `table` may list other categories than the one that this was made on."""
-        table = table.recoded(self.columns)
+        table = table.features.recoded(self.columns)
         numeric = table.numeric
         encoded = np.zeros((len(table), self.width), dtype=np.float32)
         numbers = table.values[:, numeric]

@@ -11,7 +11,8 @@ CAVEATS = {
     "epsilon-per-value": "ε covers one value, not one row: a row's ε is up to that times the number of columns.",
     "floating-point-noise": "The noise is drawn in floating point, whose last bits can leak more than ε allows.",
     "row-count-public": "The number of rows is treated as public.",
-    "rows-not-people": "The guarantee covers one row. A person with several rows is protected less.",
+    "rows-not-people": "The guarantee is per row. For a person with m rows, ε is m times as large, and a group of k"
+    " rows may hold only k / m people.",
     "quasi-identifiers-only": "Only the quasi-identifiers are generalised; other columns are released as they are.",
     "no-formal-bound": "k-anonymity puts no bound on what an attacker learns, and two releases can undo each other.",
 }
@@ -25,7 +26,7 @@ class Guarantee:
     epsilon: float | None = None
     delta: float | None = None
     neighbours: Literal["replace", "add-remove"] | None = None
-    """Which tables count as neighbours: those with one row replaced, or with one row added or removed."""
+    """Which tables count as neighbours: those with one unit replaced, or with one unit added or removed."""
     k: int | None = None
     l: int | None = None
     """Distinct l-diversity of the sensitive column, or else of the target. A missing cell counts as no value."""
@@ -35,6 +36,10 @@ class Guarantee:
     """Keys of `CAVEATS`, or a plugin's own sentences."""
     note: str | None = None
     """One more sentence for the reader, such as why there is no guarantee."""
+    unit: Literal["row", "person"] = "row"
+    """What ε, k and l count. "person" is only for a table with `people`, all of whose rows the PET has allowed for."""
+    exact: bool = False
+    """Whether no floating-point artefact of the noise can reach the output. If not, an export carries the caveat."""
     partial: bool = False
     """Whether ε covers only a part of a row, and so puts no ceiling on the risk. Two of `CAVEATS` imply it."""
 
@@ -61,10 +66,12 @@ class Guarantee:
     @property
     def summary(self) -> str:
         """The guarantee in a few characters, without its caveats."""
+        unit = " per person" if self.unit == "person" else " per row" * ("rows-not-people" in self.caveats)
         if self.kind == "dp":
-            return f"DP ε={self.epsilon:.4g}" + (f" δ={self.delta:.2g}" if self.delta else "")
+            return f"DP ε={self.epsilon:.4g}" + (f" δ={self.delta:.2g}" if self.delta else "") + unit
         if self.kind == "k-anonymity":
-            return " ".join(f"{key}={value:g}" for key, value in (("k", self.k), ("l", self.l), ("t", self.t)) if value)
+            stated = {"k": self.k, "l": self.l, "t": self.t}
+            return " ".join(f"{key}={value:g}" for key, value in stated.items() if value) + unit
         return "none"
 
     def with_caveats(self, *caveats: str) -> "Guarantee":

@@ -11,29 +11,14 @@ from pettk.base.arrays import Floats, Ints
 from pettk.base.component import Component
 from pettk.base.guesses import Guesses
 from pettk.base.pet import Release
+from pettk.base.predictions import Predictions
 from pettk.base.table import Table
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """A model's output on the test rows of one round."""
-
-    labels: Ints
-    probabilities: Floats
-    positive: int | None
-    """The positive class; None where there are many classes and the user named none, so metrics macro-average."""
-
-    @property
-    def predicted(self) -> Ints:
-        return self.probabilities.argmax(axis=1)
-
-    def take(self, rows: Ints) -> "Predictions":
-        return Predictions(self.labels[rows], self.probabilities[rows], self.positive)
+from pettk.base.tasks import ANY_TASK
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(Component):
-    """Subclass one of the four sorts below. Return NaN where the metric is undefined: that round is left out."""
+    """Subclass one of the sorts below. Return NaN where the metric is undefined: that round is left out."""
 
     kind = "metrics"
     better: ClassVar[Literal["higher", "lower"]] = "higher"
@@ -41,6 +26,8 @@ class Metric(Component):
     """The range of its values, which its interval keeps to."""
     default: ClassVar[bool] = False
     """Whether it is measured where the user names no metric."""
+    always: ClassVar[bool] = False
+    """Whether it is measured whichever metrics the user names."""
 
 
 def _repeated(weights: Floats) -> list[Ints]:
@@ -54,7 +41,7 @@ class UtilityMetric(Metric):
     gap: ClassVar[bool] = False
     """Whether to report its value on the members less its value on the held-out rows."""
     headline: ClassVar[bool] = False
-    """Whether the recommendation ranks cells by it, if higher is better. The headline is measured in every run."""
+    """Whether it ranks the cells, if higher is better, where a model is handed over."""
 
     def measure(self, predictions: Predictions) -> float:
         raise NotImplementedError
@@ -86,10 +73,53 @@ class ReleaseMetric(Metric):
         raise NotImplementedError
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Samples:
+    """What a release is judged by. The three tables have the same columns and category codes."""
+
+    train: Table
+    """The real rows that the release was made from."""
+    release: Table
+    """It may hold intervals and sets. For the unprotected baseline it is `train` itself."""
+    holdout: Table
+    """Real rows that the PET never saw."""
+    weights: Floats
+    """Resamples x held-out rows: how often each is drawn. The first resample is the rows themselves."""
+    seed: int
+    """The same for every release of a round. Sample columns and real rows by it, to compare releases alike."""
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """A recipient's metric on one release."""
+
+    values: Floats
+    """One for each resample of the held-out rows."""
+    remarks: tuple[str, ...] = ()
+    """Where the release is weak, in phrases without figures. Those that half of the rounds make are reported."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipientMetric(Metric):
+    """What a published table is worth to someone who analyses it. Raise `Incompatible` where it does not apply."""
+
+    tasks = ANY_TASK
+    headline: ClassVar[bool] = False
+    """Whether it ranks the cells where only a table is handed over."""
+    chance: ClassVar[float | None] = None
+    """What a release scores that holds no information."""
+    weak: ClassVar[float | None] = None
+    """Where a release is clearly worse than this, the recommendation says so."""
+
+    def judge(self, samples: Samples, rng: Generator) -> Judgement:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, kw_only=True)
 class AttackMetric(Metric):
     """How well an attack tells members from held-out rows."""
 
+    tasks = ANY_TASK
     better: ClassVar[Literal["higher", "lower"]] = "lower"
     resampled: ClassVar[bool] = True
     """Whether it has a meaning on resampled rows. If not, its interval comes from the rounds alone."""

@@ -1,24 +1,24 @@
-"""Models: a table in, class probabilities out."""
+"""Models: a table in, predictions out."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
-import numpy as np
 from numpy.random import Generator
 
 from pettk.base.arrays import Floats
 from pettk.base.component import Component
 from pettk.base.encoding import Encoder
 from pettk.base.table import Table
+from pettk.base.tasks import objective
 
 Predictor: TypeAlias = Callable[[Table], Floats]
-"""Rows x `table.classes`, each row summing to 1. It must not read the labels of the rows that it is given."""
+"""Rows x `table.classes`, each row summing to 1, or in a regression rows x 1. It never sees the truth."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model(Component):
-    """A classifier. A PET asks for what it offers, by its tags or its base class, and never for its name."""
+    """A classifier or regressor. A PET asks for what it offers, by its tags or its base class, and never for its name."""
 
     kind = "models"
     tags: ClassVar[frozenset[str]] = frozenset()
@@ -41,21 +41,7 @@ class Model(Component):
 
 
 def fit_estimator(estimator: Any, table: Table) -> Predictor:
-    """Fit a scikit-learn classifier on `table`, through an encoder that is fitted on the same table."""
-    present = np.unique(table.labels)
-    classes = len(table.classes)
+    """Fit a scikit-learn classifier or regressor on `table`, through an encoder that is fitted on the same table."""
     encoder = Encoder.fit(table)
-    if len(present) > 1:
-        estimator.fit(encoder.transform(table), table.labels)
-
-    def predict(rows: Table) -> Floats:
-        probabilities = np.zeros((len(rows), classes))
-        if len(present) == 1:
-            probabilities[:, present] = 1
-        elif hasattr(estimator, "predict_proba"):
-            probabilities[:, present] = estimator.predict_proba(encoder.transform(rows))
-        else:
-            probabilities[np.arange(len(rows)), estimator.predict(encoder.transform(rows))] = 1
-        return probabilities
-
-    return predict
+    predict = objective(table).fit(estimator, encoder.transform(table), table)
+    return lambda rows: predict(encoder.transform(rows))

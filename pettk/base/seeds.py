@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 
 import numpy as np
 
@@ -21,7 +22,14 @@ def generator(*parts: object) -> np.random.Generator:
 def fingerprint(table: Table) -> str:
     """SHA-256 of a table's cells and of all that is declared about them."""
     about = digest(table.columns, table.classes, table.target, table.quasi_identifiers, table.sensitive)
-    hashed = hashlib.sha256(about.encode())
-    for array in (table.values, table.labels):
+    hashed = hashlib.sha256(digest(about, table.classes_declared, table.rules).encode())
+    for array in (table.values, table.labels, table.persons):
         hashed.update(np.ascontiguousarray(array).data)
     return hashed.hexdigest()
+
+
+def secure_generator() -> np.random.Generator:
+    """For what is handed over: ChaCha20, keyed by the operating system, so that no output tells of another."""
+    from randomgen import ChaCha
+
+    return np.random.Generator(ChaCha(secrets.randbits(256), rounds=20))

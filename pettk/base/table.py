@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
 
 from pettk.base.arrays import Bools, Floats, Ints
 from pettk.base.errors import InputError, suggest
+
+TaskName: TypeAlias = Literal["classification", "regression", "none"]
 
 UNKNOWN = -1
 """The code of a category that its column does not list. It appears only in rows that are scored or predicted."""
@@ -87,7 +91,11 @@ class Sets:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Table:
-    """Rows of features with a class label each. Treat its arrays as read-only; `dataclasses.replace` makes a copy."""
+    """Rows of features with a class label each. Treat its arrays as read-only; `dataclasses.replace` makes a copy.
+
+    In a regression the target is one of the numeric `columns`, and with no target `target` is "". In both, all rows
+    are of one class. So what publishes or attacks a table needs no code of its own for these tasks.
+    """
 
     columns: tuple[Column, ...]
     values: Floats
@@ -102,6 +110,12 @@ class Table:
     """The features that an outsider may know, if the user named them. See `identifying`."""
     sensitive: str | None = None
     """The feature, or the target, that the user named as sensitive."""
+    people: Ints | None = None
+    """Whose each row is, as a number, if the user named a column in `--group`. A release never has this."""
+    classes_declared: bool = True
+    """False if the list of classes was read from the rows."""
+    rules: tuple[Any, ...] = ()
+    """What the user's schema declares of every row, such as that one column is the sum of two others."""
 
     def __post_init__(self) -> None:
         if self.values.shape != (len(self.labels), len(self.columns)):
@@ -126,15 +140,37 @@ class Table:
 
     @property
     def declared(self) -> bool:
-        """Whether every column's domain is public."""
-        return all(column.declared for column in self.columns)
+        """Whether the classes and every column's domain are public."""
+        return self.classes_declared and all(column.declared for column in self.columns)
+
+    @property
+    def task(self) -> TaskName:
+        """What a model would predict: a class, a number, or nothing."""
+        return "none" if not self.target else "regression" if self.target in self.names else "classification"
+
+    @property
+    def features(self) -> "Table":
+        """What a model may read: the table without the column of a regression's target."""
+        if self.task != "regression":
+            return self
+        return self.select([name for name in self.names if name != self.target])
+
+    @property
+    def truth(self) -> NDArray[Any]:
+        """What a model should predict for each row: its label, or the value of a regression's target."""
+        return self.values[:, self.index(self.target)] if self.task == "regression" else self.labels
+
+    @property
+    def persons(self) -> Ints:
+        """`people`, or else a number of its own for each row."""
+        return np.arange(len(self)) if self.people is None else self.people
 
     @property
     def identifying(self) -> tuple[str, ...]:
         """The quasi-identifiers: those that the user named, or else every feature but the sensitive one."""
         if self.quasi_identifiers is not None:
             return self.quasi_identifiers
-        return tuple(name for name in self.names if name != self.sensitive)
+        return tuple(name for name in self.names if name not in (self.sensitive, self.target))
 
     def index(self, name: str) -> int:
         """The position of the feature `name`."""
@@ -145,12 +181,29 @@ class Table:
     def take(self, rows: Ints | Bools) -> "Table":
         """These rows, with the columns as they are."""
         generalized = {name: cells.take(rows) for name, cells in self.generalized.items()}
-        return replace(self, values=self.values[rows], labels=self.labels[rows], generalized=generalized)
+        people = None if self.people is None else self.people[rows]
+        return replace(self, values=self.values[rows], labels=self.labels[rows], generalized=generalized, people=people)
+
+    def select(self, names: Sequence[str]) -> "Table":
+        """These columns, in this order."""
+        position = {name: j for j, name in enumerate(self.names)}
+        kept = [position[name] for name in names]
+        generalized = {name: cells for name, cells in self.generalized.items() if name in names}
+        columns = tuple(self.columns[j] for j in kept)
+        return replace(self, columns=columns, values=self.values[:, kept], generalized=generalized)
+
+    def at_most(self, rows_per_person: int, rng: Generator) -> Ints:
+        """The numbers of the rows that are left when each person keeps at most this many, chosen at random."""
+        if self.people is None:
+            return np.arange(len(self))
+        order = np.lexsort((rng.random(len(self)), self.people))
+        place = np.arange(len(self)) - np.searchsorted(self.people[order], self.people[order])
+        return np.sort(order[place < rows_per_person])
 
     def with_rows(self, values: Floats, labels: Ints) -> "Table":
         """Other rows under the same columns: what a synthesizer or a noise mechanism returns."""
         values = np.asarray(values, dtype=self.values.dtype)
-        return replace(self, values=values, labels=np.asarray(labels, dtype=np.int64), generalized={})
+        return replace(self, values=values, labels=np.asarray(labels, dtype=np.int64), generalized={}, people=None)
 
     def generalize(self, cells: Mapping[str, Intervals | Sets]) -> "Table":
         """The same rows with these columns' cells made intervals or sets. The exact values are gone from the result."""

@@ -51,11 +51,15 @@ def _print(found: "Inspection") -> None:
     table.add_column("missing", justify="right", no_wrap=True)
     table.add_column("values", overflow="fold")
     for name, seen in found.features.items():
-        roles = {"quasi-identifier": name in (data.quasi_identifiers or ()), "sensitive": name == data.sensitive}
+        roles = {
+            "target": name == data.target,
+            "quasi-identifier": name in (data.quasi_identifiers or ()),
+            "sensitive": name == data.sensitive,
+        }
         notes = ", ".join(note for note, applies in (roles | {"declared": seen.declared}).items() if applies)
         missing = "" if not seen.missing else "<0.1%" if seen.missing < 0.001 else f"{seen.missing:.1%}"
         table.add_row(_safe(name), seen.kind, missing, _values(seen) + (notes and f" ({notes})"))
-    if data.target:
+    if data.classes and data.target:
         classes = [f"{_short(name)} ({count:,})" for name, count in data.classes.items()]
         table.add_row(_safe(data.target), "target", "", _first(classes), style="bold")
     for name, reason in data.dropped.items():

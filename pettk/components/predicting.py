@@ -4,18 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import Floats, Predictor, Table
+from pettk.base import Floats, Predictor, Table, objective
 
 
 def predict(predictor: Predictor, rows: Table) -> Floats:
-    """The model's probabilities. It is not shown the labels."""
-    unlabelled = replace(read_only(rows), labels=np.zeros_like(rows.labels))
-    probabilities = np.asarray(predictor(unlabelled), dtype=np.float64)
-    if probabilities.shape != (len(rows), len(rows.classes)):
-        raise ValueError(f"the model gave an array of shape {probabilities.shape}, not one of rows x classes")
-    if not (probabilities >= 0).all() or not np.allclose(probabilities.sum(axis=1), 1, atol=1e-3):
-        raise ValueError("the model gave probabilities that are NaN, are negative or do not sum to 1")
-    return probabilities
+    """The model's outputs. It is not shown the truth."""
+    aim = objective(rows)
+    outputs = np.asarray(predictor(read_only(aim.blinded(rows))), dtype=np.float64)
+    aim.check(outputs, rows)
+    return outputs
 
 
 def read_only(table: Table) -> Table:

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from pettk.base import Attack, Component, InputError, Metric, Unavailable, suggest
+from pettk.base.table import TaskName
 from pettk.components.registry import BASES, SINGULAR, registry
 
 _MOST_SETTINGS = 1_000_000
@@ -84,9 +85,11 @@ def _check_distinct(kind: str, component: Any, first: Any) -> None:
             raise InputError(f"{component.name} has a parameter that cannot be hashed; use a tuple for it") from None
 
 
-def flagged(kind: str, flag: str) -> list[Any]:
-    """The components of this kind that set the class attribute `flag`, at their defaults."""
+def flagged(kind: str, flag: str, task: TaskName | None = None) -> list[Any]:
+    """The components of this kind that set the class attribute `flag`, at their defaults; or those for one task."""
     found = [component() for component in registry().components(kind) if getattr(component, flag, False)]
+    if task:
+        return [component for component in found if task in component.tasks]
     if not found:
         raise Unavailable(f"no installed plugin provides the {flag} among the {kind}; reinstall pettk")
     return found

@@ -8,7 +8,7 @@ import numpy as np
 from pettk.base import UNKNOWN, Bools, Column, InputError, Ints, Table
 from pettk.data.formats.opening import read_source
 from pettk.data.inference.conventions import Conventions
-from pettk.data.inference.target import bin_codes
+from pettk.data.inference.target import ONE_CLASS, bin_codes
 from pettk.data.loading import Loaded, from_raw
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, Words
@@ -48,14 +48,15 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             warnings.append(f"the release has the column {name!r} ({reason}), which no attack reads; check it by eye")
     if extra := [name for name in published.names if name not in held.values()]:
         warnings.append(f"only the release has {_listed(extra)}; left out")
-    if absent := [name for name in (*real.names, real.target) if name and name not in held]:
+    if absent := [name for name in dict.fromkeys((*real.names, real.target)) if name and name not in held]:
         warnings.append(f"the release lacks {_listed(absent)}; left out of the real rows too")
     kept = [j for j, name in enumerate(real.names) if name in held]
     if not kept:
         raise InputError(f"{published.name} has none of the features of {first.name}; give them the same names")
     parts = [read_released(real.columns[j], published.cells(held[real.names[j]]), source) for j in kept]
     real = replace(real, columns=tuple(real.columns[j] for j in kept), values=real.values[:, kept])
-    label = _labels(loaded, published.cells(held[real.target]), source) if real.target in held else None
+    labelled = real.target in held and real.task == "classification"
+    label = _labels(loaded, published.cells(held[real.target]), source) if labelled else None
     if label is not None and label.cells is None and not np.isnan(label.values).any():
         real, labels = replace(real, classes=label.column.categories), label.values.astype(np.int64)
     else:
@@ -63,7 +64,8 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             warnings.append(f"the release hides {real.target!r} in some rows, so it is audited as one more feature")
             parts.append(label)
             real = replace(real, columns=(*real.columns, label.column), values=np.c_[real.values, real.labels])
-        real = replace(real, labels=np.zeros_like(real.labels), classes=("all",), target="")
+        target = real.target if real.target in held and not labelled else ""
+        real = replace(real, labels=np.zeros_like(real.labels), classes=ONE_CLASS, target=target)
         labels = np.zeros(len(published), dtype=np.int64)
     real = _with_columns(real, parts)
     return AuditTables(
@@ -74,6 +76,7 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             real,
             values=np.column_stack([part.values for part in parts]),
             labels=labels,
+            people=None,
             generalized={part.column.name: part.cells for part in parts if part.cells is not None},
         ),
         warnings=tuple(dict.fromkeys([*warnings, *source.warnings])),

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from pettk.base import UNKNOWN, Column, Floats, Guarantee, InputError, Ints, Table
+from pettk.base.tasks import IN_WORDS
 from pettk.data.formats.opening import read_source
 from pettk.data.inference.checks import group_warnings, table_warnings
 from pettk.data.inference.columns import Feature, declare, read_feature
 from pettk.data.inference.conventions import Conventions
-from pettk.data.inference.target import Target, read_target
+from pettk.data.inference.target import ONE_CLASS, Target, read_target
 from pettk.data.options import TableOptions
 from pettk.data.raw import Raw, counted
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
@@ -36,7 +37,6 @@ class Style:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Loaded:
     table: Table
-    groups: Ints | None
     summary: DataSummary
     row_numbers: Ints
     """Each kept row's 0-based number among the source's rows of data."""
@@ -50,27 +50,25 @@ class Loaded:
     def qualified(self, guarantee: Guarantee) -> Guarantee:
         """With the caveats that come from how the table was read, which a PET cannot know of."""
         added = {
-            "bounds-from-data": guarantee.kind == "dp" and isinstance(self.options.bins, int),
-            "rows-not-people": guarantee.kind != "none" and self.groups is not None,
+            "bounds-from-data": guarantee.kind == "dp" and not self.table.classes_declared,
+            "rows-not-people": guarantee.kind != "none" and guarantee.unit == "row" and self.table.people is not None,
         }
         return guarantee.with_caveats(*(caveat for caveat, applies in added.items() if applies))
 
 
-def load_table(source: Any, options: TableOptions, *, need_target: bool = True, exact: bool = False) -> Loaded:
+def load_table(source: Any, options: TableOptions, *, varied_target: bool = True, exact: bool = False) -> Loaded:
     """Read a path, a DataFrame or a ready Table. `exact` keeps even a wide table in float64."""
     schema = read_schema(options)
     if isinstance(source, Table):
         return _from_table(source, schema)
     try:
         raw = read_source(source, schema.options, schema.columns)
-        if need_target and schema.options.target is None:
-            raise InputError(f"name the column to predict with --target, such as {raw.names[-1]!r}")
         loaded = from_raw(raw, schema, exact=exact)
     except MemoryError:
         raise InputError("the table does not fit in this machine's memory; take a sample of its rows") from None
-    if need_target and np.count_nonzero(list(loaded.summary.classes.values())) < 2:
-        raise InputError(f"the target {loaded.table.target!r} has one class; choose a --target with two or more")
-    ungrouped = group_warnings(raw, loaded.summary.dropped) if loaded.groups is None else []
+    if varied_target:
+        _check_target(loaded.table)
+    ungrouped = group_warnings(raw, loaded.summary.dropped) if loaded.table.people is None else []
     summary = replace(loaded.summary, warnings=(*loaded.summary.warnings, *ungrouped, *table_warnings(loaded.table)))
     return replace(loaded, summary=summary)
 
@@ -81,12 +79,14 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
     declared = {raw.require(name): declaration for name, declaration in schema.columns.items()}
     keep = {*(options.keep or ()), *(options.quasi_identifiers or ()), options.sensitive}
     warnings = list(raw.warnings)
-    target = Target(("all",), np.zeros(len(raw)))
+    target = Target(ONE_CLASS, np.zeros(len(raw)))
     if (name := options.target) is not None:
         source = Conventions(raw, options)
         kept = name in (options.keep or ())
         target = read_target(name, raw.cells(name), source, declared.get(name, Declaration()), kept)
         warnings += source.warnings
+    elif options.task or options.bins:
+        raise InputError("--task and --bins say how to read the target; name one in --target")
     rows = np.flatnonzero(~np.isnan(target.codes))
     if len(rows) < len(raw):
         first = raw.where(int(np.isnan(target.codes).argmax()))
@@ -114,6 +114,9 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
     if not features:
         why = "; ".join(f"{name!r}: {reason}" for name, reason in list(dropped.items())[:5])
         raise InputError(f"{raw.name} has no column to learn from" + (why and f" ({why}); name one with --keep"))
+    if target.numbers:
+        numbers = replace(target.numbers, values=target.numbers.values[rows])
+        features.append(_compacted(numbers) if compact else numbers)
     marks = {feature.mark for feature in features}
     style = Style(
         order=tuple(name for name in raw.names if name not in dropped),
@@ -128,13 +131,13 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         labels=target.codes[rows].astype(np.int64),
         classes=target.classes,
         target=options.target or "",
+        people=None if options.group is None else _groups(options.group, source),
+        classes_declared=target.declared,
     )
     table = _with_roles(table.narrowed(), options, dropped)
-    groups = None if options.group is None else _groups(options.group, source)
     summary = _summary(table, dropped, None if raw.in_memory else raw.name, [*warnings, *source.warnings])
     return Loaded(
         table=table,
-        groups=groups,
         summary=summary,
         row_numbers=rows,
         options=options,
@@ -142,6 +145,14 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         style=style,
         cuts=target.cuts,
     )
+
+
+def _check_target(table: Table) -> None:
+    if table.target and len(np.unique(table.truth)) < 2:
+        alone = "has one class" if table.task == "classification" else "is constant"
+        raise InputError(
+            f"the target {table.target!r} {alone}, so there is nothing to predict; choose another --target"
+        )
 
 
 def _resolved(options: TableOptions, raw: Raw) -> TableOptions:
@@ -213,9 +224,9 @@ def _summary(table: Table, dropped: dict[str, str], name: str | None, warnings: 
     counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
     return DataSummary(
         rows=len(table),
-        target=table.target,
-        classes=dict(zip(table.classes, counts, strict=True)),
-        columns={column.name: kind_of(column) for column in table.columns},
+        target=table.target or None,
+        classes=dict(zip(table.classes, counts, strict=True)) if table.task == "classification" else {},
+        columns={column.name: kind_of(column) for column in table.columns if column.name != table.target},
         dropped=dropped,
         name=name,
         warnings=tuple(dict.fromkeys(warnings)),
@@ -234,18 +245,19 @@ def _from_table(table: Table, schema: Schema) -> Loaded:
         raise InputError(f"this table's target is {table.target!r}, not {options.target!r}; leave --target out")
     if options.bins is not None:
         raise InputError("this table already has classes; leave --bins out")
-    if len(np.unique(table.labels)) < 2:
-        raise InputError(f"the target {table.target!r} has one class; pettk needs two or more")
+    if options.task not in (None, table.task):
+        raise InputError(f"this table is {IN_WORDS[table.task]}; leave --task out")
+    _check_target(table)
     warnings: list[str] = []
     dropped = dict.fromkeys(options.drop or (), SET_ASIDE["ignore"])
     for name, declared in schema.columns.items():
         if declared.kind in SET_ASIDE:
             dropped[name] = SET_ASIDE[declared.kind]
-        elif name != table.target:
+        elif name in table.names or name != table.target:
             table = _declared_in(table, name, declared, warnings)
-    groups = None
     if options.group is not None:
-        groups = np.unique(table.values[:, table.index(options.group)], return_inverse=True, equal_nan=False)[1]
+        people = np.unique(table.values[:, table.index(options.group)], return_inverse=True, equal_nan=False)[1]
+        table = replace(table, people=people)
         dropped[options.group] = _GROUP
     if dropped:
         kept = sorted({*range(len(table.columns))} - {table.index(name) for name in dropped})
@@ -261,7 +273,7 @@ def _from_table(table: Table, schema: Schema) -> Loaded:
         )
     table = _with_roles(table, options, dropped)
     summary = _summary(table, dropped, None, [*warnings, *table_warnings(table)])
-    return Loaded(table=table, groups=groups, summary=summary, row_numbers=np.arange(len(table)), options=options)
+    return Loaded(table=table, summary=summary, row_numbers=np.arange(len(table)), options=options)
 
 
 def _declared_in(table: Table, name: str, declared: Declaration, warnings: list[str]) -> Table:

@@ -39,7 +39,10 @@ def _bins(value: Any) -> int | tuple[float, ...]:
 class TableOptions(Options):
     """How to read the table. pettk works out how a file is written; say so only where it cannot tell."""
 
-    target: str | None = option(None, "COLUMN", "the column to predict", read=_name)
+    target: str | None = option(None, "COLUMN", "the column to predict, if there is one", read=_name)
+    task: Literal["classification", "regression"] | None = option(
+        None, "classification|regression", "whether the target holds classes or numbers (default: as it looks)"
+    )
     schema: str | None = option(None, "FILE", "a schema, as `pettk inspect --write-schema` writes it", read=os.fspath)
     quasi_identifiers: Sequence[str] | None = option(
         None, "A,B", "the columns that an outsider may know (default: all features)", read=_words

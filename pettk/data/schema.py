@@ -19,7 +19,7 @@ FORMAT = 1
 SET_ASIDE = {"identifier": "identifier", "text": "free text", "ignore": "left out on request"}
 """The kinds that are no feature, with the reason that is shown for each."""
 STORED_OPTIONS = (
-    *("target", "quasi_identifiers", "sensitive", "group", "bins"),
+    *("target", "task", "quasi_identifiers", "sensitive", "group", "bins"),
     *("sheet", "header", "encoding", "delimiter", "decimal", "date_order", "missing"),
 )
 _KEYS = {

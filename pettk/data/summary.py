@@ -8,8 +8,9 @@ class DataSummary:
     """The table of a run, with none of its rows."""
 
     rows: int
-    target: str
+    target: str | None
     classes: dict[str, int]
+    """The rows in each class. Empty unless the task is a classification."""
     columns: dict[str, str]
     """The kind of each feature."""
     dropped: dict[str, str] = field(default_factory=dict)
@@ -22,4 +23,4 @@ class DataSummary:
 
     @property
     def majority_accuracy(self) -> float:
-        return max(self.classes.values()) / self.rows
+        return max(self.classes.values(), default=self.rows) / self.rows

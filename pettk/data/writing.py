@@ -36,14 +36,14 @@ def check_writable(path: Path, rows: int = 0) -> None:
 def to_frame(table: Table, style: Style, *, text: bool = False) -> pd.DataFrame:
     """Numbers, dates and truth values with types of their own; or, with `text`, each cell as the source spelt it."""
     target = Column(name=table.target, kind="categorical", categories=table.classes)
-    series = {table.target: _plain(target, table.labels.astype(np.float64), style, text)}
+    series = {table.target: _plain(target, table.labels * 1.0, style, text)} if table.task == "classification" else {}
     for j, column in enumerate(table.columns):
         cells = table.generalized.get(column.name)
         if cells is None or _all_exact(cells):
             series[column.name] = _plain(column, table.values[:, j], style, text)
         else:
             series[column.name] = _generalized(column, cells, style, text)
-    return pd.DataFrame({name: series[name] for name in style.order or (*table.names, table.target)})
+    return pd.DataFrame({name: series[name] for name in style.order or filter(None, (*table.names, table.target))})
 
 
 def write_table(table: Table, style: Style, path: Path) -> None:

@@ -14,30 +14,51 @@ def verify(table: Table, guarantee: Guarantee) -> None:
     if guarantee.kind != "k-anonymity":
         return
     groups = _numbered([part for name in table.identifying for part in _cells(table, name)], len(table))
-    sizes = np.bincount(groups)
+    if guarantee.unit == "person" and table.people is None:
+        raise BrokenGuarantee("the release claims k for people, and does not say which real row each of its rows is")
+    people = _numbered([table.persons], len(table)) if guarantee.unit == "person" else np.arange(len(table))
+    seats = _numbered([groups, people], len(table))
+    sizes = np.bincount(groups[np.unique(seats, return_index=True)[1]])
+    units = "people" if guarantee.unit == "person" else "rows"
     if guarantee.k is not None and sizes.min() < guarantee.k:
-        raise BrokenGuarantee(f"the release is not {guarantee.k}-anonymous: its smallest group has {sizes.min()} rows")
+        raise BrokenGuarantee(
+            f"the release is not {guarantee.k}-anonymous: its smallest group has {sizes.min()} {units}"
+        )
     if guarantee.l is None and guarantee.t is None:
         return
     name = table.sensitive or table.target
-    if name == table.target:
+    if not name:
+        raise BrokenGuarantee("the release claims l or t, and no column is sensitive; name one in --sensitive")
+    if name not in table.names:
         values, present, ordered = _numbered([table.labels], len(table)), np.ones(len(table), dtype=bool), False
     else:
         j = table.index(name)
         values = _numbered([table.values[:, j], *_cells(table, name)], len(table))
         present, ordered = ~np.isnan(table.values[:, j]), table.columns[j].numeric
     if guarantee.l is not None and guarantee.l > 1:
-        distinct = np.unique(groups[present] * len(table) + values[present]) // len(table)
+        distinct = groups[present][_matched(seats[present], _numbered([groups, values], len(table))[present])]
         if (fewest := np.bincount(distinct, minlength=len(sizes)).min()) < guarantee.l:
             raise BrokenGuarantee(f"the release is not {guarantee.l}-diverse: a group has {fewest} values of {name!r}")
     if guarantee.t is not None and (farthest := _farthest(groups, values, ordered=ordered)) > guarantee.t + 1e-9:
         raise BrokenGuarantee(f"the release is not {guarantee.t:g}-close in {name!r}: a group is {farthest:.3f} away")
 
 
+def _matched(people: Ints, values: Ints) -> Ints:
+    """As many rows as can be chosen with no person and no value twice: one person's values count once."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    if not len(people):
+        return people
+    partners = maximum_bipartite_matching(csr_array((np.ones(len(people)), (people, values))), perm_type="column")
+    distinct, first = np.unique(people, return_index=True)
+    return first[partners[distinct] >= 0]
+
+
 def _cells(table: Table, name: str) -> list[Floats]:
     """Arrays that together tell any two different cells of this column apart."""
     cells = table.generalized.get(name)
-    parts = [table.labels if name == table.target else table.values[:, table.index(name)]]
+    parts = [table.values[:, table.index(name)]]
     if isinstance(cells, Intervals):
         parts += [cells.low, cells.high, cells.missing]  # type: ignore[list-item]
     elif isinstance(cells, Sets):

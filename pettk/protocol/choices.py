@@ -1,7 +1,8 @@
 """The components of a run: those that the user named, and the defaults."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pettk.base import (
     PET,
@@ -10,11 +11,15 @@ from pettk.base import (
     InputError,
     Metric,
     Model,
+    RecipientMetric,
     RelativeMetric,
     ReleaseMetric,
     UtilityMetric,
+    suggest,
 )
-from pettk.components.estimator import Estimator
+from pettk.base.table import TaskName
+from pettk.base.tasks import why_not
+from pettk.components.estimator import Estimator, NoModel
 from pettk.components.registry import registry
 from pettk.components.specs import flagged, resolve, resolve_one
 from pettk.protocol.settings import Settings
@@ -29,61 +34,88 @@ class Choices:
     metrics: tuple[Metric, ...]
     panel: bool
     """Whether pettk chose the PETs. One that does not suit the table is then skipped, and is no error of the user's."""
+    share: Literal["model", "table"] | None
+    usefulness: Metric | None
+    """The metric that suits what is handed over. A cell must beat a guess in it."""
+    headline: Metric | None
+    """The metric that ranks the cells."""
 
-    @property
-    def headline(self) -> UtilityMetric | None:
-        """Cells are ranked from the highest down, so a metric that is better when lower cannot rank them."""
-        offered = (m for m in self.metrics if isinstance(m, UtilityMetric) and m.headline)
-        return next((metric for metric in offered if metric.better == "higher"), None)
 
-
-def choose(settings: Settings) -> Choices:
+def choose(settings: Settings, task: TaskName) -> Choices:
     """Specs to components. None stands for the defaults; every model also gets its unprotected baseline."""
-    pets, models = settings.pets, settings.models
-    if pets is None:
-        chosen = [pet(**setting) for pet in registry().components("pets") for setting in pet.panel]
+    if task == "none" and (settings.models is not None or settings.share == "model" or settings.test_on != "real"):
+        raise InputError("with no target there is no model to train, test or share; name a column in --target")
+    share = "table" if task == "none" else settings.share
+    if settings.pets is None:
+        offered = (pet for pet in registry().components("pets") if task in pet.tasks)
+        chosen = [pet(**setting) for pet in offered if pet.publishes or share != "table" for setting in pet.panel]
     else:
-        chosen = resolve("pets", pets)
+        chosen = resolve("pets", settings.pets)
     baseline = flagged("pets", "baseline")[0]
     chosen = [pet for pet in chosen if pet.spec != baseline.spec]
-    given = resolve_models(models) if models is not None else []
+    given = resolve_models(settings.models) if settings.models is not None else []
     if (cells := max(len(given), 1) * len(chosen)) > (limit := settings.max_cells):
         raise InputError(f"the sweep has {cells:,} cells, over the limit of {limit:,}; lift it with --max-cells")
-    pairs = [(pet, model) for pet in chosen for model in given or [default_model(pet)]]
-    plain = {model.spec: model for model in given or [model for _, model in pairs] or [default_model(baseline)]}
+    pairs = [(pet, model) for pet in chosen for model in given or [default_model(pet, task)]]
+    used = [model for _, model in pairs if task in model.tasks]
+    plain = {model.spec: model for model in given or used or [default_model(baseline, task)]}
+    ranking = [resolve_one("metrics", settings.rank_by)] if settings.rank_by is not None else []
+    metrics = _metrics(settings.metrics, ranking, task, share)
+    usefulness = _headline(metrics, share)
     return Choices(
         pairs=(*((baseline, model) for model in plain.values()), *pairs),
-        attacks=tuple(_attacks(settings.attacks)),
-        metrics=tuple(_metrics(settings.metrics)),
-        panel=pets is None,
+        attacks=tuple(_attacks(settings.attacks, task)),
+        metrics=tuple(metrics),
+        panel=settings.pets is None,
+        share=share,
+        usefulness=usefulness,
+        headline=ranking[0] if ranking else usefulness,
     )
 
 
 def resolve_models(given: Any) -> list[Model]:
-    """Specs, models and scikit-learn classifiers as models."""
+    """Specs, models and scikit-learn estimators as models."""
     items = given if isinstance(given, list | tuple) else [given]
     return resolve("models", [Estimator(estimator=item) if hasattr(item, "get_params") else item for item in items])
 
 
-def default_model(pet: PET) -> Model:
+def default_model(pet: PET, task: TaskName = "classification") -> Model:
     """The model that goes with `pet` where the user names none."""
-    return resolve_one("models", pet.default_model) if pet.default_model else flagged("models", "default")[0]
+    if task == "none":
+        return NoModel()
+    if pet.default_model:
+        return resolve_one("models", pet.default_model)
+    return (flagged("models", "default", task) or flagged("models", "default"))[0]
 
 
-def _attacks(given: Any) -> list[Attack]:
+def _attacks(given: Any, task: TaskName) -> list[Attack]:
     if given is None:
-        return flagged("attacks", "default")
+        return flagged("attacks", "default", task)
     items = list(given) if isinstance(given, list | tuple) else [given]
     if "none" in items and len(items) > 1:
         raise InputError("--attack none runs no attack, so it cannot stand beside another --attack")
     return resolve("attacks", [item for item in items if item != "none"])
 
 
-def _metrics(given: Any) -> list[Metric]:
+def _metrics(given: Any, ranking: list[Metric], task: TaskName, share: str | None) -> list[Metric]:
     """Those named, the defaults of each side (utility, attack) for which none is named, and what they build on."""
-
     named = resolve("metrics", given) if given is not None else []
-    sides = {isinstance(metric, AttackMetric) for metric in named if not isinstance(metric, ReleaseMetric)}
-    metrics = [m for m in flagged("metrics", "default") if isinstance(m, AttackMetric) not in sides] + named
+    for metric in (*named, *ranking):
+        if reason := why_not(metric, task):
+            others = [kind.name for kind in registry().components("metrics") if task in kind.tasks]
+            raise InputError(f"the metric {reason}; {suggest('', others)}")
+    sides = {isinstance(m, AttackMetric) for m in named if not isinstance(m, ReleaseMetric | RecipientMetric)}
+    defaults = [
+        metric for metric in flagged("metrics", "default", task) if isinstance(metric, AttackMetric) not in sides
+    ]
+    metrics = [*defaults, *named, *ranking]
     bases = [metric.of() for metric in metrics if isinstance(metric, RelativeMetric)]
-    return resolve("metrics", [*metrics, *bases, flagged("metrics", "headline")[0]])
+    headline = _headline(flagged("metrics", "headline", task), share)
+    # A headline of the user's own comes first, and so ranks the cells.
+    metrics.sort(key=lambda metric: metric == headline and metric not in named)
+    return resolve("metrics", [*metrics, *bases, *flagged("metrics", "always", task), *filter(None, [headline])])
+
+
+def _headline(metrics: Sequence[Metric], share: str | None) -> Metric | None:
+    sort: Any = RecipientMetric if share == "table" else UtilityMetric
+    return next((m for m in metrics if isinstance(m, sort) and m.headline and m.better == "higher"), None)

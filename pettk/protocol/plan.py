@@ -3,21 +3,25 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pettk.base import (
     PET,
     Attack,
     Component,
+    Incompatible,
     InputError,
     Metric,
     Model,
     Need,
+    RecipientMetric,
     ReleaseMetric,
     Table,
     Unavailable,
     UtilityMetric,
 )
+from pettk.base.table import TaskName
+from pettk.base.tasks import why_not
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
 from pettk.protocol.choices import Choices
@@ -33,6 +37,8 @@ class PlannedCell:
     adapted: Outcome
     """The model to train, or why there is none."""
     tested_on: Literal["real", "released"]
+    hands_over_table: bool = False
+    """Whether a table is attacked: the PET's, or the real training rows where a baseline stands for sharing those."""
     attacks: tuple[Attack, ...] = ()
     other_attacks: tuple[Attack, ...] = ()
     """Those of the run that do not apply to it."""
@@ -56,33 +62,39 @@ def plan_cells(choices: Choices, table: Table, rounds: Rounds, test_on: str) -> 
         if pet.spec not in checks:
             inputs = [table] if released and not pet.row_wise else trains
             checks[pet.spec] = attempt(_check, pet, inputs, raising=() if choices.panel else (InputError,))
-        adapted = attempt(_adapt, pet, model) if checks[pet.spec].ok else checks[pet.spec]
-        cell = PlannedCell(pet=pet, model=model, adapted=adapted, tested_on="released" if released else "real")
-        cells.append(_with_measures(cell, choices) if adapted.ok else cell)
+        adapted = attempt(_adapt, pet, model, table.task) if checks[pet.spec].ok else checks[pet.spec]
+        publishes = pet.publishes or (pet.baseline and choices.share == "table")
+        tested_on: Any = "released" if released else "real"
+        cell = PlannedCell(pet=pet, model=model, adapted=adapted, tested_on=tested_on, hands_over_table=publishes)
+        cells.append(_with_measures(cell, choices, table.task) if adapted.ok else cell)
     return cells
 
 
 def _check(pet: PET, inputs: Sequence[Table]) -> None:
-    _require(pet)
+    _require(pet, inputs[0].task)
     for table in inputs:
         pet.check(table)
 
 
-def _adapt(pet: PET, model: Model) -> Model:
+def _adapt(pet: PET, model: Model, task: TaskName) -> Model:
+    if reason := why_not(model, task):
+        raise Incompatible(reason)
     adapted = pet.adapt(model)
     _require(adapted)
     return adapted
 
 
-def _require(component: Component) -> None:
+def _require(component: Component, task: TaskName | None = None) -> None:
+    if task and (reason := why_not(component, task)):
+        raise Incompatible(reason)
     for module in component.requires:
         if find_spec(module.partition(".")[0]) is None:
             raise Unavailable(f"{component.name} needs the Python module {module!r}, which is not installed")
 
 
-def _with_measures(cell: PlannedCell, choices: Choices) -> PlannedCell:
-    attacks = {attack: _why_not_attack(attack, cell) for attack in choices.attacks}
-    metrics = {metric: _why_not_metric(metric, cell) for metric in choices.metrics}
+def _with_measures(cell: PlannedCell, choices: Choices, task: TaskName) -> PlannedCell:
+    attacks = {attack: _why_not_attack(attack, cell) or why_not(attack, task) for attack in choices.attacks}
+    metrics = {metric: _why_not_metric(metric, cell, choices) for metric in choices.metrics}
     skipped = {
         result_name(item, list(found)): why for found in (attacks, metrics) for item, why in found.items() if why
     }
@@ -100,7 +112,7 @@ def _why_not_attack(attack: Attack, cell: PlannedCell) -> str | None:
         raise InputError(f"the `needs` of {attack.name} must be a frozenset of {', '.join(get_args(Need))}")
     if cell.pooled:
         return "the table was made from all rows, so no row is held out"
-    if "release" in attack.needs and not (cell.pet.publishes and cell.pet.changes_data()):
+    if "release" in attack.needs and not (cell.hands_over_table and (cell.pet.changes_data() or cell.pet.baseline)):
         return "no table is published"
     if "release" in attack.needs and attack.needs - {"release", "auxiliary"}:
         return "an attack on the release cannot also use the model"
@@ -109,10 +121,14 @@ def _why_not_attack(attack: Attack, cell: PlannedCell) -> str | None:
     return None
 
 
-def _why_not_metric(metric: Metric, cell: PlannedCell) -> str | None:
+def _why_not_metric(metric: Metric, cell: PlannedCell, choices: Choices) -> str | None:
+    # The baseline shows what the real training rows score, where there is a release to set beside them.
+    beside = cell.pet.baseline and any(pet.publishes for pet, _ in choices.pairs)
+    if isinstance(metric, RecipientMetric) and not (cell.hands_over_table or beside):
+        return "no table is published"
     if isinstance(metric, ReleaseMetric) and not cell.pet.changes_data():
         return "no table is released"
-    if isinstance(metric, UtilityMetric) and metric.gap and cell.pooled:
+    if cell.pooled and (isinstance(metric, RecipientMetric) or (isinstance(metric, UtilityMetric) and metric.gap)):
         return "the table was made from all rows, so no row is held out"
     # Found here, a missing library is part of the cell's cache key, so installing it brings the figure.
     return attempt(_require, metric).reason

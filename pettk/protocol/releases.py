@@ -17,8 +17,11 @@ def make_releases(pet: PET, jobs: Sequence[tuple[Table, Generator]]) -> list[Rel
         _check_form(pet, train, release)
         # The roles are the user's: a PET cannot meet k by naming fewer quasi-identifiers.
         declared = replace(release.table, quasi_identifiers=train.quasi_identifiers, sensitive=train.sensitive)
-        verify(declared, pet.guarantee(train))
-    return releases
+        people = None if release.sources is None or train.people is None else train.people[release.sources]
+        verify(replace(declared, people=people), pet.guarantee(train))
+    if not pet.changes_data():
+        return releases
+    return [replace(release, table=replace(release.table, people=None)) for release in releases]
 
 
 def _check_form(pet: PET, train: Table, release: Release) -> None:
@@ -31,5 +34,7 @@ def _check_form(pet: PET, train: Table, release: Release) -> None:
         raise Incompatible(f"{pet.name} released no rows")
     if np.isinf(table.values).any() or table.labels.min() < 0 or table.labels.max() >= len(table.classes):
         raise ValueError(f"{pet.name} released an infinite value or a label that is no class")
+    if table.task == "regression" and np.isnan(table.truth).any():
+        raise ValueError(f"{pet.name} released a row with no value for the target")
     if release.sources is not None and len(release.sources) != len(table):
         raise ValueError(f"{pet.name} did not give one source for each released row")

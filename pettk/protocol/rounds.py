@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,13 +50,19 @@ class Rounds:
 
         Every cell gets the same resamples, which pairs their differences. Large tables get fewer.
         """
+        return self._weights
+
+    @cached_property
+    def _weights(self) -> Floats:
         rows, clusters = len(self.clusters), int(self.clusters.max()) + 1
         resamples = int(np.clip(1_000_000 // rows, 50, 200))
         rng = generator(self.seed, "resamples")
         counts = np.ones((resamples + 1, clusters), dtype=np.float32)
         for resample in counts[1:]:
             resample[:] = np.bincount(rng.integers(clusters, size=clusters), minlength=clusters)
-        return counts[:, self.clusters]
+        weights = counts[:, self.clusters]
+        weights.flags.writeable = False
+        return weights
 
 
 def make_rounds(table: Table, *, repeats: int, train_fraction: float, seed: int, groups: Ints | None = None) -> Rounds:

@@ -48,6 +48,9 @@ class Settings(Execution):
     share: Literal["model", "table"] | None = option(
         None, "model|table", "what will leave your hands (default: the model and any table)"
     )
+    rank_by: Any = option(
+        None, "METRIC", "what ranks the cells (default: the metric that suits the task and what is handed over)"
+    )
     max_risk: float | None = option(DEFAULT_MAX_RISK, "R", "the most risk to accept, 0 to 1", at_least=0, at_most=1)
     require: Literal["dp"] | None = option(None, "dp", "recommend only a formal guarantee")
     most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from pettk.base import Estimate
 from pettk.base.options import flags
 from pettk.data.summary import DataSummary
 from pettk.results.records import Cell, Limits, RunSummary
@@ -14,15 +15,16 @@ def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits) -
     """Three sentences: why this cell, what it guarantees, and what the measurement does not cover."""
     assert cell.risk
     metric = run.headline or ""
-    against = f"{run.majority[metric]:.3f} for always guessing the majority class"
-    for other in cells:
-        same_model = (other.model, other.model_params) == (cell.model, cell.model_params)
-        if other.baseline and same_model and other is not cell and metric in other.utility:
-            against = f"{other.utility[metric].value:.3f} with no PET and {against}"
+    figure = cell.figure(metric)
+    assert figure
+    alike = (other for other in cells if (other.model, other.model_params) == (cell.model, cell.model_params))
+    plain = next((other.figure(metric) for other in alike if other.baseline and other is not cell), None)
+    against = [f"{plain.value:.3f} with no PET"] if plain else []
+    against += [f"{run.majority[metric]:.3f} for {run.guess}"] if metric in run.majority else []
     first = (
         f"The most useful choice within the risk limit of {limits.max_risk:g} is {cell.label}: its measured risk is "
-        f"{cell.risk.value:.3f} (up to {cell.risk.high:.3f}) and its {metric.replace('-', ' ')} is "
-        f"{cell.utility[metric].value:.3f}, against {against}."
+        f"{cell.risk.value:.3f} (up to {cell.risk.high:.3f}) and its {metric}, by which the choices were ranked, is "
+        f"{figure.value:.3f}{', against ' + ' and '.join(against) if against else ''}."
     )
     guarantee = cell.guarantee
     if guarantee.kind == "none":
@@ -76,7 +78,18 @@ def notes_on_choice(cell: Cell, ties: Sequence[Cell], run: RunSummary, limits: L
     table = cell.exposures(run.share).get("table")
     if table and table.inference is None:
         yield "Whether its table helps to infer a hidden value was not measured."
+    if run.share != "model":
+        yield from weaknesses(cell, run)
     yield from cell.guarantee.explained()
+
+
+def weaknesses(cell: Cell, run: RunSummary) -> Iterator[str]:
+    """What the recipient of its table should not rely on."""
+    for metric, limit in run.weak.items():
+        found, bound = cell.utility.get(metric), Estimate(limit, limit, limit)
+        if found and run.oriented(metric, found).high < run.oriented(metric, bound).value:
+            where = f": {listed(cell.remarks[metric])}" if metric in cell.remarks else ""
+            yield f"Its table is weak in {metric} ({found.value:.3f}){where}."
 
 
 def notes_on_closest(cell: Cell, limits: Limits) -> Iterator[str]:
@@ -114,6 +127,7 @@ def command(cell: Cell, data: DataSummary, run: RunSummary) -> str | None:
         words = flags({"data": source or "FILE", **options})
         return shlex.join(["pettk", "protect", *words, "--pet", *pet.split(), "--out", "protected.csv"])
     options = {"target": data.target, **options, "pet": pet}
+    options = {name: value for name, value in options.items() if value is not None}
     table = repr(source) if source else "data"
     keywords = ", ".join(f"{key}={value!r}" for key, value in options.items())
     model = cell.model_label or cell.model

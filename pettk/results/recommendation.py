@@ -37,7 +37,7 @@ def recommend(
     """The most useful cell that meets every limit at the upper end of its intervals, with the reason."""
     limits = _limits(max_risk, require)
     metric = run.headline or ""
-    utility = {i: cell.utility[metric] for i, cell in enumerate(cells) if metric in cell.utility}
+    utility = {i: run.oriented(metric, found) for i, cell in enumerate(cells) if (found := cell.figure(metric))}
     ruled_out = tuple(_objections(cell, data, run, limits) for cell in cells)
     qualified = [i for i, objections in enumerate(ruled_out) if not objections]
     qualified.sort(key=lambda i: (-utility[i].value, _worst_risk(cells[i])))
@@ -45,7 +45,7 @@ def recommend(
     ties: tuple[int, ...] = ()
     if qualified:
         chosen = qualified[0]
-        ties = tuple(i for i in qualified[1:] if _tied(cells[chosen], cells[i], metric))
+        ties = tuple(i for i in qualified[1:] if _tied(cells[chosen], cells[i], run))
         reason = advice.reason(cells[chosen], cells, run, limits)
         command = advice.command(cells[chosen], data, run)
         notes = list(advice.notes_on_choice(cells[chosen], [cells[i] for i in ties], run, limits))
@@ -125,10 +125,11 @@ def _useless(cell: Cell, run: RunSummary) -> Iterator[str]:
     """Why the cell is not shown to predict anything about real rows."""
     if cell.tested_on == "released":
         yield "it was tested on released data, not on real rows"
-    if run.headline not in cell.utility or run.headline not in run.majority:
+    metric = run.usefulness or run.headline
+    if metric not in cell.utility or metric not in run.majority or not cell.figure(run.headline):
         yield "its utility is unknown"
-    elif cell.utility[run.headline].low <= run.majority[run.headline] + _ROUNDING:
-        yield "it is not clearly better than the majority class"
+    elif cell.utility[metric].low <= run.majority[metric] + _ROUNDING:
+        yield f"it is not clearly better than {run.guess.removeprefix('always guessing ')}"
 
 
 def _worst_risk(cell: Cell) -> float:
@@ -144,11 +145,14 @@ def _frontier(cells: Sequence[Cell], utility: dict[int, Estimate]) -> tuple[int,
     return tuple(i for _, _, i in kept)
 
 
-def _tied(best: Cell, other: Cell, metric: str) -> bool:
+def _tied(best: Cell, other: Cell, run: RunSummary) -> bool:
     """By the paired difference. Stored cells have no draws to pair, so overlapping intervals stand in."""
+    metric = run.headline or ""
     paired = metric in best.draws and metric in other.draws
-    difference = (best.draws[metric] - other.draws[metric]).estimate() if paired else None
-    return difference.low <= 0 if difference else other.utility[metric].high >= best.utility[metric].low
+    if paired and (difference := (best.draws[metric] - other.draws[metric]).estimate()):
+        return run.oriented(metric, difference).low <= 0
+    first, second = best.figure(metric), other.figure(metric)
+    return bool(first and second and run.oriented(metric, second).high >= run.oriented(metric, first).low)
 
 
 def _closest(cells: Sequence[Cell], data: DataSummary, run: RunSummary, limits: Limits) -> int | None:
@@ -156,13 +160,13 @@ def _closest(cells: Sequence[Cell], data: DataSummary, run: RunSummary, limits: 
 
     def distance(index: int) -> tuple[bool, bool, float, int, float]:
         cell = cells[index]
-        utility = cell.utility.get(run.headline or "")
+        utility = cell.figure(run.headline)
         return (
             any(_unwanted(cell, data, run, limits)),
             any(_useless(cell, run)),
             max(_worst_risk(cell), limits.max_risk),
             len(list(_unsafe(cell, run, limits))),
-            -utility.value if utility else math.inf,
+            -run.oriented(run.headline, utility).value if utility else math.inf,
         )
 
     attacked = [i for i, cell in enumerate(cells) if cell.risk and (not cell.baseline or run.share == "model")]

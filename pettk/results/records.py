@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from pettk.base import Dial, Estimate, Guarantee
 from pettk.base.jsonable import Plain
+from pettk.base.table import TaskName
 from pettk.components.attempts import Status
+from pettk.components.estimator import NO_MODEL
 from pettk.data.summary import DataSummary
 from pettk.risk.records import Assessment, Exposure
 
@@ -23,16 +25,35 @@ class RunSummary:
     group: str | None = None
     positive: str | None = None
     share: Literal["model", "table"] | None = None
+    task: TaskName = "classification"
     headline: str | None = None
-    """The utility metric by which cells are ranked."""
+    """The metric by which cells are ranked."""
+    usefulness: str | None = None
+    """The metric in which a cell must beat a guess, if that is not the headline."""
+    better: dict[str, Literal["higher", "lower"]] = field(default_factory=dict)
+    """Which way is better, by metric. It is "higher" for one that is not listed."""
+    weak: dict[str, float] = field(default_factory=dict)
+    """For the recipient's metrics, the value past which a release is called weak."""
     majority: dict[str, float] = field(default_factory=dict)
-    """The utility of always predicting the majority class, by metric."""
+    """The utility of a guess, such as always predicting the majority class, by metric."""
     versions: dict[str, str] = field(default_factory=dict)
     command: str | None = None
     data_arguments: tuple[str, ...] = ()
     """`--data FILE` and the table options, as another command would need them. A DataFrame has no `--data`."""
     data_options: dict[str, Any] = field(default_factory=dict)
     """The same as keyword arguments."""
+
+    @property
+    def guess(self) -> str:
+        """What `majority` measures, in words."""
+        if self.share == "table" and (self.usefulness or "") in self.weak:
+            return "a table with no information"
+        return "always guessing the mean" if self.task == "regression" else "always guessing the majority class"
+
+    def oriented(self, metric: str | None, figure: Estimate) -> Estimate:
+        """The figure, or its negative, so that higher is better."""
+        lower = self.better.get(metric or "") == "lower"
+        return Estimate(-figure.value, -figure.high, -figure.low) if lower else figure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +75,8 @@ class Cell(Assessment):
     tested_on: Literal["real", "released"] = "real"
     guarantee: Guarantee = field(default_factory=Guarantee)
     utility: dict[str, Estimate] = field(default_factory=dict)
+    remarks: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By metric, where the release is weak."""
     details: dict[str, float] = field(default_factory=dict)
     """The PET's own figures, such as rows suppressed, averaged over the rounds."""
     seconds: dict[str, float] = field(default_factory=dict)
@@ -62,13 +85,20 @@ class Cell(Assessment):
     def label(self) -> str:
         """The PET and the model, as a sentence names them."""
         model = self.model_label or self.model
+        if self.model == NO_MODEL:
+            return "the real rows" if self.baseline else self.pet_label or self.pet
         return f"{model} with no PET" if self.baseline else f"{self.pet_label or self.pet} with {model}"
+
+    def figure(self, metric: str | None) -> Estimate | None:
+        """Its figure in a metric of any sort. For an attack's metric, that of the attack that reached most."""
+        reached = (figures[metric] for figures in self.attacks.values() if metric in figures)
+        return self.utility.get(metric or "") or max(reached, key=lambda found: found.value, default=None)
 
     def exposures(self, share: Literal["model", "table"] | None) -> dict[str, Exposure | None]:
         """What the attacks found on each thing that would be shared: the model, and the table if there is one."""
-        if self.publishes and share != "model":
-            return {"model": self.model_exposure, "table": self.table_exposure}
-        return {"model": self.model_exposure}
+        sides = {"model": self.model_exposure} if self.model != NO_MODEL else {}
+        handed_over = (self.publishes or self.table_exposure) and share != "model"
+        return sides | ({"table": self.table_exposure} if handed_over else {})
 
 
 @dataclass(frozen=True, kw_only=True)

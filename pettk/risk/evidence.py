@@ -5,7 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Attack, Bools, Evidence, Floats, Incompatible, Ints, Predictor, References, Scores, Table
+from pettk.base import (
+    Attack,
+    Bools,
+    Evidence,
+    Floats,
+    Incompatible,
+    Ints,
+    Predictor,
+    References,
+    Scores,
+    Table,
+    objective,
+)
 
 
 def score_round(
@@ -31,8 +43,7 @@ def score_round(
         auxiliary, scored = table.take(aside), scored[~np.isin(scored, aside)]
     training_loss = None
     if predictions is not None:
-        right = predictions[np.flatnonzero(members), table.labels[members]]
-        training_loss = float(-np.log(np.maximum(right, 1e-12), dtype=np.float64).mean())
+        training_loss = float(objective(table).losses(table.truth[members], predictions[members]).mean())
     if release is not None:
         if not len(release):
             raise Incompatible("the release has no rows")

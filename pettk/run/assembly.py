@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import Draws, Metric, Predictions, RelativeMetric, UtilityMetric
+from pettk.base import Draws, Metric, RecipientMetric, RelativeMetric, UtilityMetric, objective
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
 from pettk.data.loading import Loaded
@@ -26,22 +26,25 @@ def assemble(finished: Sequence[tuple[PlannedCell, Outcome]], loaded: Loaded) ->
 
 
 def majority_figures(context: Context, metrics: Sequence[Metric]) -> dict[str, float]:
-    """The utility of predicting the class frequencies for every row.
+    """The utility of a guess: the class frequencies or the mean for every row, or a table with no information.
 
     A mean over the classes is higher where a round's test rows lack one, so it is then taken round by round, as for a
     cell. Otherwise a cell that has learnt nothing would seem to beat it.
     """
     table, rounds = context.table, context.rounds
-    shares = np.bincount(table.labels, minlength=len(table.classes)) / len(table)
-    tests = [table.labels[~members] for members in rounds.members]
-    if all(len(np.unique(labels)) == np.count_nonzero(shares) for labels in tests):
-        tests = [table.labels]
-    guesses = [Predictions(at, np.broadcast_to(shares, (len(at), len(shares))), context.positive) for at in tests]
+    aim = objective(table)
+    tests, best = [table.truth[~members] for members in rounds.members], aim.constant(table)
+    if all(len(np.unique(table.labels[~members])) == len(np.unique(table.labels)) for members in rounds.members):
+        tests = [table.truth]
+    guesses = [aim.predictions(at, np.broadcast_to(best, (len(at), len(best))), context.positive) for at in tests]
 
     def measure(metric: UtilityMetric) -> float:
         return Draws.collect(np.c_[[metric.measure(guess) for guess in guesses]], rounds.pairs, len(table)).value
 
-    found = {m: attempt(measure, m) for m in metrics if isinstance(m, UtilityMetric) and not m.gap}
+    found: dict[Metric, Outcome] = {
+        m: attempt(measure, m) for m in metrics if isinstance(m, UtilityMetric) and not m.gap
+    }
+    found |= {m: Outcome(m.chance) for m in metrics if isinstance(m, RecipientMetric) and m.chance is not None}
     return {result_name(m, metrics): float(o.value) for m, o in found.items() if o.ok and math.isfinite(o.value)}
 
 

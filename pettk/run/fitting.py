@@ -160,7 +160,7 @@ def _test(context: Context, fit: Fit, predictor: Predictor, test: Release) -> Te
         rows: Ints = np.resize(held_out, len(test.table))
     else:
         rows = test.sources if fit.cell.pooled else held_out[test.sources]
-    return Tested(labels=test.table.labels, probabilities=predict(predictor, test.table), rows=rows)
+    return Tested(labels=test.table.truth, probabilities=predict(predictor, test.table), rows=rows)
 
 
 def _attack(context: Context, fit: Fit, attack: Attack, predictor: Predictor, probabilities: Floats) -> Scores:

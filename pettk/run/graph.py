@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from pettk.base import PET, Attack, Component, ReleaseMetric
+from pettk.base import PET, Component
 from pettk.base.seeds import digest
 from pettk.components.attempts import attempt
 from pettk.protocol.plan import PlannedCell
@@ -12,7 +12,7 @@ from pettk.run.cache.store import UNCACHED
 from pettk.run.cache.versions import version_key
 from pettk.run.fitting import Fit, FitTask
 from pettk.run.measuring import MeasureTask, ScoreTask
-from pettk.run.releasing import ExamineTask, ReleaseTask, Side
+from pettk.run.releasing import Examiner, ExamineTask, ReleaseTask, Side, TableMetric
 from pettk.run.task import Context, Task
 
 T = TypeVar("T")
@@ -103,17 +103,18 @@ class _Builder:
             self.tasks.append(FitTask(fits=[fits[run] for run in stack]))
         return fits
 
-    def examinations(self, cell: PlannedCell, fits: Sequence[Fit]) -> dict[Attack | ReleaseMetric, list[str]]:
+    def examinations(self, cell: PlannedCell, fits: Sequence[Fit]) -> dict[Examiner, list[str]]:
         """The keys of each attack's scores and of each release metric's values."""
-        keys: dict[Attack | ReleaseMetric, list[str]] = {}
-        on_table: list[Attack | ReleaseMetric] = [attack for attack in cell.attacks if attack.surface == "table"]
-        on_table += [metric for metric in cell.metrics if isinstance(metric, ReleaseMetric)]
+        keys: dict[Examiner, list[str]] = {}
+        on_table: list[Examiner] = [attack for attack in cell.attacks if attack.surface == "table"]
+        on_table += [metric for metric in cell.metrics if isinstance(metric, TableMetric)]
         for fit in fits:
-            examiners = {_key(fit.release, _named(examiner)): examiner for examiner in on_table}
+            table = fit.release or _key(self._run, "real rows", fit.index)
+            examiners = {_key(table, _named(examiner)): examiner for examiner in on_table}
             for key, examiner in (examiners | dict(fit.attacks)).items():
                 keys.setdefault(examiner, []).append(key)
-            if examiners and fit.release and fit.release not in self._examined:
-                self._examined.add(fit.release)
+            if examiners and table not in self._examined:
+                self._examined.add(table)
                 self.tasks.append(
                     ExamineTask(
                         pet=cell.pet, index=fit.index, pooled=cell.pooled, release=fit.release, examiners=examiners

@@ -16,20 +16,22 @@ from pettk.base import (
     Floats,
     Guarantee,
     Incompatible,
-    Predictions,
+    Metric,
     References,
-    ReleaseMetric,
     Scores,
     UtilityMetric,
+    objective,
 )
 from pettk.base.jsonable import plain_parameter
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
+from pettk.protocol.judging import common_remarks
 from pettk.protocol.plan import PlannedCell
 from pettk.results.records import Cell
 from pettk.risk.assess import assess, attack_names
 from pettk.risk.evidence import score_round
 from pettk.run.fitting import Fitted, Tested
+from pettk.run.releasing import Examiner, TableMetric
 from pettk.run.task import Context, Task
 
 
@@ -93,7 +95,7 @@ class MeasureTask(Task):
     cell: PlannedCell
     fitted: Sequence[str]
     tested: Sequence[str]
-    examined: Mapping[Attack | ReleaseMetric, Sequence[str]]
+    examined: Mapping[Examiner, Sequence[str]]
     """One key a round, or one for all rounds."""
     share: Literal["model", "table"] | None
     dp_cells: int
@@ -109,7 +111,7 @@ class MeasureTask(Task):
 
     @property
     def components(self) -> Sequence[Component]:
-        return [metric for metric in self.cell.metrics if not isinstance(metric, ReleaseMetric)]
+        return [metric for metric in self.cell.metrics if not isinstance(metric, TableMetric)]
 
     @property
     def label(self) -> str:
@@ -137,13 +139,15 @@ class MeasureTask(Task):
         rounds, cell = context.rounds, self.cell
         weights = rounds.weights()
         found: dict[Any, Outcome] = {}
+        remarks: dict[str, tuple[str, ...]] = {}
         for metric in cell.metrics:
             if isinstance(metric, UtilityMetric):
                 found[metric] = attempt(_utility, context, metric, fitted, tested, weights)
-            elif isinstance(metric, ReleaseMetric):
-                values = examined[metric]
-                found[metric] = attempt(_draws, context, metric, np.c_[values.value]) if values.ok else values
-        del weights
+            elif isinstance(metric, TableMetric):
+                found[metric] = judged = examined[metric]
+                if judged.ok:
+                    found[metric] = attempt(_draws, context, metric, np.array([one.values for one in judged.value]))
+                    remarks[result_name(metric, cell.metrics)] = common_remarks(judged.value)
         draws = {result_name(metric, cell.metrics): outcome.value for metric, outcome in found.items() if outcome.ok}
         limits = {result_name(metric, cell.metrics): metric.limits for metric in found}
         missed = {result_name(metric, cell.metrics): outcome for metric, outcome in found.items() if not outcome.ok}
@@ -156,7 +160,7 @@ class MeasureTask(Task):
             {attack: examined[attack].value for attack in cell.attacks if examined[attack].ok},
             metrics=[metric for metric in cell.metrics if isinstance(metric, AttackMetric)],
             guarantee=guarantee,
-            publishes=cell.pet.publishes,
+            publishes=cell.hands_over_table,
             share=self.share,
             dp_cells=self.dp_cells,
             most_exposed=self.most_exposed,
@@ -172,6 +176,7 @@ class MeasureTask(Task):
             unmeasured(cell, Outcome()),
             **privacy,
             guarantee=guarantee,
+            remarks={name: phrases for name, phrases in remarks.items() if phrases},
             utility={name: figure.estimate(limits[name]) for name, figure in draws.items()},
             details={name: value for name, value in details.items() if math.isfinite(value)},
         )
@@ -208,12 +213,12 @@ def _utility(
     context: Context, metric: UtilityMetric, fitted: list[Fitted], tested: list[Tested], weights: Floats
 ) -> Draws:
     def measure(test: Tested) -> Floats:
-        predictions = Predictions(test.labels, test.probabilities, context.positive)
+        predictions = objective(context.table).predictions(test.labels, test.probabilities, context.positive)
         return metric.measure_resamples(predictions, weights[:, test.rows])
 
     def real(index: int, *, members: bool) -> Tested:
         rows = np.flatnonzero(context.rounds.members[index] == members)
-        return Tested(labels=context.table.labels[rows], probabilities=fitted[index].probabilities[rows], rows=rows)
+        return Tested(labels=context.table.truth[rows], probabilities=fitted[index].probabilities[rows], rows=rows)
 
     indexes = range(len(fitted))
     if metric.gap:
@@ -223,9 +228,9 @@ def _utility(
     return _draws(context, metric, np.array(values))
 
 
-def _draws(context: Context, metric: UtilityMetric | ReleaseMetric, values: Floats) -> Draws:
+def _draws(context: Context, metric: Metric, values: Floats) -> Draws:
     rounds = context.rounds
-    labels = context.table.labels[rounds.tested]
+    labels = context.table.truth[rounds.tested]
     rows = metric.support(labels, context.positive) if isinstance(metric, UtilityMetric) else len(labels)
     draws = Draws.collect(values, rounds.pairs, max(round(rows), 1))
     if draws.estimate(metric.limits) is None:
@@ -236,11 +241,14 @@ def _draws(context: Context, metric: UtilityMetric | ReleaseMetric, values: Floa
 def _weakest(guarantees: Sequence[Guarantee]) -> Guarantee:
     """What holds in every round. Rounds differ in their rows, and so may differ in what the noise gives."""
     first = guarantees[0]
-    if any((other.kind, other.neighbours) != (first.kind, first.neighbours) for other in guarantees):
+    if any(
+        (other.kind, other.neighbours, other.unit) != (first.kind, first.neighbours, first.unit) for other in guarantees
+    ):
         return Guarantee(note="The PET stated different kinds of guarantee in different rounds.")
     weakest: dict[str, Any] = {}
     for name, worst in (("epsilon", max), ("delta", max), ("k", min), ("l", min), ("t", max)):
         values = [getattr(guarantee, name) for guarantee in guarantees]
         weakest[name] = None if None in values else (int if worst is min else float)(worst(values))
+    weakest["exact"] = all(other.exact for other in guarantees)
     weakest["partial"] = any(other.partial for other in guarantees)
     return replace(first, **weakest).with_caveats(*(caveat for other in guarantees for caveat in other.caveats))

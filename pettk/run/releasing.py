@@ -4,14 +4,19 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pettk.base import PET, Attack, Component, Release, ReleaseMetric, Scores, Table
+import numpy as np
+
+from pettk.base import PET, Attack, Component, Judgement, RecipientMetric, Release, ReleaseMetric, Scores, Table
 from pettk.components.attempts import Outcome, attempt
+from pettk.protocol.judging import judge
 from pettk.protocol.releases import make_releases
 from pettk.protocol.rounds import make_rounds
 from pettk.risk.evidence import score_round
 from pettk.run.task import Context, Task
 
 Side = Literal["members", "held-out", "all"]
+TableMetric = ReleaseMetric | RecipientMetric
+Examiner = Attack | TableMetric
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,8 +86,9 @@ class ExamineTask(Task):
     pet: PET
     index: int
     pooled: bool
-    release: str
-    examiners: Mapping[str, Attack | ReleaseMetric]
+    release: str | None
+    """None for the real training rows."""
+    examiners: Mapping[str, Examiner]
 
     @property
     def outputs(self) -> Sequence[str]:
@@ -90,7 +96,7 @@ class ExamineTask(Task):
 
     @property
     def needs(self) -> Sequence[str]:
-        return [self.release]
+        return [self.release] if self.release else []
 
     @property
     def components(self) -> Sequence[Component]:
@@ -101,7 +107,9 @@ class ExamineTask(Task):
         return "examining releases"
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
-        release = inputs[self.release]
+        release = (
+            inputs[self.release] if self.release else Outcome(Release(replace(context.train(self.index), people=None)))
+        )
         if not release.ok:
             return dict.fromkeys(wanted, release)
         return {key: attempt(self._examine, context, self.examiners[key], release.value) for key in wanted}
@@ -109,8 +117,11 @@ class ExamineTask(Task):
     def split(self, wanted: Set[str]) -> list[tuple[Task, Set[str]]]:
         return [(self, {key}) for key in wanted]
 
-    def _examine(self, context: Context, examiner: Attack | ReleaseMetric, release: Release) -> Scores | float:
+    def _examine(self, context: Context, examiner: Examiner, release: Release) -> Scores | Judgement:
         rng = context.rng("examine", self.index, self.pet, examiner)
         if isinstance(examiner, Attack):
             return score_round(examiner, context.table, context.rounds.members[self.index], rng, release=release.table)
-        return float(examiner.measure(context.table if self.pooled else context.train(self.index), release, rng))
+        if isinstance(examiner, RecipientMetric):
+            return judge(examiner, context.table, context.rounds, self.index, release.table, rng)
+        train = context.table if self.pooled else context.train(self.index)
+        return Judgement(np.array([examiner.measure(train, release, rng)], dtype=np.float64))

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import Component, InputError, Table, Unavailable, suggest
+from pettk.base import Component, InputError, RecipientMetric, Table, Unavailable, suggest
 from pettk.base.jsonable import plain
 from pettk.base.options import flags, taking
 from pettk.base.seeds import fingerprint
+from pettk.base.tasks import IN_WORDS
 from pettk.components.specs import result_name
 from pettk.data.options import TableOptions
 from pettk.data.sources import load_data
@@ -48,7 +49,7 @@ def evaluate(
 
     `data` is a DataFrame, a file, or a data set's spec; None is the bundled table. `pets`, `models`, `attacks` and
     `metrics` are lists of specs, such as "input:laplace epsilon=1,10", or of components; `models` also takes
-    scikit-learn classifiers. None stands for the defaults, and `attacks=[]` runs no attack. `jobs=1` runs in this
+    scikit-learn estimators. None stands for the defaults, and `attacks=[]` runs no attack. `jobs=1` runs in this
     process. The other arguments, and the table options, are the flags of `pettk evaluate`.
 
     Bad input raises `InputError` before any training. A cell that fails has a status and a reason, and raises nothing.
@@ -65,9 +66,9 @@ def preview(data: Any = None, *, settings: Settings, progress: bool = False, **a
 class _Run:
     def __init__(self, data: Any, options: TableOptions, settings: Settings) -> None:
         self.settings = settings
-        self.choices = choose(settings)
         loaded, data_options = load_data(data, options)
         table = loaded.table
+        self.choices = choose(settings, table.task)
         self.loaded = loaded
         self.data = replace(loaded.summary, fingerprint=fingerprint(table))
         self.context = Context(
@@ -77,7 +78,7 @@ class _Run:
                 repeats=settings.repeats,
                 train_fraction=settings.train_fraction,
                 seed=settings.seed,
-                groups=loaded.groups,
+                groups=table.people,
             ),
             train_fraction=settings.train_fraction,
             positive=_positive(table, settings.positive),
@@ -88,12 +89,13 @@ class _Run:
             self.context,
             self.cells,
             fingerprint=str(self.data.fingerprint),
-            share=settings.share,
+            share=self.choices.share,
             most_exposed=settings.most_exposed,
         )
         self.store = Store(enabled=settings.cache)
         self.schedule = Schedule(self.graph.tasks, self.graph.results.values(), self.store)
-        positive, headline = self.context.positive, self.choices.headline
+        positive, metrics = self.context.positive, self.choices.metrics
+        headline, usefulness = self.choices.headline, self.choices.usefulness
         self.summary = RunSummary(
             seed=settings.seed,
             repeats=settings.repeats,
@@ -101,8 +103,16 @@ class _Run:
             test_on=settings.test_on,
             group=loaded.options.group,
             positive=None if positive is None else table.classes[positive],
-            share=settings.share,
-            headline=result_name(headline, self.choices.metrics) if headline else None,
+            share=self.choices.share,
+            task=table.task,
+            headline=result_name(headline, metrics) if headline else None,
+            better={result_name(metric, metrics): metric.better for metric in metrics},
+            usefulness=result_name(usefulness, metrics) if usefulness else None,
+            weak={
+                result_name(metric, metrics): metric.weak
+                for metric in metrics
+                if isinstance(metric, RecipientMetric) and metric.weak is not None
+            },
             majority=majority_figures(self.context, self.choices.metrics),
             versions=installed_versions(self._classes()),
             data_arguments=tuple(flags(data_options)),
@@ -177,6 +187,8 @@ def _positive(table: Table, named: object) -> int | None:
     """The class that the user named; else the rarer of two."""
     if named is None:
         return int(np.sum(table.labels == 1) <= np.sum(table.labels == 0)) if len(table.classes) == 2 else None
+    if table.task != "classification":
+        raise InputError(f"--positive names a class, and this is {IN_WORDS[table.task]}; leave it out")
     name = str(int(named) if isinstance(named, float) and named.is_integer() else named).strip()
     found = [code for code, label in enumerate(table.classes) if label.casefold() == name.casefold()]
     if not found:

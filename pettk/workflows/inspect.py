@@ -38,8 +38,7 @@ class Inspection(Plain):
     _loaded: Loaded = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        data = plain(self.data) | ({} if self.data.target else {"target": None, "classes": {}})
-        return {"format": FORMAT, "data": data, "features": plain(self.features)}
+        return {"format": FORMAT, "data": plain(self.data), "features": plain(self.features)}
 
     def to_schema(self) -> str:
         """TOML for `schema=`. What was only seen in the rows is in comments, and so is not declared public."""
@@ -58,7 +57,7 @@ class Inspection(Plain):
 
 def inspect(data: Any, *, target: str | None = None, **table_options: Any) -> Inspection:
     """Read a file or a DataFrame as `evaluate` would, and say what was found. The target is optional."""
-    loaded = load_table(data, TableOptions.of({"target": target, **table_options}), need_target=False)
+    loaded = load_table(data, TableOptions.of({"target": target, **table_options}), varied_target=False)
     table = loaded.table
     features = {column.name: _seen(column, table.values[:, j]) for j, column in enumerate(table.columns)}
     return Inspection(data=loaded.summary, features=features, _loaded=loaded)

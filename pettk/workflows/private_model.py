@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from pettk.base import PET, Floats, InputError, Table
 from pettk.base.pickling import pickled, unpickled
+from pettk.base.seeds import secure_generator
 from pettk.components.attempts import describe_error
 from pettk.components.predicting import predict
 from pettk.components.specs import resolve_one
@@ -56,8 +57,8 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.guarantee_ = published(pet.guarantee(table, model), loaded)
         for warning in loaded.summary.warnings:
             warnings.warn(warning, stacklevel=2)
-        release = make_releases(pet, [(table, np.random.default_rng())])[0].table
-        self._predictor = adapted.fit(release, np.random.default_rng())
+        release = make_releases(pet, [(table, secure_generator())])[0].table
+        self._predictor = adapted.fit(release, secure_generator())
         # Copies, since an empty view would keep the rows alive.
         self._empty = release.with_rows(release.values[:0].copy(), release.labels[:0].copy())
         # One new row cannot show, as the whole table did, that its 1.500 is over a thousand.

@@ -7,11 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pettk.base import PET, Guarantee, InputError, Table
 from pettk.base.files import replacing
 from pettk.base.jsonable import plain
+from pettk.base.seeds import secure_generator
+from pettk.base.tasks import why_not
 from pettk.components.specs import resolve_one
 from pettk.data.loading import Loaded, Style, load_table
 from pettk.data.options import TableOptions
@@ -72,8 +72,10 @@ def protect(
     loaded = load_whole(data, options)
     if path is not None:
         check_writable(path, len(loaded.table))
+    if reason := why_not(chosen, loaded.table.task):
+        raise InputError(f"{reason}; choose another --pet, or name classes in --target")
     chosen.check(loaded.table)
-    release = make_releases(chosen, [(loaded.table, np.random.default_rng())])[0].table
+    release = make_releases(chosen, [(loaded.table, secure_generator())])[0].table
     guarantee = published(chosen.guarantee(loaded.table), loaded)
     protected = Protected(
         pet=chosen.label,
@@ -81,7 +83,7 @@ def protect(
         statement=_statement(chosen, guarantee, loaded.table),
         dropped=loaded.summary.dropped,
         warnings=loaded.summary.warnings,
-        _table=release.take(np.random.default_rng().permutation(len(release))),
+        _table=release.take(secure_generator().permutation(len(release))),
         _style=loaded.style,
     )
     if path is not None:
@@ -119,10 +121,13 @@ def _statement(pet: PET, guarantee: Guarantee, table: Table) -> dict[str, Any]:
         "guarantee": plain(guarantee),
         "summary": guarantee.summary if guarantee.kind != "none" else "no formal guarantee",
         "caveats": guarantee.explained(),
-        "target": table.target,
+        "target": table.target or None,
     }
     if guarantee.kind == "k-anonymity":
-        statement |= {"quasi_identifiers": list(table.identifying), "sensitive": table.sensitive or table.target}
+        statement |= {
+            "quasi_identifiers": list(table.identifying),
+            "sensitive": table.sensitive or table.target or None,
+        }
     return statement
 
 

@@ -20,7 +20,8 @@ def table_warnings(table: Table) -> list[str]:
             "flatter utility and hide membership; if they are one person's rows, give --group"
         )
     counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
-    if rare := [f"{name!r} ({count})" for name, count in zip(table.classes, counts, strict=True) if count < _RARE]:
+    rare = [f"{name!r} ({count})" for name, count in zip(table.classes, counts, strict=True) if count < _RARE]
+    if rare and table.task == "classification":
         warnings.append(
             f"too few rows to split well in {counted(len(rare), 'class')}: {', '.join(rare[:5])}"
             f"{', ...' * (len(rare) > 5)}; figures that average over classes will be unsteady, so merge rare classes"

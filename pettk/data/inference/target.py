@@ -1,16 +1,21 @@
-"""The target's cells to classes."""
+"""The target's cells to classes, or to the numbers of a regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from pettk.base import Floats, InputError
-from pettk.data.inference.columns import find_measure, read_categories
+from pettk.data.inference.columns import Feature, find_measure, read_categories, read_feature
 from pettk.data.inference.conventions import Conventions
 from pettk.data.limits import check_categories
 from pettk.data.raw import NESTED, Cells, Words, counted, number_text
 from pettk.data.schema import Declaration
+
+ONE_CLASS = ("all",)
+_SCALE = 5
+"""From this many different numbers, classes may be the steps of a scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,40 +24,58 @@ class Target:
     codes: Floats
     """NaN where a row has no label."""
     cuts: tuple[float, ...] | None = None
+    numbers: Feature | None = None
+    """A regression's target. All its rows are of one class."""
+    declared: bool = True
+    """Whether the classes are known without the rows."""
 
 
 def read_target(name: str, cells: Cells, source: Conventions, declared: Declaration, keep: bool) -> Target:
     words = source.without_missing(name, cells.as_words(), declared.categories or ())
     if not any(words.words) or NESTED in words.words:
         raise InputError(f"the target {name!r} holds no labels; choose another --target")
-    if source.options.bins is not None:
-        return _binned(name, words, source, source.options.bins)
-    if not keep and declared.kind != "categorical":
-        _check_discrete(name, words, source)
+    task, bins = source.options.task, source.options.bins
+    if bins is not None:
+        if task == "regression":
+            raise InputError("--bins makes classes and --task regression predicts numbers; give one of them")
+        return _binned(name, words, source, bins)
+    if task is None and not keep and declared.kind != "categorical":
+        task = _guess(name, words, source)
+    if task == "regression":
+        return _numbers(name, words, source, declared)
     classes, codes = read_categories(name, words, source, declared)
     check_categories(len(classes), name, source.options, target=True)
-    return Target(classes, codes)
+    return Target(classes, codes, declared=declared.categories is not None)
 
 
-def _check_discrete(name: str, cells: Words, source: Conventions) -> None:
+def _guess(name: str, cells: Words, source: Conventions) -> Literal["classification", "regression"]:
     distinct, rows = sum(map(bool, cells.words)), len(cells.codes)
-    if distinct <= 10:
-        return
-    reading = find_measure(name, cells, source, None)
+    reading = find_measure(name, cells, source, None) if distinct >= _SCALE else None
     if reading is not None and reading.date_format is None:
         values = np.unique(reading.values[~np.isnan(reading.values)])
         whole = bool((values == values.round()).all())
         numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and rows >= 5 * len(values)
-        if not (whole and (len(values) <= 20 or numbered)):
-            raise InputError(
-                f"the target {name!r} is continuous ({distinct:,} different numbers) and pettk evaluates classifiers; "
-                "make classes with --bins 3 or --bins A,B, or --keep it if the numbers are classes"
-            )
-    if distinct > rows / 2:
+        if distinct > 10 and not (whole and (len(values) <= 20 or numbered)):
+            return "regression"
+        source.warnings.append(
+            f"the target {name!r} was read as {distinct} classes; if its numbers are a scale, give --task regression"
+        )
+    if distinct > max(rows / 2, 10):
         raise InputError(
             f"the target {name!r} has {distinct:,} different values in {rows:,} rows, too many to be classes; "
             "choose another --target"
         )
+    return "classification"
+
+
+def _numbers(name: str, cells: Words, source: Conventions, declared: Declaration) -> Target:
+    reading = find_measure(name, replace(cells, nominal=False), source, "numeric")
+    readable = 0 if reading is None else cells.counts[~np.isnan(reading.values)].sum()
+    if declared.kind not in (None, "numeric") or 2 * readable <= cells.counts[[*map(bool, cells.words)]].sum():
+        raise InputError(f"a regression predicts numbers, and the target {name!r} holds text; leave --task out")
+    feature = read_feature(name, cells, source, replace(declared, kind="numeric"), keep=True)
+    assert isinstance(feature, Feature)
+    return Target(ONE_CLASS, feature.values * 0, numbers=feature)
 
 
 def _binned(name: str, cells: Words, source: Conventions, bins: object) -> Target:
@@ -76,7 +99,7 @@ def _binned(name: str, cells: Words, source: Conventions, bins: object) -> Targe
         cuts = tuple(np.array(bins, dtype=float).tolist())
     names = [number_text(cut) for cut in cuts]
     classes = (f"<{names[0]}", *(f"[{low}, {high})" for low, high in pairwise(names)), f">={names[-1]}")
-    return Target(classes, bin_codes(values, cuts), cuts)
+    return Target(classes, bin_codes(values, cuts), cuts, declared=not isinstance(bins, int))
 
 
 def bin_codes(values: Floats, cuts: tuple[float, ...]) -> Floats:

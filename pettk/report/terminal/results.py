@@ -76,10 +76,15 @@ def print_preview(preview: Preview) -> None:
 
 
 def _print_setting(console: Console, data: DataSummary, run: RunSummary) -> None:
-    shape = f"{data.rows:,} rows, {len(data.columns):,} features, target {data.target!r}"
+    shape = f"{data.rows:,} rows, {len(data.columns):,} features, " + (
+        f"target {data.target!r}" if data.target else "no target"
+    )
     say(console, f"{data.name or 'Table'}: {shape}", "bold")
     positive = f"positive class {run.positive!r}" if run.positive is not None else "macro averages"
-    say(console, f"{len(data.classes)} classes, {positive}; the majority class scores {data.majority_accuracy:.3f}.")
+    if data.classes:
+        say(
+            console, f"{len(data.classes)} classes, {positive}; the majority class scores {data.majority_accuracy:.3f}."
+        )
     tested = "real held-out rows" if run.test_on == "real" else "RELEASED rows where marked *, which can flatter a PET"
     rounds = f"{run.repeats} round{'s' * (run.repeats > 1)}"
     say(console, f"{rounds} on {run.train_fraction:.0%} of the rows, tested on {tested}. Intervals are 95%.")

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 
 from pettk.base import Component
 from pettk.base.seeds import digest
+from pettk.components.estimator import NoModel
 from pettk.components.registry import registry
 from pettk.run.cache.store import UNCACHED
 
@@ -22,8 +23,9 @@ def version_key(component: type[Component] | None) -> str:
 
     A class that no entry point brought can change unseen, as in a notebook, so its results are not cached.
     """
-    if component is None:
+    if component in (None, NoModel):
         return digest(source_hash("pettk"), _versions("pettk"))
+    assert component
     plugin = registry().origin(component)
     parts = [version_key(part) for part in component.parts]
     if plugin is None or plugin.dist is None or UNCACHED in parts:

@@ -1,9 +1,9 @@
-"""The unprotected baseline, and the classifiers that scikit-learn provides."""
+"""The unprotected baseline, and the models that scikit-learn provides."""
 
 from pettk.api import PET, Model, hookimpl
 from pettk_plugins.classifiers.baseline import Majority, NoProtection
 from pettk_plugins.classifiers.bayes import NaiveBayes
-from pettk_plugins.classifiers.linear import Logistic
+from pettk_plugins.classifiers.linear import Linear, Logistic
 from pettk_plugins.classifiers.stacking import Stacking
 from pettk_plugins.classifiers.trees import Boosting, Forest
 
@@ -15,4 +15,4 @@ def pettk_pets() -> list[type[PET]]:
 
 @hookimpl
 def pettk_models() -> list[type[Model]]:
-    return [Forest, Logistic, NaiveBayes, Boosting, Stacking, Majority]
+    return [Forest, Logistic, Linear, NaiveBayes, Boosting, Stacking, Majority]

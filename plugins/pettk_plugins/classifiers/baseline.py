@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import PET, Model, Predictor, Table
+from pettk.api import ANY_TASK, PET, PREDICTION, Model, Predictor, Table, objective
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,14 +14,16 @@ class NoProtection(PET):
 
     name = "none"
     baseline = True
+    tasks = ANY_TASK
 
 
 @dataclass(frozen=True, kw_only=True)
 class Majority(Model):
-    """Ignores the features and predicts the class frequencies."""
+    """Ignores the features and predicts the class frequencies, or the mean."""
 
     name = "majority"
+    tasks = PREDICTION
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
-        shares = np.bincount(table.labels, minlength=len(table.classes)) / len(table)
-        return lambda rows: np.tile(shares, (len(rows), 1))
+        best = objective(table).constant(table)
+        return lambda rows: np.tile(best, (len(rows), 1))

@@ -1,4 +1,4 @@
-"""Logistic regression."""
+"""Logistic and linear regression."""
 
 import warnings
 from dataclasses import dataclass
@@ -25,3 +25,20 @@ class Logistic(Model):
 
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return fit_estimator(LogisticRegression(C=self.c, max_iter=self.iterations), table)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linear(Model):
+    """Linear regression with an L2 penalty, on standardised features."""
+
+    name = "linear"
+    tags = frozenset({"linear"})
+    tasks = frozenset({"regression"})
+    requires = ("sklearn.linear_model",)
+
+    l2: float = param(1.0, "The L2 penalty; a larger one overfits less.", above=0)
+
+    def fit(self, table: Table, rng: Generator) -> Predictor:
+        from sklearn.linear_model import Ridge
+
+        return fit_estimator(Ridge(alpha=self.l2), table)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import Model, Predictor, Table, fit_estimator, param
+from pettk.api import PREDICTION, Model, Predictor, Table, fit_estimator, param
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +14,7 @@ class Forest(Model):
     name = "forest"
     tags = frozenset({"forest"})
     default = True
+    tasks = PREDICTION
     requires = ("sklearn.ensemble",)
 
     trees: int = param(100, "The number of trees.", at_least=1)
@@ -21,9 +22,9 @@ class Forest(Model):
     leaf: int = param(1, "The fewest rows in a leaf; more overfits less.", at_least=1)
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
-        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        forest = RandomForestClassifier(
+        forest = {"classification": RandomForestClassifier, "regression": RandomForestRegressor}[table.task](
             self.trees, max_depth=self.depth, min_samples_leaf=self.leaf, random_state=int(rng.integers(2**31))
         )
         return fit_estimator(forest, table)
@@ -34,6 +35,7 @@ class Boosting(Model):
     """Gradient-boosted trees on binned features, in the manner of LightGBM (Ke et al. 2017)."""
 
     name = "boosting"
+    tasks = PREDICTION
     requires = ("sklearn.ensemble",)
 
     trees: int = param(100, "The number of boosting steps.", at_least=1)
@@ -42,9 +44,10 @@ class Boosting(Model):
     l2: float = param(0.0, "The L2 penalty on leaf values.", at_least=0)
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
-        from sklearn.ensemble import HistGradientBoostingClassifier
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        boosting = HistGradientBoostingClassifier(
+        kinds = {"classification": HistGradientBoostingClassifier, "regression": HistGradientBoostingRegressor}
+        boosting = kinds[table.task](
             max_iter=self.trees,
             learning_rate=self.learning_rate,
             max_depth=self.depth,

@@ -14,6 +14,7 @@ from pettk_plugins.metrics.confusion import (
 from pettk_plugins.metrics.fidelity import ClassOverlap, ColumnShapes, Exaggeration, PairwiseDependence
 from pettk_plugins.metrics.information import InformationLoss, MutualInformation
 from pettk_plugins.metrics.ranking import AUC
+from pettk_plugins.metrics.residuals import MAE, R2, RMSE
 
 
 @hookimpl
@@ -28,6 +29,9 @@ def pettk_metrics() -> list[type[Metric]]:
         Specificity,
         F1,
         TrainTestGap,
+        R2,
+        RMSE,
+        MAE,
         InformationLoss,
         MutualInformation,
         ColumnShapes,

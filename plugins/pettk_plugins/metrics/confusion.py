@@ -99,13 +99,10 @@ class TrainTestGap(Accuracy):
 
 @dataclass(frozen=True, kw_only=True)
 class BalancedAccuracy(Weighted):
-    """The mean recall of the classes; a guess gets 1/classes.
-
-    It is fair on unbalanced classes, so the recommendation ranks by it.
-    """
+    """The mean recall of the classes; a guess gets 1/classes."""
 
     name = "balanced-accuracy"
-    headline = True
+    always = True
 
     def measure_resamples(self, predictions: Predictions, weights: Floats) -> Floats:
         counts = _count(predictions, weights)

@@ -12,10 +12,11 @@ from pettk_plugins.metrics.confusion import Weighted, defined_mean, ratio
 class AUC(Weighted):
     """How often a positive row outscores a negative one; a guess gets 0.5.
 
-    For many classes, the mean of each class against the rest.
+    For many classes, the mean of each class against the rest. It needs no threshold, so it ranks classifiers.
     """
 
     name = "auc"
+    headline = True
 
     def measure_resamples(self, predictions: Predictions, weights: Floats) -> Floats:
         labels, probabilities = predictions.labels, predictions.probabilities

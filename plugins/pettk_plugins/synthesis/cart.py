@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import Release, Table, param
+from pettk.api import ANY_TASK, Release, Table, param
 from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
 
 
@@ -18,6 +18,7 @@ class CART(Synthesizer):
 
     name = "synthetic:cart"
     requires = ("sklearn",)
+    tasks = ANY_TASK
     panel = ({},)
 
     leaf_size: int = param(8, "The fewest real rows in a leaf. Smaller leaves copy more.", at_least=2)
