@@ -4,10 +4,9 @@ from pettk.api import PET, hookimpl
 from pettk_plugins.synthesis.actgan import ACTGAN
 from pettk_plugins.synthesis.cart import CART
 from pettk_plugins.synthesis.dgan import DGAN
-from pettk_plugins.synthesis.mst import MST
 from pettk_plugins.synthesis.sdv_adapter import CTGAN, TVAE, Copula
 
 
 @hookimpl
 def pettk_pets() -> list[type[PET]]:
-    return [ACTGAN, CART, MST, DGAN, CTGAN, TVAE, Copula]
+    return [ACTGAN, CART, DGAN, CTGAN, TVAE, Copula]

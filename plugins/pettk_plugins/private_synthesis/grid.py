@@ -50,4 +50,5 @@ class Grid:
         """A value drawn evenly from each cell."""
         lows, highs = np.append(self.lows, np.nan)[cells], np.append(self.highs, np.nan)[cells]
         offsets = rng.random(len(cells)) * (highs - lows + self.step)
-        return np.minimum(lows + (np.floor(offsets / self.step) * self.step if self.step else offsets), highs)
+        values = np.minimum(lows + (np.floor(offsets / self.step) * self.step if self.step else offsets), highs)
+        return values.round(round(-np.log10(self.step))) if self.step else values

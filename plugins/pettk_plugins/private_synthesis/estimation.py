@@ -4,7 +4,6 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Floats, Ints
-from pettk_plugins.synthesis.quotas import ranks
 
 _TINY = 1e-9
 
@@ -56,7 +55,8 @@ def merged(counts: Floats, groups: Ints) -> Floats:
 def draw_given(conditions: Ints, counts: Floats, rng: Generator) -> Ints:
     """For each row, a level in proportion to `counts[condition]`, by systematic sampling within each condition."""
     sizes = np.bincount(conditions, minlength=len(counts))
-    place = ranks(conditions, rng) - (np.cumsum(sizes) - sizes)[conditions]
+    ranks = np.argsort(np.lexsort((rng.random(len(conditions)), conditions)))
+    place = ranks - (np.cumsum(sizes) - sizes)[conditions]
     shares = (place + rng.random(len(counts))[conditions]) / sizes[conditions]
     ends = np.cumsum(counts / counts.sum(axis=1, keepdims=True), axis=1) + np.arange(len(counts))[:, None]
     found = np.searchsorted(ends.ravel(), conditions + shares, side="right") - conditions * counts.shape[1]

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Column, Floats, Guarantee, InputError, Ints, Model, Release, Table, param
-from pettk_plugins.synthesis.curator import Curator, Pair, gaussian_sigma, rho_for
-from pettk_plugins.synthesis.estimation import draw_given, groups_of, independent, joint, merged, nearest_counts
-from pettk_plugins.synthesis.grid import Grid
-from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
+from pettk_plugins.private_synthesis.curator import Curator, Pair, gaussian_sigma, rho_for
+from pettk_plugins.private_synthesis.estimation import draw_given, groups_of, independent, joint, merged, nearest_counts
+from pettk_plugins.private_synthesis.grid import Grid
+from pettk_plugins.private_synthesis.synthesizer import PrivateSynthesizer
 
 _TOTALS, _COLUMNS, _TREE, _PAIRS = 0.03, 0.7, 0.07, 0.2
 """The shares of the budget."""
@@ -24,7 +24,7 @@ _MOST_NUMBER_GROUPS, _MOST_CATEGORY_GROUPS = 12, 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class MST(Synthesizer):
+class MST(PrivateSynthesizer):
     """(ε, δ)-DP rows from a tree of noisy marginals (McKenna, Miklau and Sheldon 2021).
 
     It measures each column, privately picks a spanning tree of pairs of columns, measures those, and samples along
@@ -63,8 +63,8 @@ class MST(Synthesizer):
         tree = _Tree.measure(curator, variables, rho)
         values, strata = tree.sample(self.rows or tree.rows, rng)
         if self.favour_target:
-            return Release(as_table(train, values, strata))
-        return Release(as_table(train, values[:, :-1], values[:, -1].astype(np.int64)))
+            return Release(train.with_rows(values, strata))
+        return Release(train.with_rows(values[:, :-1], values[:, -1].astype(np.int64)))
 
 
 @dataclass(frozen=True, eq=False)

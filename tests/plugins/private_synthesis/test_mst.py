@@ -9,10 +9,10 @@ from scipy.stats import chisquare, norm
 
 from pettk.api import Column, InputError, Table
 from pettk.testing.tables import example_table
-from pettk_plugins.synthesis import curator, mst
-from pettk_plugins.synthesis.curator import Curator, rho_for
-from pettk_plugins.synthesis.grid import Grid
-from pettk_plugins.synthesis.mst import MST
+from pettk_plugins.private_synthesis import curator, mst
+from pettk_plugins.private_synthesis.curator import Curator, rho_for
+from pettk_plugins.private_synthesis.grid import Grid
+from pettk_plugins.private_synthesis.mst import MST
 
 
 def declared(table):
