@@ -4,7 +4,21 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import PET, Guarantee, Incompatible, InputError, Intervals, Ints, Model, Release, Sets, Table, param
+from pettk.api import (
+    ANY_TASK,
+    PET,
+    Dial,
+    Guarantee,
+    Incompatible,
+    InputError,
+    Intervals,
+    Ints,
+    Model,
+    Release,
+    Sets,
+    Table,
+    param,
+)
 from pettk_plugins.anonymization.criteria import Criteria, Sensitive
 from pettk_plugins.anonymization.loss import information_lost
 
@@ -14,6 +28,8 @@ class Anonymizer(PET):
     """A subclass says which rows to keep and how to generalise their quasi-identifiers."""
 
     publishes = True
+    tasks = ANY_TASK
+    dial = Dial("k", "higher", (2, 500))
     promise = "k-anonymity, with l-diversity and t-closeness if asked"
 
     k: int = param(5, "The fewest rows that share their quasi-identifiers.", at_least=1)
@@ -27,7 +43,7 @@ class Anonymizer(PET):
             raise Incompatible(
                 f"{self.name}: no column is a quasi-identifier, since the only feature, {table.sensitive!r}, is the "
                 "sensitive one"
-                if table.names == (table.sensitive,)
+                if table.features.names == (table.sensitive,)
                 else f"{self.name}: no column is a quasi-identifier; name some in --quasi-identifiers"
             )
         if self.k > len(table):
@@ -35,6 +51,11 @@ class Anonymizer(PET):
         if self.l is None and self.t is None:
             return
         sensitive = Sensitive.of(table)
+        if not sensitive.name:
+            raise InputError(
+                f"{self.name}: l and t protect a sensitive column, and this table has no target to stand for one; "
+                "name it in --sensitive"
+            )
         if sensitive.name in table.identifying:
             raise InputError(
                 f"{self.name}: l and t cannot protect {sensitive.name!r} while it is a quasi-identifier; "

@@ -34,11 +34,12 @@ class Sensitive:
     @classmethod
     def of(cls, table: Table) -> "Sensitive":
         values: Floats
-        if table.sensitive is None or table.sensitive == table.target:
-            name, values, ordered = table.target, table.labels.astype(np.float64), False
+        name = table.sensitive or table.target
+        if name in table.names:
+            j = table.index(name)
+            values, ordered = table.values[:, j], table.columns[j].numeric
         else:
-            j = table.index(table.sensitive)
-            name, values, ordered = table.sensitive, table.values[:, j], table.columns[j].numeric
+            values, ordered = table.labels.astype(np.float64), False
         return cls(name, np.unique(values, return_inverse=True)[1], np.isnan(values), ordered)
 
     def take(self, rows: Ints) -> "Sensitive":

@@ -1,7 +1,7 @@
 """How a row's ε is divided among its parts. This reads the columns and the class names, and no row."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -26,7 +26,9 @@ class Allocation:
     responses: dict[int, float]
     """By column, the ε of a category, or of whether a number is missing."""
     label: float | None
-    """The label's ε; None where it is kept."""
+    """The class label's ε; None where it is kept, or where there is only one class."""
+    kept: list[int]
+    """The column of a regression's target, if it is released as it is."""
 
 
 def choices(column: Column) -> int:
@@ -44,19 +46,22 @@ def allocate(
     steps: int,
 ) -> Allocation:
     """Divide `budget`. A mechanism for integers or categories gets a number's range in at most `steps` steps."""
-    columns = table.columns
-    noised = [j for j, column in enumerate(columns) if _noised(column, mechanism)]
+    # A regression's target is one more numeric column, but one that is never missing.
+    columns = [replace(c, nullable=False) if c.name == table.target else c for c in table.columns]
+    kept = [j for j, column in enumerate(columns) if column.name == table.target and not protect_label]
+    labelled = protect_label and len(table.classes) > 1
+    noised = [j for j, column in enumerate(columns) if _noised(column, mechanism) and j not in kept]
     answered = [j for j, column in enumerate(columns) if choices(column) > 1 and not _whole(column, mechanism)]
     if per == "value":
         # A number that may be missing is two parts of one value.
         halved = set(noised) & set(answered)
         epsilons = [budget.epsilon / (2 if j in halved else 1) for j in range(len(columns))]
         groups = [_group(table, [j], mechanism, Budget(epsilons[j], budget.delta), steps) for j in noised]
-        return Allocation(groups, {j: epsilons[j] for j in answered}, budget.epsilon if protect_label else None)
-    label = _label_epsilon(budget.epsilon, len(table.classes)) if protect_label else None
+        return Allocation(groups, {j: epsilons[j] for j in answered}, budget.epsilon if labelled else None, kept)
+    label = _label_epsilon(budget.epsilon, len(table.classes)) if labelled else None
     share = (budget.epsilon - (label or 0)) / max(len(noised) + len(answered), 1)
     groups = [_group(table, noised, mechanism, Budget(share * len(noised), budget.delta), steps)] if noised else []
-    return Allocation(groups, dict.fromkeys(answered, share), label)
+    return Allocation(groups, dict.fromkeys(answered, share), label, kept)
 
 
 def _label_epsilon(epsilon: float, classes: int) -> float:

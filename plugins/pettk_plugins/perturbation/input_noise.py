@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, get_type_hints
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import PET, Budget, Guarantee, InputError, Mechanism, Model, Release, Table, param
+from pettk.api import ANY_TASK, PET, Budget, Dial, Guarantee, InputError, Mechanism, Model, Release, Table, param
 from pettk_plugins.perturbation.allocation import Allocation, allocate
 from pettk_plugins.perturbation.noising import perturb
 
@@ -30,12 +30,14 @@ class InputNoise(PET):
 
     publishes = True
     row_wise = True
+    tasks = ANY_TASK
+    dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
     mechanism_class: ClassVar[type[Mechanism]]
     mechanism_params: ClassVar[dict[str, str]]
     """For each parameter of the mechanism, its name on the PET."""
 
     epsilon: float = param(1.0, "The privacy budget; smaller is more private.", at_least=1e-9)
-    labels: Literal["protect", "keep"] = param("protect", "Randomize the label too, or release it as it is.")
+    labels: Literal["protect", "keep"] = param("protect", "Randomize the target too, or release it as it is.")
     per: Literal["row", "value"] = param("row", "What ε covers. Per value, a row costs ε for each of its columns.")
     clip: bool = param(False, "Keep noisy numbers within their bounds, which draws their mean to the midpoint.")
 
@@ -67,12 +69,12 @@ class InputNoise(PET):
         if epsilon > self.epsilon:
             notes.append(f"The noise set for ε={self.epsilon:g} is too little for it, and gives ε={epsilon:.4g}.")
         if self.per == "value":
-            count = len(train.columns) + (self.labels == "protect")
+            count = len(train.columns) - len(allocation.kept) + (allocation.label is not None)
             row_delta = f" and δ={min(1.0, sum(used.delta for used in spent)):.2g}" if delta else ""
             notes.append(f"A whole row has ε={epsilon * count:.4g}{row_delta}.")
         caveats = {
             "bounds-from-data": not train.declared,
-            "labels-unprotected": self.labels == "keep",
+            "labels-unprotected": self.labels == "keep" and train.task != "none",
             "epsilon-per-value": self.per == "value",
             "floating-point-noise": True,
         }

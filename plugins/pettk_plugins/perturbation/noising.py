@@ -16,6 +16,7 @@ def perturb(table: Table, mechanism: Mechanism, allocation: Allocation, rng: Gen
     # A column with one possible value keeps this value, so a cell outside the domain cannot pass through.
     values = np.empty_like(table.values)
     values[:] = [_only_value(column) for column in table.columns]
+    values[:, allocation.kept] = table.values[:, allocation.kept]
     for group in allocation.groups:
         _randomize(table, group, mechanism, values, rng, clip=clip)
     for j, epsilon in allocation.responses.items():

@@ -135,3 +135,24 @@ def test_a_cell_that_may_be_missing_has_lost_something():
     columns = (Column(name="x", kind="numeric"),)
     table = Table(columns=columns, values=values, labels=np.arange(4) % 2, classes=("a", "b"), target="y")
     assert Mondrian(k=2).release(table, RNG).details["information-lost"] == 0.25
+
+
+@both
+def test_a_regressions_target_is_the_sensitive_column_and_stays_as_it_is(reached, anonymizer):
+    table = replace(example_table(), labels=np.zeros(200, dtype=int), classes=("",), target="score")
+    pet = anonymizer(l=4, t=0.2)
+    release = pet.release(table, RNG)
+    verify(release.table, pet.guarantee(table))
+    assert np.array_equal(release.table.truth, table.truth[release.sources])
+    assert release.details["groups"] > 1
+    assert reached(replace(release.table, sensitive="score"))[2] <= 0.2
+
+
+@both
+def test_with_no_target_l_and_t_need_a_sensitive_column(reached, anonymizer):
+    table = replace(example_table(), labels=np.zeros(200, dtype=int), classes=("",), target="")
+    assert reached(anonymizer().release(table, RNG).table)[0] >= 5
+    for asked in ({"l": 2}, {"t": 0.3}):
+        with pytest.raises(InputError, match="name it in --sensitive"):
+            anonymizer(**asked).check(table)
+    assert reached(anonymizer(l=3).release(replace(table, sensitive="city"), RNG).table)[1] >= 3

@@ -171,3 +171,25 @@ def test_a_wide_table_needs_little_memory_beyond_its_release():
     assert released.values.dtype == np.float32
     assert peak < 1.5 * table.values.nbytes
     assert len(np.unique(released.values[:, 0])) > 3990
+
+
+def unlabelled(table, target=""):
+    return replace(table, labels=np.zeros(len(table), dtype=int), classes=("",), target=target)
+
+
+@pytest.mark.parametrize("target", ["", "y"])
+def test_without_classes_the_columns_share_the_whole_of_epsilon(target):
+    table = unlabelled(numbers([0.5, 0.5], [numeric("x", 0, 1), numeric("y", 0, 1)]), target)
+    noise = release("input:laplace epsilon=4", table).values - table.values
+    assert np.abs(noise).mean(axis=0) == pytest.approx([0.5, 0.5], rel=0.03)
+
+
+def test_a_regressions_target_is_never_missing_and_can_be_kept():
+    table = unlabelled(numbers([0.5, 7], [numeric("x", 0, 1), numeric("y", 0, 1, nullable=True)]), "y")
+    assert np.isfinite(release("input:laplace", table).truth).all()
+    kept = release("input:laplace epsilon=4 labels=keep", table)
+    assert (kept.truth == 7).all()
+    assert np.abs(kept.values[:, 0] - 0.5).mean() == pytest.approx(0.25, rel=0.03)
+    pet = resolve_one("pets", "input:laplace labels=keep")
+    assert pet.guarantee(table).partial
+    assert not pet.guarantee(unlabelled(table)).partial
