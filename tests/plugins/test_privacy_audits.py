@@ -4,29 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from scipy import stats
 
-from pettk.api import UNKNOWN, Bounds, Budget, Column, Encoder, Table
+from pettk.api import UNKNOWN, Bounds, Budget, Column, Table
 from pettk.components.specs import resolve_one
 from pettk_plugins.perturbation.input_noise import input_pet
 
 ADDITIVE = ["laplace", "gaussian", "analytic-gaussian", "staircase"]
 DISCRETE = ["snapping", "geometric", "randomized-response", "exponential"]
 NAN = np.nan
-
-
-def epsilon_lower_bound(first, second, delta=0.0):
-    """At 99.8% confidence, from scores that are higher for `first`. Half picks the threshold and half tests it."""
-
-    def bounds(ours, theirs, thresholds):
-        hits, alarms = (len(s) - np.searchsorted(np.sort(s), thresholds) for s in (ours, theirs))
-        least = np.nan_to_num(stats.beta.ppf(0.001, hits, len(ours) - hits + 1))
-        most = np.nan_to_num(stats.beta.isf(0.001, alarms + 1, len(theirs) - alarms), nan=1)
-        return np.log(np.maximum(least - delta, 1e-300) / most)
-
-    thresholds = np.quantile(first[::2], 1 - np.geomspace(1e-3, 1, 40), method="lower")
-    best = thresholds[bounds(first[::2], second[::2], thresholds).argmax()]
-    return bounds(first[1::2], second[1::2], best)
 
 
 def log_ratios(first, second):
@@ -54,17 +39,23 @@ def halved(name):
     return Halved
 
 
-def audit_mechanism(mechanism, columns, budget):
-    rng = np.random.default_rng(0)
-    domain = Bounds(np.zeros(columns), np.full(columns, 4.0), np.arange(columns) % 2 == 0)
-    first, second = (mechanism.randomize(np.full((100_000, columns), value), domain, budget, rng) for value in (4.0, 0))
-    spent = mechanism.spent(domain, budget)
-    return epsilon_lower_bound(*log_ratios(first, second), spent.delta) / spent.epsilon
+@pytest.fixture
+def audit_mechanism(epsilon_lower_bound):
+    def audit(mechanism, columns, budget):
+        rng = np.random.default_rng(0)
+        domain = Bounds(np.zeros(columns), np.full(columns, 4.0), np.arange(columns) % 2 == 0)
+        first, second = (
+            mechanism.randomize(np.full((100_000, columns), value), domain, budget, rng) for value in (4.0, 0)
+        )
+        spent = mechanism.spent(domain, budget)
+        return epsilon_lower_bound(*log_ratios(first, second), spent.delta) / spent.epsilon
+
+    return audit
 
 
 @pytest.mark.parametrize("columns", [1, 3])
 @pytest.mark.parametrize("name", ADDITIVE + DISCRETE)
-def test_mechanism_passes_and_fails_with_half_the_noise(name, columns):
+def test_mechanism_passes_and_fails_with_half_the_noise(audit_mechanism, name, columns):
     budget = Budget(2.0, 1e-3)
     assert audit_mechanism(resolve_one("mechanisms", name), columns, budget) <= 1
     assert audit_mechanism(halved(name)(), columns, budget) > 1
@@ -102,13 +93,17 @@ def table_of(rows, labels, columns=COLUMNS):
     return Table(columns=columns, values=values, labels=np.array(labels), classes=("x", "y"), target="t")
 
 
-def audit_release(pet, neighbour, count=60_000):
-    rng, outputs = np.random.default_rng(0), []
-    for row, label in ((NEIGHBOURS[neighbour], 1), (LOWEST, 0)):
-        released = pet.release(table_of([row], [label]).take(np.zeros(count, dtype=int)), rng).table
-        outputs.append(np.column_stack([released.values, released.labels]))
-    delta = pet.guarantee(table_of([LOWEST], [0])).delta
-    return epsilon_lower_bound(*log_ratios(*outputs), delta)
+@pytest.fixture
+def audit_release(epsilon_lower_bound):
+    def audit(pet, neighbour, count=60_000):
+        rng, outputs = np.random.default_rng(0), []
+        for row, label in ((NEIGHBOURS[neighbour], 1), (LOWEST, 0)):
+            released = pet.release(table_of([row], [label]).take(np.zeros(count, dtype=int)), rng).table
+            outputs.append(np.column_stack([released.values, released.labels]))
+        delta = pet.guarantee(table_of([LOWEST], [0])).delta
+        return epsilon_lower_bound(*log_ratios(*outputs), delta)
+
+    return audit
 
 
 def input_noise(name, epsilon, **options):
@@ -118,63 +113,29 @@ def input_noise(name, epsilon, **options):
 
 @pytest.mark.parametrize("neighbour", NEIGHBOURS)
 @pytest.mark.parametrize("name", ADDITIVE + DISCRETE)
-def test_a_whole_row_costs_at_most_epsilon(name, neighbour):
+def test_a_whole_row_costs_at_most_epsilon(audit_release, name, neighbour):
     assert 0.8 < audit_release(input_noise(name, 2.0), neighbour) <= 2
 
 
 @pytest.mark.parametrize("name", ADDITIVE + DISCRETE)
-def test_a_release_with_half_the_noise_is_caught(name):
+def test_a_release_with_half_the_noise_is_caught(audit_release, name):
     assert audit_release(input_noise(name, 4.0), "missing") > 2
 
 
 @pytest.mark.parametrize(
     ("option", "caveat"), [({"labels": "keep"}, "labels-unprotected"), ({"per": "value"}, "epsilon-per-value")]
 )
-def test_the_options_that_break_a_rows_epsilon_say_so(option, caveat):
+def test_the_options_that_break_a_rows_epsilon_say_so(audit_release, option, caveat):
     pet = input_noise("laplace", 2.0, **option)
     assert audit_release(pet, "opposite") > 2
     assert caveat in pet.guarantee(table_of([LOWEST], [0])).caveats
 
 
 @pytest.mark.parametrize("column", [2, 4])
-def test_epsilon_per_value_covers_whether_it_is_missing(column):
+def test_epsilon_per_value_covers_whether_it_is_missing(epsilon_lower_bound, column):
     pet, rng = input_noise("staircase", 2.0, per="value"), np.random.default_rng(0)
     outputs = [
         pet.release(table_of([row], [0]).take(np.zeros(60_000, dtype=int)), rng).table.values[:, [column]]
         for row in (LOWEST, NEIGHBOURS["missing"])
     ]
     assert 1 < epsilon_lower_bound(*log_ratios(*outputs)) <= 2
-
-
-def forest_score(pet, table, rng):
-    return pet.learn(table, rng)(table)[0, 1]
-
-
-def logistic_score(pet, table, rng):
-    return np.log(pet.learn(table, rng)(table)[0]) @ [-1, 1]
-
-
-def naive_bayes_score(pet, table, rng):
-    measured = pet.measure(Encoder.from_domain(table.columns), table, rng)
-    return sum(
-        np.clip(part.values[:, -1], 0, 1) @ [-1, 1] / part.deviation for part in (measured.counts, measured.tallies)
-    )
-
-
-@pytest.mark.parametrize(
-    ("spec", "score", "columns", "count", "factor"),
-    [
-        ("dp:forest trees=1 depth=1", forest_score, 1, 2000, 2),
-        ("dp:naive-bayes", naive_bayes_score, 1, 4000, 2),
-        # A changed label moves the gradient by half of the worst case, which no pair of small tables reaches.
-        # Half the noise is caught by the test of the noise that the weights imply.
-        ("dp:logistic", logistic_score, 0, 1500, 4),
-    ],
-)
-def test_a_private_model_passes_and_fails_with_less_noise(spec, score, columns, count, factor):
-    def audit(epsilon):
-        pet, rng = resolve_one("pets", f"{spec} epsilon={epsilon}"), np.random.default_rng(0)
-        tables = [table_of([[1] * columns], [label], COLUMNS[5 : 5 + columns]) for label in (1, 0)]
-        return epsilon_lower_bound(*(np.array([score(pet, table, rng) for _ in range(count)]) for table in tables))
-
-    assert audit(1) <= 1 < audit(factor)
