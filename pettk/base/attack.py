@@ -10,11 +10,12 @@ from numpy.random import Generator
 from pettk.base.arrays import Bools, Floats
 from pettk.base.component import Component
 from pettk.base.model import Predictor
+from pettk.base.signals import weigh
 from pettk.base.table import Table
 
 T = TypeVar("T")
 
-Need: TypeAlias = Literal["predictions", "queries", "release", "references", "refits", "auxiliary"]
+Need: TypeAlias = Literal["predictions", "queries", "release", "references", "refits", "auxiliary", "signals"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +23,23 @@ class References:
     """The other rounds of the same cell, less this round's complement."""
 
     probabilities: Floats
-    """References x rows x classes."""
+    """References x rows x classes: the models' outputs. See `signals` for an attack on a release."""
     members: Bools
     """References x rows: which rows each was trained on."""
 
+    @property
+    def signals(self) -> Floats:
+        """In `Attack.calibrate`: references x rows x signals."""
+        return self.probabilities
+
     def balanced(self, values: Floats, rng: Generator) -> tuple[Floats, Floats]:
-        """`values`, references x rows, as those from models trained with each row and those from models without it.
+        """`values`, references x rows (x more), as those from rounds with each row and those from rounds without it.
 
         Every row gets equally many of each, and either part may be empty. Where rows are members equally often over
         the rounds, a row's own count would give away whether it is a member in this one, whatever the model does.
         """
         order = np.argsort(rng.random(self.members.shape) - self.members, axis=0)
-        values = np.take_along_axis(values, order, axis=0)
+        values = values[order, np.arange(order.shape[1])]
         counts = np.sort(self.members.sum(axis=0))
         odd = len(counts) // 200  # A few rows, such as a class of one, must not cost all the others their references.
         return values[: counts[odd]], values[counts[-1 - odd] :]
@@ -46,19 +52,21 @@ class Evidence:
     rows: Table
     """The real rows to score: members and held-out rows, mixed."""
     predictions: Floats | None = None
-    """The model's probabilities for `rows`."""
+    """The model's outputs for `rows`: rows x classes of probabilities, or in a regression rows x 1 of numbers."""
     training_loss: float | None = None
-    """With predictions or queries: the model's mean cross-entropy on its members, which Yeom et al. take as known."""
+    """With predictions or queries: the model's mean loss on its members, which Yeom et al. take as known."""
     queries: Predictor | None = None
     """The model itself."""
     release: Table | None = None
     """The published table, shuffled, with the same category codes as `rows`."""
     references: References | None = None
-    """Not offered together with queries, refits or the release."""
+    """Not offered together with queries or refits. An attack on the release gets them in `Attack.calibrate`."""
     refits: Callable[[Table, Generator], Predictor] | None = None
     """Runs the whole pipeline, PET included, on other rows."""
     auxiliary: Table | None = None
     """Held-out rows that are not among `rows`."""
+    signals: Floats | None = None
+    """Rows x signals, standardized: what the other membership attacks read from all that is handed over."""
 
 
 def given(part: T | None) -> T:
@@ -83,6 +91,10 @@ class Scores:
     """For an attack that looks for copies: how far each row is from a released one, as a share of the distance
     between real rows there. 0 is an exact copy, up to 0.15 a near one, and infinity none.
     """
+    signals: Floats | None = None
+    """Rows x signals: what it read from this round alone, each higher for "member". They are what is calibrated and
+    what is joined with other attacks'. The default is `values`, unless those already draw on references.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +112,17 @@ class Attack(Component):
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
         raise NotImplementedError
 
+    def calibrate(self, signals: Floats, references: References, rng: Generator) -> Floats:
+        """For an attack that needs references, with the release or signals: a better score for each row.
+
+        `score` reads each release once, without references. Where there are other rounds, this then gets the round's
+        standardized `Scores.signals`, rows x signals, and those of the others. By default it takes out what is usual
+        for each row, and weighs the signals as the references suggest. With no other round, as in an audit, this is
+        not called, and the signals get weights that are learnt on other rows.
+        """
+        sides = [side.mean(axis=0) for side in references.balanced(references.signals, rng) if len(side)]
+        return weigh(signals, references.signals, references.members, np.mean(sides, axis=0) if sides else None)
+
     @property
     def surface(self) -> Literal["model", "table"]:
-        return "table" if "release" in self.needs else "model"
+        return "table" if {"release", "signals"} & self.needs else "model"

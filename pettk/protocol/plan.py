@@ -23,7 +23,7 @@ from pettk.base import (
 from pettk.base.table import TaskName
 from pettk.base.tasks import why_not
 from pettk.components.attempts import Outcome, attempt
-from pettk.components.specs import result_name
+from pettk.components.specs import flagged, result_name
 from pettk.protocol.choices import Choices
 from pettk.protocol.rounds import Rounds
 
@@ -56,6 +56,7 @@ def plan_cells(choices: Choices, table: Table, rounds: Rounds, test_on: str) -> 
     sizes = rounds.members.sum(axis=1)
     trains = [table.take(rounds.members[index]).narrowed() for index in sorted({sizes.argmin(), sizes.argmax()})]
     checks: dict[str, Outcome] = {}
+    choices = replace(choices, attacks=with_sources(choices.attacks, table.task))
     cells = []
     for pet, model in choices.pairs:
         released = test_on == "released" and pet.changes_data()
@@ -68,6 +69,20 @@ def plan_cells(choices: Choices, table: Table, rounds: Rounds, test_on: str) -> 
         cell = PlannedCell(pet=pet, model=model, adapted=adapted, tested_on=tested_on, hands_over_table=publishes)
         cells.append(_with_measures(cell, choices, table.task) if adapted.ok else cell)
     return cells
+
+
+def with_sources(attacks: Sequence[Attack], task: TaskName) -> tuple[Attack, ...]:
+    """An attack that joins others brings the default attacks on a release, if none of those was named."""
+    for attack in attacks:
+        if not isinstance(attack.needs, Set) or attack.needs - set(get_args(Need)):
+            raise InputError(f"the `needs` of {attack.name} must be a frozenset of {', '.join(get_args(Need))}")
+
+    def is_source(attack: Attack) -> bool:
+        return "release" in attack.needs and attack.goal == "membership"
+
+    if any("signals" in attack.needs for attack in attacks) and not any(map(is_source, attacks)):
+        return (*filter(is_source, flagged("attacks", "default", task)), *attacks)
+    return tuple(attacks)
 
 
 def _check(pet: PET, inputs: Sequence[Table]) -> None:
@@ -93,7 +108,7 @@ def _require(component: Component, task: TaskName | None = None) -> None:
 
 
 def _with_measures(cell: PlannedCell, choices: Choices, task: TaskName) -> PlannedCell:
-    attacks = {attack: _why_not_attack(attack, cell) or why_not(attack, task) for attack in choices.attacks}
+    attacks = {attack: _why_not_attack(attack, cell, choices) or why_not(attack, task) for attack in choices.attacks}
     metrics = {metric: _why_not_metric(metric, cell, choices) for metric in choices.metrics}
     skipped = {
         result_name(item, list(found)): why for found in (attacks, metrics) for item, why in found.items() if why
@@ -107,14 +122,16 @@ def _with_measures(cell: PlannedCell, choices: Choices, task: TaskName) -> Plann
     )
 
 
-def _why_not_attack(attack: Attack, cell: PlannedCell) -> str | None:
-    if not isinstance(attack.needs, Set) or attack.needs - set(get_args(Need)):
-        raise InputError(f"the `needs` of {attack.name} must be a frozenset of {', '.join(get_args(Need))}")
+def _why_not_attack(attack: Attack, cell: PlannedCell, choices: Choices) -> str | None:
     if cell.pooled:
         return "the table was made from all rows, so no row is held out"
-    if "release" in attack.needs and not (cell.hands_over_table and (cell.pet.changes_data() or cell.pet.baseline)):
+    if attack.surface == "table" and not (cell.hands_over_table and (cell.pet.changes_data() or cell.pet.baseline)):
         return "no table is published"
-    if "release" in attack.needs and attack.needs - {"release", "auxiliary"}:
+    if "signals" in attack.needs and attack.needs - {"signals", "references"}:
+        return "an attack that joins others can use nothing else but references"
+    if "signals" in attack.needs and choices.share == "model":
+        return "only the model is handed over"
+    if "release" in attack.needs and attack.needs - {"release", "auxiliary", "references"}:
         return "an attack on the release cannot also use the model"
     if "references" in attack.needs and attack.needs & {"queries", "refits"}:
         return "an attack cannot use both reference rounds and queries or refits"

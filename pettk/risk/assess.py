@@ -22,6 +22,7 @@ from pettk.base import (
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
 from pettk.protocol.rounds import Rounds, duplicates
+from pettk.risk.calibration import Taught
 from pettk.risk.copies import Copies, find_copies
 from pettk.risk.crossfit import Decided, decide
 from pettk.risk.epsilon import EpsilonTest
@@ -40,6 +41,14 @@ class _Run:
     scores: Sequence[Scores]
     decided: Decided
     guesses: list[tuple[Guesses, Ints]]
+
+    @property
+    def blind(self) -> list[Guesses]:
+        """For each round, guesses that were told of none of its members."""
+        return [
+            replace(part, scores=scores.blind[rows]) if isinstance(scores, Taught) else part
+            for scores, (part, rows) in zip(self.scores, self.guesses, strict=True)
+        ]
 
 
 def assess(
@@ -103,7 +112,7 @@ def assess(
         table_risk=table_risk[0] if table_risk else None,
         model_exposure=_exposure(on_model, model_risk[0] if model_risk else None, scale, unique, most_exposed),
         table_exposure=_exposure(on_table, table_risk[0] if table_risk else None, scale, unique, most_exposed),
-        dp_check=epsilon.check([[part for part, _ in run.guesses] for run in runs if run.attack.goal == "membership"]),
+        dp_check=epsilon.check([run.blind for run in runs if run.attack.goal == "membership"]),
         roc={run.name: scale.curve(run.scores) for run in runs if run.attack.goal == "membership"},
         skipped={key: str(outcome.reason) for key, outcome in missed.items()},
         errors={key: str(outcome.reason) for key, outcome in missed.items() if outcome.status == "failed"},
@@ -127,7 +136,7 @@ def _measure(metric: AttackMetric, run: _Run, scale: Scale) -> tuple[Estimate, D
     if metric.resampled:
         draws = scale.draws(run.guesses, metric.measure_resamples)
     else:
-        measured = np.array([[metric.measure(part)] for part, _ in run.guesses])
+        measured = np.array([[metric.measure(part)] for part in run.blind])
         draws = Draws.collect(measured, scale.rounds.pairs, len(scale.labels))
     if (estimate := draws.estimate(metric.limits)) is None:
         raise Incompatible(draws.why_no_estimate)

@@ -16,7 +16,7 @@ from pettk.base.seeds import generator
 from pettk.protocol.rounds import Rounds
 
 FOLDS = 9
-_TEACHERS = np.isin((np.arange(FOLDS) - np.arange(FOLDS)[:, None]) % FOLDS, (1, 2, 3, 4)).astype(np.float64)
+TEACHERS = np.isin((np.arange(FOLDS) - np.arange(FOLDS)[:, None]) % FOLDS, (1, 2, 3, 4)).astype(np.float64)
 """Folds x folds: 1 where the first learns from the second."""
 _STEPS = 1000
 
@@ -54,7 +54,7 @@ def decide(scores: Sequence[Scores], members: Bools, folds: Ints, among: Bools |
     cells = ((folds * 2 + members) * _STEPS + steps)[scored]
     counts = np.bincount(cells, minlength=FOLDS * 2 * _STEPS).reshape(FOLDS, 2 * _STEPS)
     # One choice for each fold, and a last one from all the rows.
-    taught = (np.vstack([_TEACHERS, np.ones(FOLDS)]) @ counts).reshape(-1, 2, _STEPS)
+    taught = (np.vstack([TEACHERS, np.ones(FOLDS)]) @ counts).reshape(-1, 2, _STEPS)
     passing = taught[..., ::-1].cumsum(axis=2)[..., ::-1]
     rates = passing / np.maximum(passing[..., :1], 1)
     gains = (rates[:, 1] - rates[:, 0]) * (passing[..., :1] > 0).all(axis=1)
@@ -73,8 +73,8 @@ def merits(decisions: Floats, members: Bools, folds: Ints) -> Floats:
 
     def rate(side: Bools) -> Floats:
         side = side & ~np.isnan(decisions)
-        hits = _TEACHERS @ np.bincount(folds, np.where(side, decisions, 0).sum(axis=0), FOLDS)
-        return hits / np.maximum(_TEACHERS @ np.bincount(folds, side.sum(axis=0), FOLDS), 1)
+        hits = TEACHERS @ np.bincount(folds, np.where(side, decisions, 0).sum(axis=0), FOLDS)
+        return hits / np.maximum(TEACHERS @ np.bincount(folds, side.sum(axis=0), FOLDS), 1)
 
     return rate(members) - rate(~members)
 

@@ -60,20 +60,24 @@ def score_round(
         refits=refits,
         auxiliary=auxiliary,
     )
-    scores = attack.score(evidence, rng)
+    scores = restored(attack, attack.score(evidence, rng), scored, len(table))
+    if np.isnan(scores.values[members]).all() or np.isnan(scores.values[~members]).all():
+        raise Incompatible("it scored no member, or no held-out row")
+    return scores
 
-    def restored(part: Floats) -> Floats:
-        if np.shape(part) != scored.shape:
+
+def restored(attack: Attack, scores: Scores, scored: Ints, rows: int) -> Scores:
+    """Scores for the rows numbered `scored`, put back in the table's order."""
+
+    def placed(part: Floats, axes: int = 1) -> Floats:
+        if np.ndim(part) != axes or len(part) != len(scored):
             raise ValueError(f"{attack.name} gave scores of shape {np.shape(part)} for {len(scored)} rows")
-        whole = np.full(len(table), np.nan)
+        whole = np.full((rows, *np.shape(part)[1:]), np.nan, dtype=np.float64 if axes == 1 else np.float32)
         whole[scored] = part
         return whole
 
-    values = restored(scores.values)
-    if np.isnan(values[members]).all() or np.isnan(values[~members]).all():
-        raise Incompatible("it scored no member, or no held-out row")
-    decisions, gaps = (None if part is None else restored(part) for part in (scores.decisions, scores.gaps))
-    return Scores(values, decisions, gaps)
+    decisions, gaps = (None if part is None else placed(part) for part in (scores.decisions, scores.gaps))
+    return Scores(placed(scores.values), decisions, gaps, None if scores.signals is None else placed(scores.signals, 2))
 
 
 def _half_of_held_out(labels: Ints, members: Bools, rng: Generator) -> Ints:

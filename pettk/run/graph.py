@@ -49,7 +49,8 @@ def build_graph(
         fitted, tested = [fit.fitted for fit in rounds], [fit.tested for fit in rounds if fit.tested]
         dp_cells = len(private) if position in private else 1
         settings = (context.positive, share, dp_cells, most_exposed, cell.skipped)
-        results[position] = _key("cell", fitted, tested, list(examined.values()), _named(*cell.metrics), settings)
+        measures = _named(*cell.attacks, *cell.metrics)
+        results[position] = _key("cell", fitted, tested, list(examined.values()), measures, settings)
         builder.tasks.append(
             MeasureTask(
                 key=results[position],
@@ -106,7 +107,7 @@ class _Builder:
     def examinations(self, cell: PlannedCell, fits: Sequence[Fit]) -> dict[Examiner, list[str]]:
         """The keys of each attack's scores and of each release metric's values."""
         keys: dict[Examiner, list[str]] = {}
-        on_table: list[Examiner] = [attack for attack in cell.attacks if attack.surface == "table"]
+        on_table: list[Examiner] = [attack for attack in cell.attacks if "release" in attack.needs]
         on_table += [metric for metric in cell.metrics if isinstance(metric, TableMetric)]
         for fit in fits:
             table = fit.release or _key(self._run, "real rows", fit.index)
@@ -121,7 +122,8 @@ class _Builder:
                     )
                 )
         fitted = [fit.fitted for fit in fits]
-        if rest := {_key(fitted, _named(attack)): attack for attack in cell.attacks if attack not in keys}:
+        on_model = (attack for attack in cell.attacks if attack.surface == "model")
+        if rest := {_key(fitted, _named(attack)): attack for attack in on_model if attack not in keys}:
             self.tasks.append(ScoreTask(cell=cell, fitted=fitted, attacks=rest))
         return keys | {attack: [key] for key, attack in rest.items()}
 

@@ -29,6 +29,7 @@ from pettk.protocol.judging import common_remarks
 from pettk.protocol.plan import PlannedCell
 from pettk.results.records import Cell
 from pettk.risk.assess import assess, attack_names
+from pettk.risk.calibration import complete
 from pettk.risk.evidence import score_round
 from pettk.run.fitting import Fitted, Tested
 from pettk.run.releasing import Examiner, TableMetric
@@ -111,7 +112,8 @@ class MeasureTask(Task):
 
     @property
     def components(self) -> Sequence[Component]:
-        return [metric for metric in self.cell.metrics if not isinstance(metric, TableMetric)]
+        later = [attack for attack in self.cell.attacks if "signals" in attack.needs]
+        return [*later, *(metric for metric in self.cell.metrics if not isinstance(metric, TableMetric))]
 
     @property
     def label(self) -> str:
@@ -152,12 +154,13 @@ class MeasureTask(Task):
         limits = {result_name(metric, cell.metrics): metric.limits for metric in found}
         missed = {result_name(metric, cell.metrics): outcome for metric, outcome in found.items() if not outcome.ok}
         names = attack_names([*cell.attacks, *cell.other_attacks])
-        missed |= {names[attack]: examined[attack] for attack in cell.attacks if not examined[attack].ok}
+        attacked = complete(context.table, rounds, cell.attacks, examined, with_model=self.share is None)
+        missed |= {names[attack]: outcome for attack, outcome in attacked.items() if not outcome.ok}
         guarantee = _weakest([one.guarantee for one in fitted])
         assessment = assess(
             context.table,
             rounds,
-            {attack: examined[attack].value for attack in cell.attacks if examined[attack].ok},
+            {attack: outcome.value for attack, outcome in attacked.items() if outcome.ok},
             metrics=[metric for metric in cell.metrics if isinstance(metric, AttackMetric)],
             guarantee=guarantee,
             publishes=cell.hands_over_table,

@@ -5,9 +5,22 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from pettk.base import Attack, Bools, Predictor, References, Scores, Table, fit_estimator
+from pettk.base import (
+    Attack,
+    Bools,
+    Evidence,
+    Floats,
+    Ints,
+    Predictor,
+    References,
+    Scores,
+    Table,
+    fit_estimator,
+    standardized,
+)
 from pettk.components.predicting import predict
-from pettk.risk.evidence import score_round
+from pettk.protocol.rounds import duplicates
+from pettk.risk.evidence import restored, score_round
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling
 from pettk.testing.tables import example_table
 
@@ -31,6 +44,8 @@ def check_attack(attack: Attack) -> None:
 def _scores(attack: Attack, table: Table, members: Bools, train: Table) -> Scores:
     """Against a model that learns `train` by heart, or a release that copies it."""
     rng = default_rng(0)
+    if "signals" in attack.needs:
+        return _joined(attack, table, members, train)
     if attack.surface == "table":
         return score_round(attack, table, members, rng, release=train.narrowed())
     model, references = _memorize(train, rng), None
@@ -48,6 +63,18 @@ def _scores(attack: Attack, table: Table, members: Bools, train: Table) -> Score
         queries=model if "queries" in attack.needs else None,
         refits=_memorize if "refits" in attack.needs else None,
     )
+
+
+def _joined(attack: Attack, table: Table, members: Bools, train: Table) -> Scores:
+    """For an attack that joins others: with one signal that says whether a row is in `train`, and one of noise."""
+    seen = np.isin(*np.split(duplicates(table.with_rows(*_stacked(table, train))), [len(table)]))
+    signals = standardized(np.c_[seen, default_rng(3).normal(size=len(table))])
+    scores = attack.score(Evidence(rows=table, signals=signals), default_rng(0))
+    return restored(attack, scores, np.arange(len(table)), len(table))
+
+
+def _stacked(first: Table, second: Table) -> tuple[Floats, Ints]:
+    return np.r_[first.values, second.values], np.r_[first.labels, second.labels]
 
 
 def _memorize(train: Table, rng: Generator) -> Predictor:

@@ -13,12 +13,15 @@ from pettk.components.registry import registry
 from pettk.components.specs import flagged, resolve
 from pettk.data.audit import AuditTables, load_audit
 from pettk.data.options import TableOptions
-from pettk.protocol.rounds import Rounds, duplicates
+from pettk.protocol.plan import with_sources
+from pettk.protocol.rounds import duplicates
 from pettk.protocol.settings import AuditSettings
 from pettk.results.audit import Audit
 from pettk.risk.assess import assess, attack_names, copies_in
+from pettk.risk.calibration import complete
 from pettk.risk.copies import Copies
 from pettk.risk.evidence import score_round
+from pettk.risk.people import one_round
 
 _FEWEST = 10
 _FEW = 100
@@ -32,19 +35,20 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     maker never saw. `attacks` takes specs; the default is every attack on a release. `most_exposed` asks for that
     many row numbers. The other keywords are the table options.
     """
-    chosen = _attacks(settings.attacks)
+    chosen = with_sources(_attacks(settings.attacks), "none")
     tables = load_audit(train, holdout, release, TableOptions.of(table_options))
     table, members, seed = tables.table, tables.members, settings.seed
     rows = {"train": int(members.sum()), "holdout": int((~members).sum()), "release": len(tables.release)}
     for side in ("train", "holdout"):
         if rows[side] < _FEWEST:
             raise InputError(f"--{side} has {rows[side]} rows, too few to measure anything; give {_FEWEST} or more")
-    rounds = Rounds(members[None], np.zeros(1, dtype=np.int64), duplicates(table), seed)
+    rounds = one_round(table, members, seed)
 
     def score(attack: Attack) -> list[Scores]:
         return [score_round(attack, table, members, generator(seed, "audit", attack.spec), release=tables.release)]
 
-    outcomes = {attack: attempt(score, attack) for attack in chosen}
+    read = {attack: attempt(score, attack) for attack in chosen if "release" in attack.needs}
+    outcomes = complete(table, rounds, chosen, read, with_model=False)
     scores = {attack: outcome.value for attack, outcome in outcomes.items() if outcome.ok}
     names = attack_names(chosen)
     missed = {name: outcomes[attack] for attack, name in names.items() if attack not in scores}
@@ -69,7 +73,7 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     warnings = list(tables.warnings)
     if rows["holdout"] < _FEW:
         warnings.append(f"{rows['holdout']} held-out rows are a weak control, so copies may pass; give {_FEW} or more")
-    if spoiled := _spoiled(tables, rounds, copies):
+    if spoiled := _spoiled(tables, copies):
         warnings.append(spoiled)
     # A few copies cannot be significant, but are still worth naming where held-out rows hardly ever match.
     copied = spoiled or (copies and (copies.significant or copies.members > 2 * copies.by_chance + 1))
@@ -92,7 +96,7 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
 
 def _attacks(given: Any) -> list[Attack]:
     def on_release(attack: Attack) -> bool:
-        return attack.needs - {"auxiliary"} == {"release"}
+        return attack.needs - {"auxiliary", "references"} in ({"release"}, {"signals"})
 
     if given is None:
         built = (attempt(kind) for kind in registry().components("attacks"))
@@ -103,10 +107,13 @@ def _attacks(given: Any) -> list[Attack]:
     return chosen
 
 
-def _spoiled(tables: AuditTables, rounds: Rounds, copies: Copies | None) -> str | None:
+def _spoiled(tables: AuditTables, copies: Copies | None) -> str | None:
     """A sign that the held-out rows went into the release too, which makes any leak look small."""
     members, control = tables.members, ~tables.members
-    inside = np.bincount(rounds.clusters, members)[rounds.clusters]
+    people, equal = tables.table.persons, duplicates(tables.table)
+    if both := len(np.intersect1d(people[members], people[control])):
+        return f"{both} people have both training and held-out rows; hold out whole people"
+    inside = np.bincount(equal, members)[equal]
     slack = 0.1 + 1 / np.sqrt(control.sum())
     # After a random split, a held-out row is in the training rows about as often as one of those is among the rest.
     if (shared := (inside[control] > 0).mean()) > (inside[members] > 1).mean() + slack:

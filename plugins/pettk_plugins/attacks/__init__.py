@@ -3,10 +3,12 @@
 from pettk.api import Attack, Metric, hookimpl
 from pettk_plugins.attacks.attribute import Attribute
 from pettk_plugins.attacks.closeness import ExactMatch, NearestRecord
+from pettk_plugins.attacks.combined import Combined
 from pettk_plugins.attacks.confidence import Loss, MaxPosterior
 from pettk_plugins.attacks.density import Density
 from pettk_plugins.attacks.guidance import Inference, Linkability, SinglingOut
 from pettk_plugins.attacks.likelihood import RMIA, LiRA
+from pettk_plugins.attacks.marginals import Marginals
 from pettk_plugins.attacks.metrics import (
     Advantage,
     AttackAUC,
@@ -15,13 +17,15 @@ from pettk_plugins.attacks.metrics import (
     TPRAtLowFPR,
     TruePositiveRate,
 )
+from pettk_plugins.attacks.reconstruction import Reconstruction
 from pettk_plugins.attacks.shadow import Shadow
 
 
 @hookimpl
 def pettk_attacks() -> list[type[Attack]]:
     on_models: list[type[Attack]] = [MaxPosterior, Loss, Shadow, Attribute, LiRA, RMIA]
-    return [*on_models, ExactMatch, NearestRecord, Density, SinglingOut, Linkability, Inference]
+    on_rows: list[type[Attack]] = [ExactMatch, NearestRecord, Density, SinglingOut, Linkability, Inference]
+    return [*on_models, *on_rows, Marginals, Reconstruction, Combined]
 
 
 @hookimpl

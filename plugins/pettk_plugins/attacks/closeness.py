@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Evidence, Scores, given
+from pettk.api import ANY_TASK, Attack, Evidence, Scores, given
 from pettk_plugins.attacks.geometry import Space, nearest, shown_columns, take_in_place
 from pettk_plugins.attacks.matching import Boxes, row_keys
 
@@ -22,6 +22,7 @@ class ExactMatch(Attack):
     """
 
     name = "exact-match"
+    tasks = ANY_TASK
     needs = frozenset({"release"})
     default = True
 
@@ -67,6 +68,7 @@ class NearestRecord(Attack):
     """
 
     name = "nearest-record"
+    tasks = ANY_TASK
     needs = frozenset({"release"})
     strong = True
     default = True

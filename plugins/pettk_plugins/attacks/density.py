@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Evidence, Floats, Need, Scores, Table, given, param
+from pettk.api import ANY_TASK, Attack, Evidence, Floats, Need, Scores, Table, given, param
 from pettk_plugins.attacks.geometry import Block, Space, searches, shown_columns, take_in_place
 from pettk_plugins.attacks.matching import row_keys
 
@@ -22,6 +22,7 @@ class Density(Attack):
     """
 
     name = "density"
+    tasks = ANY_TASK
     strong = True
     default = True
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Evidence, Floats, Incompatible, Intervals, Ints, Scores, Table, given, param
+from pettk.api import ANY_TASK, Attack, Evidence, Floats, Incompatible, Intervals, Ints, Scores, Table, given, param
 from pettk_plugins.attacks.geometry import Space, nearest, shown_columns
 from pettk_plugins.attacks.matching import Boxes, Keys, keys
 
@@ -21,6 +21,7 @@ class SinglingOut(Attack):
     """
 
     name = "singling-out"
+    tasks = ANY_TASK
     needs = frozenset({"release"})
     strong = True
     default = True
@@ -79,6 +80,7 @@ class Linkability(Attack):
     """
 
     name = "linkability"
+    tasks = ANY_TASK
     needs = frozenset({"release"})
 
     neighbours: int = param(10, "the length of each list", at_least=1, at_most=100)
@@ -106,6 +108,7 @@ class Inference(Attack):
     """
 
     name = "inference"
+    tasks = ANY_TASK
     needs = frozenset({"release"})
     goal = "attribute"
     strong = True

@@ -1,0 +1,102 @@
+"""The second step of the attacks on a release: each round's signals joined, and set against the other rounds'.
+
+A signal is read from one round alone. So a score owes nothing to its round's complement, and nothing to its own row's
+membership but what the release or the model shows.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pettk.base import Attack, Evidence, Floats, Incompatible, References, Scores, Table, standardized
+from pettk.base.seeds import generator
+from pettk.base.signals import weigh
+from pettk.components.attempts import Outcome, attempt
+from pettk.protocol.rounds import Rounds
+from pettk.risk.crossfit import TEACHERS, make_folds
+from pettk.risk.evidence import restored
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Taught(Scores):
+    """Scores whose weights were learnt on other rows of their own round."""
+
+    blind: Floats
+    """The scores without that. A bound on ε holds only for guesses that were told of no member of their round."""
+
+
+def complete(
+    table: Table, rounds: Rounds, attacks: Sequence[Attack], read: Mapping[Any, Outcome], *, with_model: bool
+) -> dict[Attack, Outcome]:
+    """Each attack's final scores in every round. `read` has the first scores of all but those that join others."""
+    found = {attack: read[attack] for attack in attacks if "signals" not in attack.needs}
+    if joiners := [attack for attack in attacks if attack not in found]:
+        joined = [attack for attack in found if attack.goal == "membership" and found[attack].ok]
+        on_table = [attack for attack in joined if attack.surface == "table"]
+        signals = {attack: attempt(_signals, attack, found[attack].value) for attack in joined}
+        if not any(signals[attack].ok for attack in on_table):
+            nothing = Outcome(status="incompatible", reason="no other attack on the release gave scores to join")
+            found |= dict.fromkeys(joiners, nothing)
+        else:
+            parts = [signals[attack].value for attack in (joined if with_model else on_table) if signals[attack].ok]
+            found |= {
+                attack: attempt(_join, attack, np.concatenate(parts, axis=2), table, rounds) for attack in joiners
+            }
+    for attack, first in found.items():
+        if first.ok and attack.surface == "table" and "references" in attack.needs:
+            found[attack] = attempt(_calibrate, attack, first.value, rounds)
+    return {attack: found[attack] for attack in attacks}
+
+
+def _signals(attack: Attack, scores: Sequence[Scores]) -> Floats:
+    """Rounds x rows x signals, standardized."""
+    if attack.surface == "model" and "references" in attack.needs and scores[0].signals is None:
+        raise Incompatible("its scores draw on the other rounds")
+    signals = [part.values if part.signals is None else part.signals for part in scores]
+    # Only held-out rows are set aside as auxiliary, so a gap in the scores would give a row's side away.
+    if any(np.isnan(part).any() for part in signals):
+        raise Incompatible("it leaves rows unscored, so it cannot use reference rounds")
+    if len({part.shape for part in signals}) > 1:
+        raise ValueError(f"{attack.name} did not give the same number of signals in every round")
+    return np.stack([standardized(part) for part in signals])
+
+
+def _join(attack: Attack, signals: Floats, table: Table, rounds: Rounds) -> list[Scores]:
+    joined = []
+    for index, own in enumerate(signals):
+        rng = generator(rounds.seed, "join", index, attack.spec)
+        order = rng.permutation(len(table))
+        scores = attack.score(Evidence(rows=table.take(order), signals=own[order]), rng)
+        joined.append(restored(attack, scores, order, len(table)))
+    return joined
+
+
+def _calibrate(attack: Attack, scores: Sequence[Scores], rounds: Rounds) -> list[Scores]:
+    signals, calibrated = _signals(attack, scores), []
+    for index, first in enumerate(scores):
+        if len(others := rounds.references(index)):
+            rng = generator(rounds.seed, "calibrate", index, attack.spec)
+            order = rng.permutation(signals.shape[1])
+            references = References(signals[others].take(order, axis=1), rounds.members[others].take(order, axis=1))
+            values = attack.calibrate(signals[index, order], references, rng)
+            calibrated.append(replace(restored(attack, Scores(values), order, len(order)), gaps=first.gaps))
+        elif signals.shape[2] > 1:
+            calibrated.append(Taught(_taught(signals[index], rounds, index), gaps=first.gaps, blind=first.values))
+        else:
+            calibrated.append(first)
+    return calibrated
+
+
+def _taught(signals: Floats, rounds: Rounds, index: int) -> Floats:
+    """Each fold's weights come from the four folds that also give its threshold.
+
+    Those four in turn learn from the other four, so nothing that is known of a fold comes back to it.
+    """
+    values, folds = np.empty(len(signals)), make_folds(rounds)
+    for fold in np.unique(folds):
+        told = TEACHERS[fold, folds] > 0
+        weighed = weigh(signals, signals[told], rounds.members[index, told])
+        values[folds == fold] = weighed[folds == fold] / max(weighed.std(), 1e-12)
+    return values

@@ -1,0 +1,140 @@
+"""Membership as the solution of a system of equations: which real rows add up to the release?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from pettk.api import ANY_TASK, Attack, Evidence, Floats, Scores, given, param, standardized
+from pettk_plugins.attacks.binning import Axis, Cells, axes_of, classes_of
+
+_WIDEST = 512
+_WIDEST_PRODUCTS = 48
+"""The most coordinates whose means are matched, and whose products are."""
+_RIDGE = 1.0
+_COUNTED = 64
+"""The most columns whose counts are matched."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reconstruction(Attack):
+    """Solves for the weights on the real rows that best give the release's statistics (after Annamalai et al. 2024).
+
+    The statistics are counts in bins, means and correlations. Members need high weights, and other rows low ones.
+    Unlike `marginals`, it allows for a count that other rows already explain.
+    """
+
+    name = "reconstruction"
+    tasks = ANY_TASK
+    needs = frozenset({"release", "references"})
+    strong = True
+    default = True
+
+    steps: int = param(20, "steps of the solver", at_least=1)
+
+    def score(self, evidence: Evidence, rng: Generator) -> Scores:
+        real, release = evidence.rows, given(evidence.release)
+        axes, classes = axes_of(real, release, rng), classes_of(real, release)
+        counted = axes[:_COUNTED]
+        bins = [max(len(real) // rows, 2) for rows in (3, 24)]
+        fine, coarse = ([axis.cut(count, len(real)) for axis in counted] for count in bins)
+        systems = [fine, coarse]
+        if classes.size > 1:
+            systems += [[classes * cells for cells in system] for system in systems]
+        found = [_from_counts(system, self.steps) for system in systems]
+        found += _from_moments(*_coordinates(axes, classes), classes, self.steps)
+        signals = np.column_stack(found)
+        return Scores(standardized(signals).mean(axis=1), signals=signals)
+
+
+def _solve(gradient: Callable[[Floats], Floats], step: Floats | float, rows: int, highest: float, steps: int) -> Floats:
+    """Accelerated projected gradient descent (Beck and Teboulle 2009) from equal weights, which stops early.
+
+    The result is the last point before it is held to its bounds, so that rows at a bound do not tie.
+    """
+    weights = ahead = free = np.ones(rows, dtype=np.float32)
+    for number in range(steps):
+        free = ahead - step * gradient(ahead)
+        weights, before = np.clip(free, 0, highest), weights
+        ahead = weights + number / (number + 3) * (weights - before)
+    return free
+
+
+def _highest(classes: Cells) -> float:
+    """A member's weight, if the release has a row for each member. It is never taken for less than at a half split."""
+    return max(len(classes.real) / len(classes.released), 2.0)
+
+
+def _from_counts(marginals: Sequence[Cells], steps: int) -> Floats:
+    """Least squares on the counts, each divided by the root of the real count, as their errors are."""
+    from scipy.sparse import csr_array
+
+    rows, width = len(marginals[0].real), len(marginals)
+    starts = np.cumsum([0, *(cells.size for cells in marginals)])
+    places = (np.column_stack([cells.real for cells in marginals]) + starts[:-1]).ravel()
+    used, places = np.unique(places, return_inverse=True) if starts[-1] > len(places) else (slice(None), places)
+    real, released = (np.concatenate(part)[used] for part in zip(*(cells.counts() for cells in marginals), strict=True))
+    inside = csr_array((np.ones(len(places), np.float32), places, np.arange(rows + 1) * width), (rows, len(real)))
+    highest, across = _highest(marginals[0]), inside.T
+    # No choice of members gives a cell more than this, so the rest of its count is the release's own doing.
+    wanted = np.minimum(released, highest * real).astype(np.float32)
+    precision = (1 / np.maximum(real, 1)).astype(np.float32)
+
+    def gradient(weights: Floats) -> Floats:
+        return inside @ ((across @ weights - wanted) * precision) + _RIDGE * (weights - 1)
+
+    return _solve(gradient, 1 / (width + _RIDGE), rows, highest, steps)
+
+
+def _coordinates(axes: Sequence[Axis], classes: Cells) -> tuple[Floats, Floats]:
+    """The real and the released rows as normal scores of numbers, then as indicators of categories and of gaps."""
+    from scipy.special import ndtri
+
+    parts: list[tuple[Floats, Floats]] = []
+    for axis in axes:
+        if axis.ordered:
+            scores = ndtri(axis.places)
+            scores[-1] *= not axis.nullable
+            parts.append((scores[axis.real], np.interp(axis.released, np.arange(-1, len(scores)), np.r_[0, scores])))
+    for axis in axes:
+        common = np.argsort(-axis.counts, kind="stable")[1:24]
+        levels, nearest = [len(axis.counts) - 1] * axis.nullable if axis.ordered else common, axis.nearest
+        parts += [(axis.real == level, nearest == level) for level in levels]  # type: ignore[misc]
+    real, released = (np.array(side, dtype=np.float32).T for side in zip(*parts[:_WIDEST], strict=True))
+    centre, spread = real.mean(axis=0), np.maximum(real.std(axis=0), 1e-6)
+    return (real - centre) / spread, (released - centre) / spread
+
+
+def _from_moments(real: Floats, released: Floats, classes: Cells, steps: int) -> list[Floats]:
+    """Ridge regression on the means, on the means within each class, and on the means of products."""
+    variances, directions = np.linalg.eigh(real.T @ real / len(real))
+    whitening = (directions / np.sqrt(np.maximum(variances, 0) + 0.05))[:, ::-1]
+    real, released = real @ whitening, released @ whitening
+    found = [real @ released.mean(axis=0)]
+    if classes.size > 1:
+        by_class = np.zeros(len(real))
+        for label in np.intersect1d(classes.real, classes.released):
+            own = real[classes.real == label]
+            by_class[classes.real == label] = (own - own.mean(axis=0)) @ (
+                released[classes.released == label].mean(axis=0) - own.mean(axis=0)
+            )
+        found.append(by_class)
+    real, released = (_directions(part[:, :_WIDEST_PRODUCTS]) for part in (real, released))
+    wanted = released.T @ released * (len(real) / len(released))
+
+    def products(weights: Floats) -> Floats:
+        return (real.T * weights) @ real
+
+    def gradient(weights: Floats) -> Floats:
+        error = products(weights) - wanted
+        error -= np.eye(len(error), dtype=error.dtype) * error.trace() / len(error)
+        return np.einsum("ij,ij->i", real @ error, real)
+
+    found.append(-gradient(np.ones(len(real), dtype=np.float32)))
+    return found
+
+
+def _directions(points: Floats) -> Floats:
+    """With far rows drawn in, since their products would outweigh all the others."""
+    return points / np.sqrt(np.square(points).mean(axis=1, keepdims=True) + 1)
