@@ -6,7 +6,7 @@ from pettk.base.claims import Claim, Comparison
 from pettk.base.component import Component, current_device
 from pettk.base.dataset import Dataset, data_folder
 from pettk.base.dial import Dial
-from pettk.base.encoding import Encoder
+from pettk.base.encoding import Encoder, TargetScale
 from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, suggest
 from pettk.base.estimates import Draws, Estimate
 from pettk.base.guarantee import CAVEATS, Guarantee
@@ -91,6 +91,7 @@ __all__ = [
     "Shape",
     "Study",
     "Table",
+    "TargetScale",
     "Unavailable",
     "UtilityMetric",
     "current_device",

@@ -107,3 +107,34 @@ class Encoder:
         known = np.flatnonzero(codes >= 0)
         block[known, codes[known].astype(np.int64)] = 1
         block[:, size:] = np.isnan(codes)[:, None]
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    """A regression's target in units that suit a learner, and the learner's outputs back in the target's units."""
+
+    centre: float
+    scale: float
+    limit: float
+    """Scaled values are clipped to this size, in either direction."""
+
+    @classmethod
+    def fit(cls, table: Table) -> "TargetScale":
+        """Standardise. This reads the rows, so a DP learner must use `from_domain`."""
+        truth = table.truth.astype(np.float64)
+        return cls(float(truth.mean()), float(truth.std()), 1e6)
+
+    @classmethod
+    def from_domain(cls, table: Table) -> "TargetScale":
+        """Clip to the target's bounds and scale to [-1, 1]. This reads no row."""
+        low, high = table.columns[table.index(table.target)].bounds
+        return cls((low + high) / 2, (high - low) / 2, 1.0)
+
+    def transform(self, table: Table) -> Floats:
+        """Each row's target, scaled and finite."""
+        scaled = (table.truth.astype(np.float64) - self.centre) / (self.scale or 1.0)
+        return np.clip(np.nan_to_num(scaled), -self.limit, self.limit)
+
+    def restore(self, outputs: Floats) -> Floats:
+        """Scaled predictions in the target's units."""
+        return np.clip(outputs, -self.limit, self.limit, dtype=np.float64) * self.scale + self.centre

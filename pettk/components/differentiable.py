@@ -21,12 +21,18 @@ class GradientRule:
     clip: float | None = None
     """The largest L2 norm of one row's gradient. If set, training is that of DP-SGD (Abadi et al. 2016): a row joins
     each batch with probability batch / rows, the clipped sum is divided by that expected batch, and features are
-    encoded from their domains alone."""
+    encoded from their domains alone, as is a regression's target."""
+    rows_per_person: int | None = None
+    """With `clip`, on a table that has `people`: batches are drawn, and the schedule is set, by people and not by rows.
+    Each person keeps at most this many rows, and brings one of them, at random, to each batch that they join."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Differentiable(Model):
-    """A torch module trained by Adam on the cross-entropy. Define `module`, and redeclare any setting's default."""
+    """A torch module trained by Adam on the cross-entropy. Define `module`, and redeclare any setting's default.
+
+    One that declares `tasks = PREDICTION` also serves a regression, where the loss is half the squared error.
+    """
 
     requires = ("torch",)
     trains_modules: ClassVar[bool] = False
@@ -40,6 +46,7 @@ class Differentiable(Model):
     def module(self, inputs: int, classes: int) -> Any:
         """A new `torch.nn.Module` from rows x `inputs` to rows x `classes` logits. Two classes may share one logit.
 
+        In a regression `classes` is 1, and the one output is the scaled target.
         torch's global generator is seeded for the call and for the training.
         """
         raise NotImplementedError

@@ -3,6 +3,8 @@
 import math
 from functools import cache, lru_cache
 
+from pettk_plugins.networks.opacus_import import rdp_analysis
+
 # Opacus's own orders stop at 63, which cannot reach an ε below 0.1. Its binomial coefficients overflow above 1029.
 _ORDERS = (
     1.05,
@@ -73,13 +75,11 @@ def _rdp_at_order(order: float, epsilon: float, delta: float, rate: float, steps
     """The σ at which the sampled Gaussian's Rényi divergence (Mironov et al. 2019) converts to (ε, δ)."""
     from scipy.optimize import brentq
 
-    from pettk_plugins.networks.opacus_import import import_opacus
-
     # Balle et al. 2020, Theorem 21.
     allowed = epsilon + (math.log(delta) + math.log(order)) / (order - 1) - math.log1p(-1 / order)
     if allowed <= 0:
         return math.inf
-    compute_rdp = import_opacus().accountants.analysis.rdp.compute_rdp
+    compute_rdp = rdp_analysis()["compute_rdp"]
 
     @cache
     def excess(log_sigma: float) -> float:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from pettk.api import Differentiable, GradientRule, Guarantee, Incompatible, InputError, Model, Table, param
+import numpy as np
+
+from pettk.api import Dial, Differentiable, GradientRule, Guarantee, Incompatible, InputError, Model, Table, param
 from pettk_plugins.networks.accounting import noise_multiplier
 from pettk_plugins.networks.draws import gaussian
 from pettk_plugins.networks.gradient_pet import GradientPET
@@ -21,7 +23,8 @@ class DPSGD(GradientPET):
     """
 
     name = "dp:sgd"
-    promise = "(ε, δ)-DP for one row added or removed"
+    promise = "(ε, δ)-DP for one row, or person, added or removed"
+    dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})
 
     epsilon: float = param(1.0, "the privacy budget of the whole training", at_least=1e-6, at_most=1e6)
@@ -30,12 +33,15 @@ class DPSGD(GradientPET):
     )
     clip: float = param(1.0, "the largest L2 norm of one row's gradient", at_least=1e-6, at_most=1e6)
     accountant: Literal["rdp", "zcdp", "advanced", "naive"] = param("rdp", "how ε and δ become an amount of noise")
+    rows_per_person: int = param(
+        1, "with --group, the most rows of one person that are used; more cost no noise", at_least=1
+    )
 
     def check(self, table: Table) -> None:
-        if self.delta is not None and self.delta * len(table) >= 1:
+        if self.delta is not None and self.delta * _people(table) >= 1:
             raise InputError(
                 f"{self.name}: delta={self.delta:g} would allow whole rows to be published; "
-                f"give a delta below 1/{len(table)}, or leave it out"
+                f"give a delta below 1/{_people(table)}, or leave it out"
             )
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
@@ -43,8 +49,9 @@ class DPSGD(GradientPET):
         return Guarantee(
             kind="dp",
             epsilon=self.epsilon,
-            delta=self._delta(len(train)),
+            delta=self._delta(_people(train)),
             neighbours="add-remove",
+            unit="row" if train.people is None else "person",
             caveats=(*(() if train.declared else ("bounds-from-data",)), "row-count-public", "floating-point-noise"),
             note=None if self.accountant == "rdp" else loose,
         )
@@ -57,12 +64,18 @@ class DPSGD(GradientPET):
             )
         return super().adapt(model)
 
-    def rule(self, model: Differentiable, rows: int) -> GradientRule:
-        if not rows:
+    def rule(self, model: Differentiable, table: Table) -> GradientRule:
+        if not (people := _people(table)):
             raise Incompatible(f"{self.name} has no row to learn from")
-        batch, steps = model.schedule(rows)
-        sigma = noise_multiplier(self.accountant, self.epsilon, self._delta(rows), batch / rows, steps)
-        return GradientRule(noise=partial(gaussian, sigma * self.clip / batch), clip=self.clip)
+        batch, steps = model.schedule(people)
+        sigma = noise_multiplier(self.accountant, self.epsilon, self._delta(people), batch / people, steps)
+        noise = partial(gaussian, sigma * self.clip / batch)
+        return GradientRule(noise=noise, clip=self.clip, rows_per_person=self.rows_per_person)
 
-    def _delta(self, rows: int) -> float:
-        return self.delta or min(1e-5, 0.1 / max(rows, 1))
+    def _delta(self, people: int) -> float:
+        return self.delta or min(1e-5, 0.1 / max(people, 1))
+
+
+def _people(table: Table) -> int:
+    """How many units the guarantee counts. With people, their number is public and that of their rows is not."""
+    return len(np.unique(table.persons))

@@ -14,14 +14,20 @@ _CACHE_BLOCK = 2**16
 
 
 class Draws:
-    """One run's randomness. Each use has a stream of its own, so that none depends on how much another has drawn."""
+    """One run's randomness, from fast streams that `rng` seeds.
 
-    def __init__(self, rows: int, batch: int, rng: Generator) -> None:
+    A guarantee rests on the batches and the noise being `secret`. They are then drawn from `rng` itself, which is
+    cryptographic for a model that is handed over.
+    """
+
+    def __init__(self, rows: int, batch: int, rng: Generator, *, secret: bool = False) -> None:
         self._rows, self._batch = rows, batch
         self._waiting: Ints = np.empty(0, dtype=np.int64)
         self.weights, self.noise, self._batches, self._units = (
             Generator(SFC64(seed)) for seed in rng.integers(2**63, size=(4, 3))
         )
+        if secret:
+            self.noise = self._batches = rng
 
     def shuffled(self, steps: int) -> Ints:
         """Steps x batch row numbers. Epochs are shuffled and laid end to end, so that every batch is full."""
@@ -41,6 +47,11 @@ class Draws:
         batches = np.full((steps, place.max(initial=0) + 1), NO_ROW)
         batches[step, place] = row
         return batches
+
+    def one_row_each(self, people: Ints, owned: Ints) -> Ints:
+        """Batches of people as batches of rows. Person i's `owned[i]` rows follow those of person i - 1."""
+        rows = np.cumsum(owned)[people] - 1 - self._batches.integers(owned[people])
+        return np.where(people == NO_ROW, NO_ROW, rows)
 
     def kept(self, shape: tuple[int, int, int], rate: float) -> Bools:
         """Which units survive dropout. The rate is met to within 1 / 65536."""

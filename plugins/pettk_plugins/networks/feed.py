@@ -21,14 +21,14 @@ class Feed:
         self._stack, self._runs = stack, runs
         starts: dict[int, int] = {}
         encoded: list[Floats] = []
-        labels: list[Ints] = []
+        labels: list[NDArray[Any]] = []
         for run in runs:
             if id(run.table) not in starts:
                 starts[id(run.table)] = sum(map(len, labels))
                 rows = run.encoder.transform(run.table)
                 lacking = max(stack.widths) - rows.shape[1]
                 encoded.append(np.pad(rows, ((0, 0), (0, lacking))) if lacking else rows)
-                labels.append(run.table.labels)
+                labels.append(run.truth)
         self._starts = np.array([starts[id(run.table)] for run in runs])[:, None]
         self._rows = self._tensor(np.concatenate(encoded) if len(encoded) > 1 else encoded[0])
         self._labels = np.concatenate(labels).astype(np.float32 if stack.architecture.outputs == 1 else np.int64)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import ClassVar, get_type_hints
 
-from pettk.api import Differentiable, GradientRule, Guarantee, Mechanism, Model, Table, param
+from pettk.api import Dial, Differentiable, GradientRule, Guarantee, Mechanism, Model, Table, param
 from pettk_plugins.networks.gradient_pet import GradientPET
 
 _HELP = """Adds {name} noise to each step's gradient; no guarantee.
@@ -18,6 +18,7 @@ For differential privacy, use dp:sgd.
 @dataclass(frozen=True, kw_only=True)
 class GradientNoise(GradientPET):
     mechanism: ClassVar[type[Mechanism]]
+    dial = Dial("scale", "higher", (0.001, 10))
 
     scale: float = param(1.0, "the scale of the noise on the batch's mean gradient", above=0)
 
@@ -31,7 +32,7 @@ class GradientNoise(GradientPET):
             "for differential privacy, use dp:sgd."
         )
 
-    def rule(self, model: Differentiable, rows: int) -> GradientRule:
+    def rule(self, model: Differentiable, table: Table) -> GradientRule:
         return GradientRule(noise=partial(self._mechanism().sample, self.scale))
 
     def _mechanism(self) -> Mechanism:

@@ -6,15 +6,16 @@ from typing import Self
 
 from numpy.random import Generator
 
-from pettk.api import PET, Differentiable, GradientRule, Incompatible, Model, Predictor, Table
+from pettk.api import PET, PREDICTION, Differentiable, GradientRule, Incompatible, Model, Predictor, Table
 
 
 @dataclass(frozen=True, kw_only=True)
 class GradientPET(PET):
     requires = ("torch",)
     default_model = "mlp"
+    tasks = PREDICTION
 
-    def rule(self, model: Differentiable, rows: int) -> GradientRule:
+    def rule(self, model: Differentiable, table: Table) -> GradientRule:
         raise NotImplementedError
 
     def adapt(self, model: Model) -> Model:
@@ -28,6 +29,7 @@ class Adapted(Model):
     """A differentiable model under a PET's gradient rule."""
 
     name = "adapted-network"
+    tasks = PREDICTION
     requires = ("torch",)
 
     pet: GradientPET
@@ -37,11 +39,14 @@ class Adapted(Model):
         return self.fit_many([(self, table, rng)])[0]
 
     def stack_key(self, table: Table) -> Hashable | None:
-        return self.model.stack_key(table)
+        # A run's rounding depends on the rest of its stack. With a stack for each setting of the PET, adding one
+        # setting leaves the results of the others, and so their cache entries, exactly as they were.
+        shape = self.model.stack_key(table)
+        return None if shape is None else (shape, self.pet.spec)
 
     @classmethod
     def fit_many(cls, jobs: Sequence[tuple[Self, Table, Generator]]) -> list[Predictor]:
         from pettk_plugins.networks.training import train
 
         # Never the model's own `train`: a guarantee must not rest on another plugin's applying the rule.
-        return train([(job.model, job.pet.rule(job.model, len(table)), table, rng) for job, table, rng in jobs])
+        return train([(job.model, job.pet.rule(job.model, table), table, rng) for job, table, rng in jobs])

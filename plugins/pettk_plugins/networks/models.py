@@ -1,5 +1,6 @@
 """The multilayer perceptron and its presets."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,12 +8,14 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 from numpy.random import Generator
 
-from pettk.api import Differentiable, Encoder, GradientRule, InputError, Table, param
+from pettk.api import PREDICTION, Differentiable, Encoder, GradientRule, InputError, Table, param
 
 Job: TypeAlias = tuple[Differentiable, GradientRule | None, Table, Generator]
 
 # Above this many weights a run's matrix products fill the processor by themselves, and a stack gains nothing.
 _MOST_STACKED_WEIGHTS = 50_000
+
+_STEPS = 160
 
 _HIDDEN = "units in each hidden layer"
 _DROPOUT = "the share of hidden units dropped in each step"
@@ -29,6 +32,8 @@ class Architecture:
     dropouts: tuple[float, ...]
     norm: str
     outputs: int
+    regression: bool = False
+    """Whether the loss is half the squared error, and not the cross-entropy."""
 
     def weights(self, inputs: int) -> int:
         return sum(fan_in * fan_out for fan_in, fan_out in pairwise((inputs, *self.hidden, self.outputs)))
@@ -38,13 +43,20 @@ class Architecture:
 class MLP(Differentiable):
     """A multilayer perceptron with ReLU units, trained by Adam.
 
-    Two classes end in one sigmoid output, and more in a softmax.
+    Two classes end in one sigmoid output, more in a softmax, and a regression in one linear output.
     """
 
     name = "mlp"
+    tasks = PREDICTION
     drops_last: ClassVar[bool] = True
     """Whether dropout follows the last hidden layer too."""
 
+    epochs: int | None = param(  # type: ignore[assignment]
+        None, f"{_EPOCHS}; by default enough for {_STEPS} steps, but from 8 to 30", at_least=1
+    )
+    batch_size: int | None = param(  # type: ignore[assignment]
+        None, f"{_BATCH}; by default about a tenth of the rows, but from 64 to 512", at_least=1
+    )
     hidden: tuple[int, ...] = param((64, 32), _HIDDEN, at_least=1)
     dropout: float = param(0.0, _DROPOUT, at_least=0, below=1)
     norm: Literal["none", "batch", "layer"] = param("none", _NORM)
@@ -56,10 +68,17 @@ class MLP(Differentiable):
         if self.norm == "batch" and self.batch_size == 1:
             raise InputError(f"{self.name}: norm=batch cannot normalise one row; raise batch_size or use norm=layer")
 
-    def architecture(self, classes: int) -> Architecture:
+    def schedule(self, rows: int) -> tuple[int, int]:
+        # A power of two, so that rounds of slightly different sizes get one batch size, and can share a stack.
+        usual = min(max(2 ** round(math.log2(max(rows / 10, 1))), 64), 512)
+        batch = max(1, min(self.batch_size or usual, rows))
+        seen = self.epochs * rows if self.epochs else min(max(_STEPS * batch, 8 * rows), 30 * rows)
+        return batch, -(-seen // batch)
+
+    def architecture(self, classes: int, *, regression: bool = False) -> Architecture:
         last = self.dropout if self.drops_last or len(self.hidden) == 1 else 0.0
         dropouts = (self.dropout,) * (len(self.hidden) - 1) + (last,)
-        return Architecture(self.hidden, dropouts, self.norm, 1 if classes == 2 else classes)
+        return Architecture(self.hidden, dropouts, self.norm, 1 if classes == 2 else classes, regression)
 
     def module(self, inputs: int, classes: int) -> Any:
         from torch import nn
@@ -80,8 +99,8 @@ class MLP(Differentiable):
         return nn.Sequential(*layers)
 
     def stack_key(self, table: Table) -> Hashable | None:
-        architecture = self.architecture(len(table.classes))
-        if architecture.weights(Encoder.from_domain(table.columns).width) > _MOST_STACKED_WEIGHTS:
+        architecture = self.architecture(len(table.classes), regression=table.task == "regression")
+        if architecture.weights(Encoder.from_domain(table.features.columns).width) > _MOST_STACKED_WEIGHTS:
             return None
         return architecture, self.batch_size, self.epochs
 

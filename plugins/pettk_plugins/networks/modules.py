@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from pettk.api import Floats, Incompatible, Predictor, current_device
 from pettk_plugins.networks.draws import NO_ROW
 from pettk_plugins.networks.opacus_import import import_opacus
-from pettk_plugins.networks.prediction import Classifier
 from pettk_plugins.networks.run import Run
 from pettk_plugins.networks.stack import CLIP_GUARD
 
@@ -47,12 +46,12 @@ def train_module(run: Run) -> Predictor:
                 for kept, learnt in zip(module.parameters(), trained.parameters(), strict=True):
                     kept.copy_(learnt)
     module.zero_grad()
-    return Classifier(run.encoder, _Logits(module.cpu().eval()), classes)
+    return run.predictor(_Logits(module.cpu().eval()))
 
 
 def _descend(run: Run, module: nn.Module, device: torch.device) -> None:
     rows = torch.from_numpy(run.encoder.transform(run.table)).to(device)
-    labels = torch.from_numpy(run.table.labels.astype(np.int64)).to(device)
+    labels = torch.from_numpy(run.truth.astype(np.float32 if run.target else np.int64)).to(device)
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     sizes = [parameter.numel() for parameter in parameters]
     groups: list[dict[str, Any]] = [
@@ -74,12 +73,17 @@ def _descend(run: Run, module: nn.Module, device: torch.device) -> None:
 def summed_gradient(
     module: nn.Module, parameters: list[nn.Parameter], rows: Tensor, labels: Tensor, clip: float | None
 ) -> Tensor:
-    """The sum of the rows' cross-entropy gradients, flat. With `clip`, `module` is one that Opacus has wrapped."""
+    """The sum of the rows' gradients, flat. With `clip`, `module` is one that Opacus has wrapped.
+
+    The loss is the cross-entropy, or half the squared error where `labels` are floats.
+    """
     module.zero_grad(set_to_none=True)
     factors = rows.new_zeros(0)
     if len(rows):
         logits = module(rows).reshape(len(rows), -1)
-        if logits.shape[1] == 1:
+        if labels.is_floating_point():
+            loss = (logits[:, 0] - labels).square().sum() / 2
+        elif logits.shape[1] == 1:
             loss = nn.functional.binary_cross_entropy_with_logits(logits[:, 0], labels.float(), reduction="sum")
         else:
             loss = nn.functional.cross_entropy(logits, labels, reduction="sum")
@@ -119,7 +123,7 @@ def _check(run: Run, module: nn.Module) -> None:
     buffers = [buffer.clone() for buffer in module.buffers()]
     with torch.random.fork_rng(devices=[]):
         logits = module.train()(rows)
-    if logits.shape not in [(8, classes), *([(8, 1), (8,)] if classes == 2 else [])]:
+    if logits.shape not in [(8, classes), *([(8, 1), (8,)] if classes <= 2 else [])]:
         raise Incompatible(
             f"{name}'s module gives logits of shape {tuple(logits.shape)} for 8 rows of {classes} classes"
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Encoder, Floats, Incompatible, Table
+from pettk.api import Encoder, Floats, Incompatible, Table, TargetScale
 
 _ROWS_AT_ONCE = 4096
 
@@ -46,14 +46,30 @@ class Classifier:
     classes: int
 
     def __call__(self, rows: Table) -> Floats:
-        encoded = self.encoder.transform(rows)
-        scores = np.zeros((len(rows), self.classes))
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            logits = self.logits(encoded[start : start + _ROWS_AT_ONCE])
-            # One logit for two classes is the second's, against 0 for the first.
-            scores[start : start + _ROWS_AT_ONCE, -logits.shape[1] :] = logits
-        # Raised here and not in training, where it would cost the other runs of the stack.
-        if not np.isfinite(scores).all():
-            raise Incompatible("the network's training diverged; lower learning_rate, or add less noise")
+        scores = _outputs(self.logits, self.encoder.transform(rows), self.classes)
         scores = np.exp(scores - scores.max(axis=1, keepdims=True))
         return scores / scores.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Regressor:
+    """A table to predicted numbers."""
+
+    encoder: Encoder
+    scaled: Callable[[Floats], Floats]
+    target: TargetScale
+
+    def __call__(self, rows: Table) -> Floats:
+        return self.target.restore(_outputs(self.scaled, self.encoder.transform(rows), 1))
+
+
+def _outputs(network: Callable[[Floats], Floats], encoded: Floats, width: int) -> Floats:
+    outputs = np.zeros((len(encoded), width))
+    for start in range(0, len(encoded), _ROWS_AT_ONCE):
+        found = network(encoded[start : start + _ROWS_AT_ONCE])
+        # One logit for two classes is the second's, against 0 for the first.
+        outputs[start : start + _ROWS_AT_ONCE, -found.shape[1] :] = found
+    # Raised here and not in training, where it would cost the other runs of the stack.
+    if not np.isfinite(outputs).all():
+        raise Incompatible("the network's training diverged; lower learning_rate, or add less noise")
+    return outputs

@@ -86,14 +86,16 @@ class Stack:
         return torch.cat([block.flatten(1) for block in blocks], dim=1).to(self.values.device)
 
     def differentiate(self, inputs: Tensor, labels: Tensor, shares: Tensor, clips: Tensor | None = None) -> None:
-        """Set `gradients` to the sum of the rows' cross-entropy gradients, each clipped and then times its share.
+        """Set `gradients` to the sum of the gradients of the rows' losses, each clipped and then times its share.
 
         `inputs` is runs x features x batch. `labels` and `shares` are runs x 1 x batch, and `clips` is runs x 1 x 1.
         """
         flow = inputs
         for layer in self._layers:
             flow = layer.forward(flow)
-        if self.architecture.outputs == 1:
+        if self.architecture.regression:
+            flow.sub_(labels)
+        elif self.architecture.outputs == 1:
             flow.sigmoid_().sub_(labels)
         else:
             flow = flow.softmax(1).scatter_add_(1, labels, flow.new_full((), -1).expand(labels.shape))
@@ -140,6 +142,9 @@ class Stack:
             for layer, (fan_in, units) in zip(self.dense, fans, strict=True):
                 limit = math.sqrt(6 / (fan_in + units))
                 layer.weights.value[run, :, :fan_in] = torch.from_numpy(rng.uniform(-limit, limit, (units, fan_in)))
+        if self.architecture.regression:
+            # Random outputs would start as far from the target as its whole spread, which noisy steps undo slowly.
+            self.dense[-1].weights.value.zero_()
         for norm in self.norms:
             norm.gain.value.fill_(1)
 

@@ -10,7 +10,6 @@ from pettk.api import Predictor, current_device
 from pettk_plugins.networks.feed import Feed
 from pettk_plugins.networks.models import MLP, Architecture, Job
 from pettk_plugins.networks.modules import train_module
-from pettk_plugins.networks.prediction import Classifier
 from pettk_plugins.networks.run import Run
 from pettk_plugins.networks.stack import Adam, Stack
 
@@ -27,7 +26,7 @@ def train(jobs: Sequence[Job]) -> list[Predictor]:
     with _denormals_flushed():
         for run in runs:
             if isinstance(run.model, MLP) and type(run.model).module is MLP.module:
-                architecture = run.model.architecture(len(run.table.classes))
+                architecture = run.model.architecture(len(run.table.classes), regression=run.target is not None)
                 alike[architecture, (run.batch, run.rule is None, run.clip is None)].append(run)
             else:
                 predictors[run] = train_module(run)
@@ -63,7 +62,7 @@ def _train_stack(architecture: Architecture, runs: list[Run]) -> dict[Run, Predi
         for _ in range(done, done := run.steps):
             next(gradients)
             adam.step()
-        predictors[run] = Classifier(run.encoder, stack.network(index), len(run.table.classes))
+        predictors[run] = run.predictor(stack.network(index))
     return predictors
 
 

@@ -32,22 +32,26 @@ class PrivateForest(PrivateLearner):
         None, "The depth of each tree. By default it follows the rows that a tree sees.", at_least=1, at_most=16
     )
 
+    def shows_count(self) -> bool:
+        return self.depth is None
+
     def learn(self, table: Table, rng: Generator) -> Predictor:
         encoder = Encoder.from_domain(table.columns)
         rows, classes = encoder.transform(table), len(table.classes)
-        copies = min(max(int(self.epsilon / _TREE_EPSILON), 1), self.trees)
-        epsilon = self.epsilon / copies
-        depth = self.depth or _depth(len(table) * copies / self.trees)
+        people, owners = np.unique(table.persons, return_inverse=True)
+        row_epsilon = self.epsilon / self.most_rows(table)
+        copies = min(max(int(row_epsilon / _TREE_EPSILON), 1), self.trees)
+        depth = self.depth or _depth(len(people) * copies / self.trees)
         # The model shows its cuts, so they come from a stream that says nothing of the one that draws the noise.
         public = np.random.default_rng(int.from_bytes(hashlib.sha256(rng.bytes(32)).digest()))
-        turns = rng.permutation(len(table))
+        turns = rng.permutation(len(people))[owners]
         trees = []
         for number in range(self.trees):
             splits = _random_splits(encoder, depth, public)
             own = np.flatnonzero((turns + number) % self.trees < copies)
             cells = splits.leaves(rows, own) * classes + table.labels[own]
             counts = np.bincount(cells, minlength=2**depth * classes).reshape(-1, classes)
-            trees.append((splits, _choose(counts, epsilon, rng)))
+            trees.append((splits, _choose(counts, row_epsilon / copies, rng)))
         return ForestPredictor(encoder, classes, tuple(trees))
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 from numpy.random import Generator
 
-from pettk.api import PET, Guarantee, Incompatible, Model, Predictor, Table, param
+from pettk.api import PET, PREDICTION, Dial, Guarantee, Incompatible, Model, Predictor, Table, param
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,16 +15,34 @@ class PrivateLearner(PET):
 
     requires = ("sklearn", "scipy")
     promise = "ε-DP for the model"
+    dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
     tag: ClassVar[str]
 
     epsilon: float = param(1.0, "The privacy budget; smaller is more private.", at_least=1e-9, at_most=1e12)
+    rows_per_person: int = param(
+        1, "With --group, the most rows of one person that are used. They share ε.", at_least=1, at_most=10**6
+    )
 
     def learn(self, table: Table, rng: Generator) -> Predictor:
-        """Train so that replacing any one row, its label included, costs at most ε.
+        """Train so that replacing any one person's rows, labels included, costs at most ε.
+
+        No one has more than `most_rows` rows. People may differ in how many they have, so the number of people is
+        public, but that of the rows is not.
 
         The predictor may be handed to anyone: it holds neither a row nor the state of `rng`.
         """
         raise NotImplementedError
+
+    def most_rows(self, table: Table) -> int:
+        """The most rows that two neighbouring tables differ in."""
+        return 1 if table.people is None else self.rows_per_person
+
+    def spent_delta(self, table: Table) -> float:
+        return 0.0
+
+    def shows_count(self) -> bool:
+        """Whether the number of people can be read from the model or its guarantee."""
+        return False
 
     def adapt(self, model: Model) -> Model:
         if self.tag not in model.tags:
@@ -34,8 +53,15 @@ class PrivateLearner(PET):
         return PrivateModel(learner=self)
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
-        caveats = (*(() if train.declared else ("bounds-from-data",)), "floating-point-noise")
-        return Guarantee(kind="dp", epsilon=self.epsilon, delta=0.0, neighbours="replace", caveats=caveats)
+        caveats = {"bounds-from-data": not train.declared, "row-count-public": self.shows_count()}
+        return Guarantee(
+            kind="dp",
+            epsilon=self.epsilon,
+            delta=self.spent_delta(train),
+            neighbours="replace",
+            unit="row" if train.people is None else "person",
+            caveats=(*(caveat for caveat, applies in caveats.items() if applies), "floating-point-noise"),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +70,14 @@ class PrivateModel(Model):
 
     name = "private-learner"
     requires = PrivateLearner.requires
+    tasks = PREDICTION
 
     learner: PrivateLearner
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
-        return self.learner.learn(table, rng)
+        return self.learner.learn(table.take(table.at_most(self.learner.rows_per_person, rng)), rng)
+
+
+def count_people(table: Table) -> int:
+    """The number of people, or of rows where the table names none."""
+    return len(np.unique(table.persons))

@@ -11,6 +11,8 @@ Each W comes from exactly one tilt, so its density is the tilt's times the deter
 - changes the determinant by a factor of at most exp((1 - 1 / k) / penalty), since a row's Hessian is positive
   semidefinite with a trace of at most 1 - 1 / k, and the rest of the Hessian is at least `penalty`.
 
+Adding or removing a row does no more.
+
 The proof needs the exact minimum. The solver comes within a known distance of it, and a little noise on the result
 hides that gap (Iyengar et al. 2019).
 """
@@ -71,16 +73,16 @@ class PrivateLogistic(PrivateLearner):
             return LinearPredictor(encoder, np.zeros((encoder.width + 1, 1)))
         # Softmax ignores a shift of all logits, so the weights and their noise need only span the contrasts.
         contrasts, shape = helmert(classes), (encoder.width + 1, classes - 1)
-        plan = self.calibrate(math.prod(shape), classes)
+        plan = self.calibrate(math.prod(shape), classes, self.most_rows(table))
         tilt = _noise(shape, _SENSITIVITY, plan.tilt_epsilon, rng)
         objective = Objective(unit_rows(encoder, table), table.labels, contrasts, plan.penalty, tilt)
         weights = minimum(objective, plan.tolerance)
         weights += _noise(shape, 2 * plan.tolerance / plan.penalty, plan.solver_epsilon, rng)
         return LinearPredictor(encoder, weights @ contrasts)
 
-    def calibrate(self, size: int, classes: int) -> Calibration:
-        """Divide ε for `size` weights. The determinant never takes more than half of it."""
-        epsilon, trace = self.epsilon * (1 - _SOLVER_SHARE), 1 - 1 / classes
+    def calibrate(self, size: int, classes: int, rows: int = 1) -> Calibration:
+        """Divide each of a person's `rows`' part of ε, for `size` weights. The determinant takes at most half."""
+        epsilon, trace = self.epsilon / rows * (1 - _SOLVER_SHARE), 1 - 1 / classes
         spread = _SENSITIVITY * math.sqrt(size + 1) / epsilon
         wanted = max(spread / _LOGIT_NOISE, _LEAST_PENALTY) if self.c is None else 1 / self.c
         penalty = max(wanted, 2 * trace / epsilon)
@@ -89,7 +91,7 @@ class PrivateLogistic(PrivateLearner):
             # At a tiny ε the tilt is so long that floating point cannot resolve a smaller gradient.
             tolerance=max(1e-4, 1e-12 * size / epsilon),
             tilt_epsilon=epsilon - trace / penalty,
-            solver_epsilon=self.epsilon * _SOLVER_SHARE,
+            solver_epsilon=self.epsilon / rows * _SOLVER_SHARE,
         )
 
 

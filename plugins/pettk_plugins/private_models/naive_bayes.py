@@ -68,10 +68,11 @@ class PrivateNaiveBayes(PrivateLearner):
         # The encoder puts a missing number at 0, where it has just added -1.
         squares[:, nullable] += sums[:, numbers : numbers + nullable.sum()]
         parts = len(table.columns) + int(nullable.sum())
-        share = self.epsilon * (1 - _COUNT_SHARE) / max(parts, 1)
+        epsilon = self.epsilon / self.most_rows(table)
+        share = epsilon * (1 - _COUNT_SHARE) / max(parts, 1)
         counts = np.bincount(table.labels, minlength=len(table.classes)).astype(np.float64)
         return Statistics(
-            counts=_noisy(counts[:, None], self.epsilon * _COUNT_SHARE, rng),
+            counts=_noisy(counts[:, None], epsilon * _COUNT_SHARE, rng),
             sums=_noisy(sums[:, :numbers], share * _SUM_SHARE, rng),
             squares=_noisy(squares, share * (1 - _SUM_SHARE), rng),
             tallies=_noisy(sums[:, numbers:], share, rng),

@@ -36,7 +36,7 @@ def audited_epsilon(pet, model, noise_factor, trials=9600):
     """
     table = example_table(4)
     absent, present = (replace(table, labels=np.array([label, 1, 1, 1])) for label in (1, 0))
-    rule = pet.rule(model, 4)
+    rule = pet.rule(model, table)
     _, steps = model.schedule(4)
     silent = replace(rule, noise=lambda shape, rng: np.zeros(shape))
     direction = private_gradients(model, silent, present, 64).mean(axis=0)

@@ -42,7 +42,7 @@ def test_it_carries_the_mechanisms_parameters_through_cloudpickle(constant):
     pet = cloudpickle.loads(cloudpickle.dumps(constant(scale="2", sign="-1")))
     assert pet.spec == "gradient:constant scale=2 sign=-1"
     assert pet.parts[0].name == "constant"
-    assert (pet.rule(Funnel(), 10).noise((2, 3), default_rng(0)) == -2).all()
+    assert (pet.rule(Funnel(), example_table()).noise((2, 3), default_rng(0)) == -2).all()
     with pytest.raises(InputError, match="gradient:constant: sign=5"):
         constant(sign=5)
 

@@ -1,0 +1,157 @@
+"""Linear regression from noisy sufficient statistics.
+
+Three Gaussian queries are made, each on rows that were clipped by what the earlier ones gave: the columns' means, their
+spreads, and the sums of products of the standardised columns. Standardising first matters because bounds are usually
+far wider than the values, and noise that is set by the bounds alone would drown the products.
+
+A Gaussian query whose noise is sensitivity / μ is μ-GDP, and such queries compose exactly: their μ² add up (Dong, Roth
+and Su 2022). So (ε, δ) is turned into one μ, and each query takes a share of μ².
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from pettk.api import Encoder, Floats, InputError, Predictor, Table, TargetScale, param
+from pettk_plugins.private_models.learner import PrivateLearner, count_people
+
+_SHARES = {"count": 0.01, "mean": 0.08, "spread": 0.03, "means": 0.08, "spreads": 0.05, "gram": 0.25, "moments": 0.5}
+# What is expected, before any row is seen, of a column that fills [-1, 1]: its mean's distance from 0, and its spread.
+_MEAN_PRIOR, _SPREAD_PRIOR = 0.4, 0.4
+# A normal distribution's standard deviation over its mean absolute deviation.
+_TO_DEVIATION = math.sqrt(math.pi / 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrivateLinear(PrivateLearner):
+    """Linear regression from sums of products with Gaussian noise (after Wang 2018).
+
+    A quarter of the budget finds the columns' means and spreads, so that wide bounds cost little. The ridge penalty
+    follows the noise.
+    """
+
+    name = "dp:linear"
+    tag = "linear"
+    default_model = "linear"
+    tasks = frozenset({"regression"})
+    requires = ("scipy",)
+    promise = "(ε, δ)-DP for the model"
+    panel = ({"epsilon": 1.0}, {"epsilon": 10.0})
+
+    delta: float | None = param(
+        None, "δ, below 1 / rows; by default the lower of 1e-5 and 0.1 / rows.", at_least=1e-100, below=1
+    )
+
+    def check(self, table: Table) -> None:
+        if self.delta is not None and self.delta * count_people(table) >= 1:
+            raise InputError(
+                f"{self.name}: delta={self.delta:g} would allow whole rows to be published; "
+                f"give a delta below 1/{count_people(table)}, or leave it out"
+            )
+
+    def spent_delta(self, table: Table) -> float:
+        return self.delta or min(1e-5, 0.1 / max(count_people(table), 1))
+
+    def shows_count(self) -> bool:
+        return self.delta is None
+
+    def learn(self, table: Table, rng: Generator) -> Predictor:
+        encoder, target = Encoder.from_domain(table.features.columns), TargetScale.from_domain(table)
+        queries = Queries(gaussian_mu(self.epsilon, self.spent_delta(table)) / self.most_rows(table), rng)
+        weights = _regress(encoder, encoder.transform(table).astype(np.float64), target.transform(table), queries)
+        return LinearRegressor(encoder, weights[:, None], target)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRegressor:
+    encoder: Encoder
+    weights: Floats
+    """The encoded columns and the intercept x 1."""
+    target: TargetScale
+
+    def __call__(self, rows: Table) -> Floats:
+        return self.target.restore(self.encoder.transform(rows) @ self.weights[:-1] + self.weights[-1])
+
+
+@dataclass(frozen=True)
+class Queries:
+    """The only way by which anything of the rows reaches the model. Each name in `_SHARES` is asked once."""
+
+    mu: float
+    rng: Generator
+
+    def ask(self, name: str, exact: Floats, sensitivity: float) -> tuple[Floats, float]:
+        """A noisy sum and its noise's deviation. One row replaced, added or removed moves it by `sensitivity` in L2."""
+        deviation = sensitivity / (self.mu * math.sqrt(_SHARES[name]))
+        return exact + self.rng.normal(0, deviation, exact.shape), deviation
+
+
+def gaussian_mu(epsilon: float, delta: float) -> float:
+    """The largest sensitivity / noise that gives (ε, δ) (Balle and Wang 2018, theorem 8), found by bisection."""
+    from scipy.special import log_ndtr
+
+    low, high = 1e-15, 1e7
+    for _ in range(60):
+        mu = math.sqrt(low * high)
+        first, second = log_ndtr(mu / 2 - epsilon / mu), epsilon + log_ndtr(-mu / 2 - epsilon / mu)
+        # The floor keeps rounding from making δ look smaller than it is.
+        log_delta = first + math.log(max(-math.expm1(min(second - first, 0)), 0) + 1e-15 * (1 - first))
+        low, high = (mu, high) if log_delta <= math.log(delta) else (low, mu)
+    return low
+
+
+def _regress(encoder: Encoder, rows: Floats, truth: Floats, queries: Queries) -> Floats:
+    """Weights for the encoded columns, and last the intercept. Numbers and the target lie in [-1, 1]."""
+    numbers = len(encoder.centre)
+    noisy, deviation = queries.ask("count", np.array([float(len(rows))]), 1)
+    count = max(float(noisy[0]), deviation, 1)
+    mean, spread = _standards(truth[:, None], 1, 2, count, queries, "mean", "spread")
+    # A number and its flag move by at most 2 together, and a one-hot block by √2.
+    diameter = math.sqrt(4 * numbers + 2 * len(encoder.blocks))
+    means, spreads = _standards(rows, numbers, diameter, count, queries, "means", "spreads")
+    standard = np.column_stack([(rows - means) / spreads, np.ones(len(rows))])
+    width = standard.shape[1]
+
+    # Long rows are weighted down, which leaves a linear relation as it is. The more precise the sums, the fewer are.
+    usual = math.sqrt(1 + numbers + float((means * (1 - means) / spreads**2)[numbers:].sum()))
+    precision = count * queries.mu / width
+    radius, reach = usual * max(precision / 100, 1) ** 0.25, 1.5 * max(precision / 20, 1) ** 0.25
+    weights = radius / np.maximum(np.linalg.norm(standard, axis=1), radius)
+    standard *= weights[:, None]
+    response = np.clip(weights * (truth - mean) / spread, -reach, reach)
+    gram, gram_noise = queries.ask("gram", standard.T @ standard, math.sqrt(2) * radius**2)
+    moments, moment_noise = queries.ask("moments", standard.T @ response, 2 * radius * reach)
+
+    slopes = _solve((gram + gram.T) / 2, gram_noise / math.sqrt(2), moments, moment_noise, usual) * spread
+    slopes[:-1] /= spreads
+    slopes[-1] += mean[0] - slopes[:-1] @ means
+    return slopes
+
+
+def _standards(
+    rows: Floats, numbers: int, diameter: float, count: float, queries: Queries, first: str, second: str
+) -> tuple[Floats, Floats]:
+    """Each column's mean and spread. The first `numbers` columns lie in [-1, 1], and the others are 0 or 1."""
+    sums, noise = queries.ask(first, rows.sum(axis=0), diameter)
+    means = np.clip(sums / count / (1 + (noise / count / _MEAN_PRIOR) ** 2), -1, 1)
+    means[numbers:] = np.maximum(means[numbers:], 0)
+    distances = np.minimum(np.abs(rows[:, :numbers] - means[:numbers]), 1)
+    sums, noise = queries.ask(second, distances.sum(axis=0), math.sqrt(numbers))
+    doubt = (noise / count / (_SPREAD_PRIOR / 2)) ** 2
+    found = (_TO_DEVIATION * sums / count + doubt * _SPREAD_PRIOR) / (1 + doubt)
+    spreads = np.ones(len(means))
+    spreads[:numbers] = np.clip(found, max(min(2 * noise / count, _SPREAD_PRIOR), 1e-6), 1)
+    return means, spreads
+
+
+def _solve(gram: Floats, gram_noise: float, moments: Floats, moment_noise: float, usual: float) -> Floats:
+    """Post-processing: ridge regression, with a penalty that keeps either noise from dominating any direction."""
+    values, vectors = np.linalg.eigh(gram)
+    values = np.maximum(values, 0)
+    # The Gram matrix's noise has eigenvalues up to 2√width times its deviation. Along a direction with eigenvalue e,
+    # the second term gives the posterior mean for weights that explain about half of the target's variance.
+    floor = 2 * math.sqrt(len(gram)) * gram_noise
+    penalty = 1 + floor**2 / (values + floor) + moment_noise**2 * 2 * usual**2 / (values + floor)
+    return vectors @ (vectors.T @ moments / (values + penalty))
