@@ -21,6 +21,7 @@ _HIDDEN = "units in each hidden layer"
 _DROPOUT = "the share of hidden units dropped in each step"
 _NORM = "normalisation after each hidden layer"
 _EPOCHS = "passes over the training rows"
+_L2 = "the loss gains this times the sum of the squared weights"
 _BATCH = "rows in a step"
 
 
@@ -56,6 +57,9 @@ class MLP(Differentiable):
     )
     batch_size: int | None = param(  # type: ignore[assignment]
         None, f"{_BATCH}; by default about a tenth of the rows, but from 64 to 512", at_least=1
+    )
+    l2: float | None = param(  # type: ignore[assignment]
+        None, f"{_L2}; by default 0 for classes, and 2 / rows for a regression", at_least=0
     )
     hidden: tuple[int, ...] = param((64, 32), _HIDDEN, at_least=1)
     dropout: float = param(0.0, _DROPOUT, at_least=0, below=1)
@@ -113,7 +117,7 @@ class Wide(MLP):
 
     epochs: int = param(100, _EPOCHS, at_least=1)
     batch_size: int = param(200, _BATCH, at_least=1)
-    l2: float = param(1e-4, "the loss gains this times the sum of the squared weights", at_least=0)
+    l2: float = param(1e-4, _L2, at_least=0)
     hidden: tuple[int, ...] = param((256, 256), _HIDDEN, at_least=1)
 
 

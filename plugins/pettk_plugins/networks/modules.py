@@ -55,7 +55,7 @@ def _descend(run: Run, module: nn.Module, device: torch.device) -> None:
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     sizes = [parameter.numel() for parameter in parameters]
     groups: list[dict[str, Any]] = [
-        {"params": [parameter for parameter in parameters if parameter.ndim > 1], "weight_decay": 2 * run.model.l2},
+        {"params": [parameter for parameter in parameters if parameter.ndim > 1], "weight_decay": 2 * run.l2},
         {"params": [parameter for parameter in parameters if parameter.ndim <= 1]},
     ]
     adam = torch.optim.Adam(groups, lr=run.model.learning_rate)

@@ -48,6 +48,14 @@ class Run:
         return self.rule.clip if self.rule else None
 
     @property
+    def l2(self) -> float:
+        """With no penalty, a regression fits the noise in its target, and so weak a baseline would flatter a PET."""
+        chosen: float | None = self.model.l2
+        if chosen is not None:
+            return chosen
+        return 2 / len(self.table if self.owned is None else self.owned) if self.target else 0.0
+
+    @property
     def truth(self) -> NDArray[Any]:
         """What the loss compares the outputs with: labels, or the scaled target."""
         return self.target.transform(self.table).astype(np.float32) if self.target else self.table.labels

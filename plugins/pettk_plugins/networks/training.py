@@ -54,7 +54,7 @@ def _cut(architecture: Architecture, runs: list[Run]) -> Iterator[list[Run]]:
 def _train_stack(architecture: Architecture, runs: list[Run]) -> dict[Run, Predictor]:
     widths = [run.encoder.width for run in runs]
     stack = Stack(architecture, widths, [run.draws.weights for run in runs], current_device())
-    adam = Adam(stack, [run.model.learning_rate for run in runs], [run.model.l2 for run in runs])
+    adam = Adam(stack, [run.model.learning_rate for run in runs], [run.l2 for run in runs])
     gradients = Feed(stack, runs).gradients()
     predictors: dict[Run, Predictor] = {}
     done = 0
