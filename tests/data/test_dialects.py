@@ -182,3 +182,11 @@ def test_two_columns_of_one_name_are_both_kept(read):
     assert read("x,x,y\n" + BODY).table.names == ("x", "x (2)")
     with pytest.raises(InputError, match="two columns named 'y'"):
         read("x,y,y\n" + BODY)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("word", ["Köln", "£", "l’eau", "plain"])
+def test_one_accent_in_the_last_row(read, encoding, word):
+    loaded = read(("x,y\n" + "abc,a\nabc,b\n" * 20 + f"{word},a\n").encode(encoding), keep="x")
+    assert {*loaded.table.columns[0].categories} == {"abc", word}
+    assert ("--encoding" in str(loaded.summary.warnings)) == (encoding == "cp1252" and not word.isascii())
