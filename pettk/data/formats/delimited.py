@@ -1,14 +1,10 @@
 """CSV and its kin."""
 
 import csv
-import glob
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -18,19 +14,17 @@ from pettk.data.formats.layout import HEAD, Grid, Row, blank, find_layout
 from pettk.data.formats.text import Text
 from pettk.data.limits import LONGEST_LINE, check_shape
 from pettk.data.options import TableOptions
-from pettk.data.raw import Cells, Numbers, Raw, Words, fold
+from pettk.data.raw import Cells, Numbers, Raw, Words
 from pettk.data.spelling.numbers import COULD_BE_GROUPED, read_plain
 
 _NAMED = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_VALUE = re.compile(r"""[^,;|\t"'\\ ]+""")
-_DECIMAL_COMMA = re.compile(r"(?<=[;|\t])[-\d. ]++,\d++ *+(?=[;|\t]|$)|^[-\d. ]++,\d++ *+(?=[;|\t])")
 _ZERO = re.compile(rb"\x000\d")
-_SAMPLE_CHARACTERS = 100_000
+_SAMPLE_CHARACTERS = 50_000
 _BLOCK_CELLS = 100_000
 
 
 def read_delimited(text: Text, options: TableOptions, known: set[str]) -> Raw:
-    dialect = _dialect(text, options, known)
+    dialect = _dialect(text, options)
     before = csv.field_size_limit(LONGEST_LINE)
     try:
         rows = _rows(text, dialect)
@@ -95,59 +89,26 @@ def _rows(text: Text, dialect: dict[str, Any]) -> Iterator[Row]:
         raise InputError(f"{text.name}, line {number}: a quote opens and is not properly closed; mend it") from None
 
 
-def _dialect(text: Text, options: TableOptions, known: set[str]) -> dict[str, Any]:
-    import duckdb
+def _dialect(text: Text, options: TableOptions) -> dict[str, Any]:
+    import clevercsv
 
     given = options.delimiter and _NAMED.get(options.delimiter, options.delimiter)
     if given is not None and (len(given) != 1 or given in '"\r\n\0' or not given.isascii()):
         raise InputError(f"--delimiter is one character, such as ; or the word tab, not {options.delimiter!r}")
-    sample = _sample(text, options, known)
-    settings = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=dict(settings)) as database:
-        path = Path(folder, "sample.csv")
-        path.write_text(sample, encoding="utf-8")
-        arguments = [_literal(glob.escape(str(path))), "all_varchar=true", "ignore_errors=true", "comment=''"]
-        arguments += [f"buffer_size={2 * len(sample) + 4096}", *([f"delim={_literal(given)}"] if given else [])]
-        try:
-            found = database.execute(f"select Delimiter, Quote, Escape from sniff_csv({', '.join(arguments)})")
-            delimiter, quote, escape = found.fetchall()[0]
-        except duckdb.Error:
-            if not given:
-                raise InputError(f"cannot tell what separates the cells of {text.name}; give --delimiter") from None
-            delimiter, quote, escape = given, '"', '"'
+    sample = ""
+    for count, line in enumerate(islice(filter(str.strip, text.lines()), 2 * HEAD)):
+        sample += line[:_SAMPLE_CHARACTERS]
+        # It should hold more than titles, and not end inside a quoted cell.
+        if count > (5 if len(sample) > _SAMPLE_CHARACTERS else HEAD) and not sample.count('"') % 2:
+            break
+    if not sample:
+        raise InputError(f"{text.name} is empty")
+    found = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=list(given or ",;\t|"))
+    if not (found or given):
+        raise InputError(f"cannot tell what separates the cells of {text.name}; give --delimiter")
     return {
-        "delimiter": delimiter,
-        "quotechar": quote if len(quote) == 1 else '"',
-        "escapechar": escape if escape == "\\" else None,
+        "delimiter": given or found.delimiter or ",",
+        "quotechar": "'" if found and found.quotechar == "'" else '"',
+        "escapechar": "\\" if found and found.escapechar == "\\" else None,
         "skipinitialspace": True,
     }
-
-
-def _sample(text: Text, options: TableOptions, known: set[str]) -> str:
-    """The punctuation of the first lines. The sniffer reads a file of its own, so it is shown no real value."""
-    lines, widths, size = [], [], 0
-    for line in islice(filter(str.strip, text.lines()), HEAD):
-        lines.append(line[:_SAMPLE_CHARACTERS].rstrip("\n"))
-        widths.append(1 + max(map(line.count, ",;|\t")))
-        if (size := size + len(lines[-1])) > _SAMPLE_CHARACTERS and len(lines) > 20:
-            break
-    if not lines:
-        raise InputError(f"{text.name} is empty")
-    if '"' not in lines[-1]:
-        check_shape(0, min(widths[len(widths) // 2 :]), text.name, options)
-    masked = [_VALUE.sub("a", _DECIMAL_COMMA.sub("a", line)) for line in lines]
-    # A lone apostrophe is part of a word, as in 't Zand.
-    masked = [line.replace("'", "a") if line.count("'") % 2 else line for line in masked]
-    # The sniffer takes its first line for the pattern of the rest, so that must not be a title.
-    counts = [sum(map(line.count, ",;|\t")) for line in masked]
-    full = [i for i, count in enumerate(counts) if count >= median(counts) / 2]
-    names = {fold(name) for name in known}
-    named = [i for i, line in enumerate(lines[:20]) if counts[i] and names & {*map(fold, re.split(r'[,;|\t"]', line))}]
-    table = masked[min(named[:1] or full) :]
-    # Nor should it be a header such as `weight, kg;sex`, where a row shows one separator alone.
-    clear = (masked[i] for i in full if masked[i] in table and len({*masked[i]} & {*',;|\t"'}) == 1)
-    return "\n".join([next(clear, table[0]) if '"' not in table[0] else table[0], *table]) + "\n"
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
