@@ -11,10 +11,14 @@ from pettk_plugins.metrics.confusion import (
     Specificity,
     TrainTestGap,
 )
+from pettk_plugins.metrics.detection import Detection
+from pettk_plugins.metrics.every_column import EveryColumn
 from pettk_plugins.metrics.fidelity import ClassOverlap, ColumnShapes, Exaggeration, PairwiseDependence
 from pettk_plugins.metrics.information import InformationLoss, MutualInformation
+from pettk_plugins.metrics.overlap import IntervalOverlap
 from pettk_plugins.metrics.ranking import AUC
 from pettk_plugins.metrics.residuals import MAE, R2, RMSE
+from pettk_plugins.metrics.three_way import ThreeWay
 
 
 @hookimpl
@@ -32,6 +36,10 @@ def pettk_metrics() -> list[type[Metric]]:
         R2,
         RMSE,
         MAE,
+        EveryColumn,
+        ThreeWay,
+        Detection,
+        IntervalOverlap,
         InformationLoss,
         MutualInformation,
         ColumnShapes,

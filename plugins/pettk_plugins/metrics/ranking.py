@@ -22,10 +22,10 @@ class AUC(Weighted):
         labels, probabilities = predictions.labels, predictions.probabilities
         classes = np.unique(labels) if predictions.positive is None else [predictions.positive]
         by_row = np.ascontiguousarray(weights.T)
-        return defined_mean(np.column_stack([_area(probabilities[:, c], labels == c, by_row) for c in classes]))
+        return defined_mean(np.column_stack([area(probabilities[:, c], labels == c, by_row) for c in classes]))
 
 
-def _area(scores: Floats, positive: Bools, weights: Floats) -> Floats:
+def area(scores: Floats, positive: Bools, weights: Floats) -> Floats:
     """The Mann-Whitney statistic for weights of rows x resamples, with ties counted as half."""
     negatives = np.flatnonzero(~positive)
     negatives = negatives[np.argsort(scores[negatives])]
