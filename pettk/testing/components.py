@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 import cloudpickle
 import numpy as np
@@ -13,6 +13,8 @@ from pettk.base import Component, Dataset, Incompatible, InputError, Study, Tabl
 from pettk.base.parameters import format_value
 from pettk.base.pickling import pickled
 from pettk.base.seeds import fingerprint
+from pettk.base.table import TaskName
+from pettk.base.tasks import IN_WORDS
 from pettk.components.specs import resolve
 from pettk.testing.tables import awkward_tables
 
@@ -36,14 +38,23 @@ def check_declaration(component: Component) -> None:
     hash(component)
 
 
-def awkward_splits() -> Iterator[tuple[str, Table, Any]]:
+def tasks_of(component: Component) -> list[TaskName]:
+    """The tasks that it declares, in a fixed order."""
+    tasks = [task for task in get_args(TaskName) if task in component.tasks]
+    expect(len(tasks) == len(component.tasks) > 0, component, f"needs `tasks` from among {get_args(TaskName)}")
+    return tasks
+
+
+def awkward_splits(task: TaskName = "classification") -> Iterator[tuple[str, Table, Any]]:
     """Each awkward table with its members. The last row, whose category may be unseen, is always held out."""
-    for name, table in awkward_tables().items():
+    for name, table in awkward_tables(task).items():
         members = np.ones(len(table), dtype=bool)
         for label in range(len(table.classes)):
             members[np.flatnonzero(table.labels == label)[1::2]] = False
         members[-1] = False
-        yield name, table, members
+        if table.people is not None:
+            members = (table.people[-1] - table.people) % 2 == 1
+        yield name if task == "classification" else f"{name} ({IN_WORDS[task]})", table, members
 
 
 @contextmanager

@@ -5,9 +5,10 @@ from numpy.random import default_rng
 
 from pettk.base import PET, Encoder, Model, Release, Table
 from pettk.base.seeds import fingerprint
+from pettk.base.table import TaskName
 from pettk.protocol.choices import default_model
 from pettk.protocol.releases import make_releases
-from pettk.testing.components import awkward_splits, check_declaration, expect, handling
+from pettk.testing.components import awkward_splits, check_declaration, expect, handling, tasks_of
 from pettk.testing.models import check_learner
 from pettk.testing.tables import example_table
 
@@ -15,11 +16,17 @@ from pettk.testing.tables import example_table
 def check_pet(pet: PET, model: Model | None = None) -> None:
     """Well-formed releases and models on awkward tables, the same for the same seed, under an honest guarantee.
 
-    `model` is the one to adapt, if not the PET's default. A claim of k-anonymity is verified on each release.
+    It is checked in every task that it declares. `model` is the one to adapt, in the tasks that it serves, if not the
+    PET's default. A claim of k-anonymity is verified on each release.
     """
     check_declaration(pet)
-    model = model or default_model(pet)
-    table = example_table(120)
+    for number, task in enumerate(tasks_of(pet)):
+        learner = model if model and task in model.tasks else default_model(pet, task)
+        _check_in_task(pet, learner, task, seeds=number == 0)
+
+
+def _check_in_task(pet: PET, model: Model, task: TaskName, *, seeds: bool) -> None:
+    table = example_table(120, task=task)
     pet.check(table)
     guarantee = pet.guarantee(table, model)
     if guarantee.kind == "dp":
@@ -27,16 +34,17 @@ def check_pet(pet: PET, model: Model | None = None) -> None:
         expect(caveat, pet, "claims DP on a table with no declared domain, without the caveat 'bounds-from-data'")
     expect(pet.changes_data() or not pet.publishes, pet, "says that it publishes a table, and defines no `release`")
     if (adapted := pet.adapt(model)) is not model:
-        check_learner(adapted)
+        check_learner(adapted, task)
     if not pet.changes_data():
         return
     before = fingerprint(table)
-    first, again = (fingerprint(check_release(pet, table).table) for _ in range(2))
-    expect(first == again, pet, "must take all its randomness from `rng`")
+    first = fingerprint(check_release(pet, table).table)
+    if seeds:
+        expect(first == fingerprint(check_release(pet, table).table), pet, "must take all its randomness from `rng`")
     expect(before == fingerprint(table), pet, "changed the table that it was given")
-    if guarantee.kind == "dp":
+    if seeds and guarantee.kind == "dp":
         expect(first != fingerprint(check_release(pet, table, seed=1).table), pet, "claims DP and is not random")
-    for case, awkward, members in awkward_splits():
+    for case, awkward, members in awkward_splits(task):
         with handling(pet, case):
             train = awkward.take(members).narrowed()
             pet.check(train)
