@@ -9,7 +9,6 @@ import numpy as np
 from pettk.base import (
     Attack,
     AttackMetric,
-    Bools,
     Draws,
     Estimate,
     Guarantee,
@@ -21,11 +20,12 @@ from pettk.base import (
 )
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
-from pettk.protocol.rounds import Rounds, duplicates
+from pettk.protocol.rounds import Rounds
 from pettk.risk.calibration import Taught
-from pettk.risk.copies import Copies, find_copies
+from pettk.risk.copies import Copies, equal_rows, find_copies
 from pettk.risk.crossfit import Decided, decide
 from pettk.risk.epsilon import EpsilonTest
+from pettk.risk.people import People
 from pettk.risk.records import Assessment, Exposure, Risk
 from pettk.risk.scale import Scale
 
@@ -71,16 +71,17 @@ def assess(
     """
     if not scores and guarantee.kind != "dp":
         return Assessment()
-    copies = duplicates(table)
-    scale = Scale(rounds, table.labels)
-    epsilon = EpsilonTest.of(guarantee, rounds, copies, dp_cells, len(scores))
+    people = People(table, rounds)
+    scale = people.scale
+    epsilon = EpsilonTest.of(guarantee, rounds, dp_cells, len(scores))
     runs = []
     names = names or attack_names(scores)
     for attack in scores:
-        name = names[attack]
-        decided = decide(scores[attack], rounds.members, scale.folds)
-        guesses = scale.guesses([part.values for part in scores[attack]], decided.decisions)
-        runs.append(_Run(attack, name, scores[attack], decided, [(epsilon.allotted(part), at) for part, at in guesses]))
+        pooled = people.pooled(scores[attack], membership=attack.goal == "membership")
+        decided = decide(pooled, scale.rounds.members, scale.folds)
+        guesses = scale.guesses([part.values for part in pooled], decided.decisions)
+        allotted = [(epsilon.allotted(part), at) for part, at in guesses]
+        runs.append(_Run(attack, names[attack], pooled, decided, allotted))
 
     attacks: dict[str, dict[str, Estimate]] = {run.name: {} for run in runs}
     draws: dict[str, Draws] = {}
@@ -93,7 +94,7 @@ def assess(
             else:
                 missed[key] = measured
 
-    unique = np.bincount(copies)[copies] == 1
+    on_release = [scores[attack] for attack in scores if attack.surface == "table"]
     on_model, on_table = ([run for run in runs if run.attack.surface == side] for side in ("model", "table"))
     model_risk, table_risk = (scale.highest_advantage(_aimed_at("membership", side)) for side in (on_model, on_table))
     if share == "model" or not (publishes or on_table):
@@ -110,8 +111,8 @@ def assess(
         risk=risk[0] if risk else None,
         model_risk=model_risk[0] if model_risk else None,
         table_risk=table_risk[0] if table_risk else None,
-        model_exposure=_exposure(on_model, model_risk[0] if model_risk else None, scale, unique, most_exposed),
-        table_exposure=_exposure(on_table, table_risk[0] if table_risk else None, scale, unique, most_exposed),
+        model_exposure=_exposure(on_model, model_risk, None, people, most_exposed),
+        table_exposure=_exposure(on_table, table_risk, copies_in(on_release, table, rounds), people, most_exposed),
         dp_check=epsilon.check([run.blind for run in runs if run.attack.goal == "membership"]),
         roc={run.name: scale.curve(run.scores) for run in runs if run.attack.goal == "membership"},
         skipped={key: str(outcome.reason) for key, outcome in missed.items()},
@@ -125,11 +126,11 @@ def attack_names(attacks: Iterable[Attack]) -> dict[Attack, str]:
     return {attack: result_name(attack, listed) for attack in listed}
 
 
-def copies_in(scores: Iterable[Sequence[Scores]], rounds: Rounds) -> Copies | None:
+def copies_in(scores: Iterable[Sequence[Scores]], table: Table, rounds: Rounds) -> Copies | None:
     """The test for copied rows, on the smallest gap that any attack found; None if none looked for copies."""
     gaps = [[part.gaps for part in parts if part.gaps is not None] for parts in scores]
     complete = [np.stack(parts) for parts in gaps if len(parts) == len(rounds)]
-    return find_copies(np.minimum.reduce(complete), rounds) if complete else None
+    return find_copies(np.minimum.reduce(complete), rounds, equal_rows(table, rounds)) if complete else None
 
 
 def _measure(metric: AttackMetric, run: _Run, scale: Scale) -> tuple[Estimate, Draws]:
@@ -152,9 +153,12 @@ def _higher(*risks: tuple[Risk, Draws]) -> tuple[Risk, Draws]:
     return replace(risk, high=max(found.high for found, _ in risks)), draws
 
 
-def _exposure(runs: Sequence[_Run], risk: Risk | None, scale: Scale, unique: Bools, count: int) -> Exposure | None:
+def _exposure(
+    runs: Sequence[_Run], highest: tuple[Risk, Draws] | None, copies: Copies | None, people: People, count: int
+) -> Exposure | None:
     if not runs:
         return None
+    risk, scale, unique = highest[0] if highest else None, people.scale, people.unique
     membership = [run for run in runs if run.attack.goal == "membership"]
     decided = _aimed_at("membership", runs)
     among_unique = risk if unique.all() else None
@@ -162,15 +166,16 @@ def _exposure(runs: Sequence[_Run], risk: Risk | None, scale: Scale, unique: Boo
         again = {run.name: decide(run.scores, scale.rounds.members, scale.folds, unique) for run in membership}
         among_unique = found[0] if (found := scale.highest_advantage(again)) else None
     inference = scale.highest_advantage(_aimed_at("attribute", runs))
-    copies = copies_in((run.scores for run in runs), scale.rounds)
     tpr = scale.highest_tpr(decided)
+    exposed = scale.most_exposed(decided, tpr.attack, count) if tpr and count else ()
     return Exposure(
         strong=risk is not None and any(run.attack.strong for run in membership),
         tpr_at_1pct_fpr=tpr,
         unique_rows=among_unique,
         inference=inference[0] if inference else None,
-        copies_rows=copies.significant if copies else None,
+        copies_rows=copies.copying if copies else None,
+        matches_expected=copies.expected if copies else None,
         copied_rows=copies.excess if copies else None,
         copies_p_value=copies.p_value if copies else None,
-        most_exposed=scale.most_exposed(decided, tpr.attack, count) if tpr and count else (),
+        most_exposed=tuple(int(people.first_rows[one]) for one in exposed),
     )

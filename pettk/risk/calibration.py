@@ -16,12 +16,12 @@ from pettk.base.signals import weigh
 from pettk.components.attempts import Outcome, attempt
 from pettk.protocol.rounds import Rounds
 from pettk.risk.crossfit import TEACHERS, make_folds
-from pettk.risk.evidence import restored
+from pettk.risk.evidence import restored, shown
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Taught(Scores):
-    """Scores whose weights were learnt on other rows of their own round."""
+    """Scores that rest on a choice, such as of weights, that was made on other rows of their own round."""
 
     blind: Floats
     """The scores without that. A bound on ε holds only for guesses that were told of no member of their round."""
@@ -46,7 +46,7 @@ def complete(
             }
     for attack, first in found.items():
         if first.ok and attack.surface == "table" and "references" in attack.needs:
-            found[attack] = attempt(_calibrate, attack, first.value, rounds)
+            found[attack] = attempt(calibrated, attack, first.value, rounds)
     return {attack: found[attack] for attack in attacks}
 
 
@@ -68,25 +68,26 @@ def _join(attack: Attack, signals: Floats, table: Table, rounds: Rounds) -> list
     for index, own in enumerate(signals):
         rng = generator(rounds.seed, "join", index, attack.spec)
         order = rng.permutation(len(table))
-        scores = attack.score(Evidence(rows=table.take(order), signals=own[order]), rng)
+        scores = attack.score(Evidence(rows=shown(table, order), signals=own[order]), rng)
         joined.append(restored(attack, scores, order, len(table)))
     return joined
 
 
-def _calibrate(attack: Attack, scores: Sequence[Scores], rounds: Rounds) -> list[Scores]:
-    signals, calibrated = _signals(attack, scores), []
+def calibrated(attack: Attack, scores: Sequence[Scores], rounds: Rounds) -> list[Scores]:
+    """The scores of each round, set against the other rounds' or, where there are none, weighed on other rows."""
+    signals, found = _signals(attack, scores), []
     for index, first in enumerate(scores):
         if len(others := rounds.references(index)):
             rng = generator(rounds.seed, "calibrate", index, attack.spec)
             order = rng.permutation(signals.shape[1])
             references = References(signals[others].take(order, axis=1), rounds.members[others].take(order, axis=1))
             values = attack.calibrate(signals[index, order], references, rng)
-            calibrated.append(replace(restored(attack, Scores(values), order, len(order)), gaps=first.gaps))
+            found.append(replace(restored(attack, Scores(values), order, len(order)), gaps=first.gaps))
         elif signals.shape[2] > 1:
-            calibrated.append(Taught(_taught(signals[index], rounds, index), gaps=first.gaps, blind=first.values))
+            found.append(Taught(_taught(signals[index], rounds, index), gaps=first.gaps, blind=first.values))
         else:
-            calibrated.append(first)
-    return calibrated
+            found.append(first)
+    return found
 
 
 def _taught(signals: Floats, rounds: Rounds, index: int) -> Floats:

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.base import Bools, Floats
-from pettk.protocol.rounds import Rounds
+from pettk.base import Bools, Floats, Ints, Table
+from pettk.protocol.rounds import Rounds, duplicates
 
 LEVEL = 0.025
 """How often a release that owes nothing to its members may be said to copy rows: one side of a 95% interval."""
 GAPS = (0.0, 0.04, 0.1, 0.15)
 """The values of `Scores.gaps` up to which a row counts as matched. Each is tested, and they share the level."""
+_EXPECTED = 0.02
+"""Matches are expected where the release equals this share of the held-out rows that no member equals."""
+_FAR_MORE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +26,32 @@ class Copies:
     members: float
     by_chance: float
     """The members matched in a round, and how many the held-out rows' rate would explain."""
+    expected: bool
+    """Whether so few rows are possible that a release hits real ones without copying them."""
+    plain: bool
+    """Whether members are matched far more often than even such hits would explain."""
 
     @property
     def significant(self) -> bool:
         return self.p_value < LEVEL
 
     @property
+    def copying(self) -> bool:
+        """Any faithful release of a table of few possible rows leans towards its members. That is risk, not copying."""
+        return self.significant and (self.plain or not self.expected)
+
+    @property
     def excess(self) -> float:
         return max(self.members - self.by_chance, 0.0)
 
 
-def find_copies(gaps: Floats, rounds: Rounds) -> Copies:
-    """Test rounds x rows of gaps, which are NaN for a row that was not scored."""
+def equal_rows(table: Table, rounds: Rounds) -> Ints:
+    """For each row, a number that it shares with its duplicates."""
+    return duplicates(table) if rounds.grouped else rounds.clusters
+
+
+def find_copies(gaps: Floats, rounds: Rounds, equal: Ints) -> Copies:
+    """Test rounds x rows of gaps, which are NaN for a row that was not scored. `equal` is from `equal_rows`."""
     scored = ~np.isnan(gaps)
     inside, outside = scored & rounds.members, scored & ~rounds.members
     tails = [len(GAPS) * _p_value(gaps <= gap, scored, rounds) for gap in GAPS]
@@ -47,7 +64,22 @@ def find_copies(gaps: Floats, rounds: Rounds) -> Copies:
         reach = float(np.clip(3 * np.median(typical), GAPS[1], GAPS[-1])) if len(typical) else 0.0
     matched = gaps <= reach
     by_chance = (matched & outside).sum(axis=1) * inside.sum(axis=1) / np.maximum(outside.sum(axis=1), 1)
-    return Copies(min(1.0, *tails), matched, float((matched & inside).sum(axis=1).mean()), float(by_chance.mean()))
+    # A copy matches no row that only the held-out side has, and every row that only the members have.
+    held, used = (np.array([np.bincount(equal, side)[equal] > 0 for side in sides]) for sides in (outside, inside))
+    own, other = _share(matched, inside & ~held), _share(matched, outside & ~used)
+    crowded = (outside & used).sum() >= 0.95 * outside.sum()
+    return Copies(
+        min(1.0, *tails),
+        matched,
+        float((matched & inside).sum(axis=1).mean()),
+        float(by_chance.mean()),
+        expected=_share(gaps == 0, outside if crowded else outside & ~used) >= _EXPECTED,
+        plain=own > min(_FAR_MORE * other, (1 + other) / 2),
+    )
+
+
+def _share(matched: Bools, among: Bools) -> float:
+    return float((matched & among).sum() / max(among.sum(), 1))
 
 
 def _p_value(matched: Bools, scored: Bools, rounds: Rounds) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pettk.base import Guarantee, Guesses, Ints
+from pettk.base import Guarantee, Guesses
 from pettk.protocol.rounds import Rounds
 from pettk.risk.records import DPCheck
 
@@ -20,19 +20,19 @@ class EpsilonTest:
     """
 
     claim: tuple[float, float] | None
-    """The (ε, δ) for one whole row replaced, if the guarantee gives one."""
+    """The (ε, δ) for one whole row or person replaced, if the guarantee gives one."""
     group: int
-    """The most rows that change sides together."""
+    """The most units of the guarantee that change sides together: the rows of one person, if it counts rows."""
     cells: int
     rounds: int
     attacks: int
 
     @classmethod
-    def of(cls, guarantee: Guarantee, rounds: Rounds, duplicates: Ints, cells: int, attacks: int) -> "EpsilonTest":
-        per_row = guarantee.kind == "dp" and not guarantee.partial
+    def of(cls, guarantee: Guarantee, rounds: Rounds, cells: int, attacks: int) -> "EpsilonTest":
+        whole = guarantee.kind == "dp" and not guarantee.partial
         return cls(
-            claim=guarantee.for_replaced_row() if per_row else None,
-            group=1 if np.array_equal(rounds.clusters, duplicates) else int(np.bincount(rounds.clusters).max()),
+            claim=guarantee.for_replaced_row() if whole else None,
+            group=int(np.bincount(rounds.clusters).max()) if rounds.grouped and guarantee.unit == "row" else 1,
             cells=max(cells, 1),
             rounds=len(rounds),
             attacks=max(attacks, 1),

@@ -1,6 +1,7 @@
 """One attack in one round: it gets what it needs, and nothing that tells members from held-out rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -39,8 +40,8 @@ def score_round(
     scored = rng.permutation(len(table))
     auxiliary = None
     if "auxiliary" in attack.needs:
-        aside = _half_of_held_out(table.labels, members, rng)
-        auxiliary, scored = table.take(aside), scored[~np.isin(scored, aside)]
+        aside = _half_of_held_out(table, members, rng)
+        auxiliary, scored = shown(table, aside), scored[~np.isin(scored, aside)]
     training_loss = None
     if predictions is not None:
         training_loss = float(objective(table).losses(table.truth[members], predictions[members]).mean())
@@ -51,7 +52,7 @@ def score_round(
     if references is not None:
         references = References(references.probabilities[:, scored], references.members[:, scored])
     evidence = Evidence(
-        rows=table.take(scored),
+        rows=shown(table, scored),
         predictions=None if predictions is None else predictions[scored],
         training_loss=training_loss,
         queries=queries,
@@ -64,6 +65,15 @@ def score_round(
     if np.isnan(scores.values[members]).all() or np.isnan(scores.values[~members]).all():
         raise Incompatible("it scored no member, or no held-out row")
     return scores
+
+
+def shown(table: Table, rows: Ints) -> Table:
+    """These rows, with people numbered by where they first appear, since their own numbers may follow membership."""
+    taken = table.take(rows)
+    if taken.people is None:
+        return taken
+    _, first, person = np.unique(taken.people, return_index=True, return_inverse=True)
+    return replace(taken, people=np.argsort(np.argsort(first))[person])
 
 
 def restored(attack: Attack, scores: Scores, scored: Ints, rows: int) -> Scores:
@@ -80,10 +90,12 @@ def restored(attack: Attack, scores: Scores, scored: Ints, rows: int) -> Scores:
     return Scores(placed(scores.values), decisions, gaps, None if scores.signals is None else placed(scores.signals, 2))
 
 
-def _half_of_held_out(labels: Ints, members: Bools, rng: Generator) -> Ints:
-    """Half of each class, so that the rest keep the members' class balance."""
-    held_out = rng.permutation(np.flatnonzero(~members))
+def _half_of_held_out(table: Table, members: Bools, rng: Generator) -> Ints:
+    """The rows of half of the people in each class, so that the rest keep the members' class balance."""
+    rows = np.flatnonzero(~members)
+    held_out = rng.permutation(rows[np.unique(table.persons[rows], return_index=True)[1]])
     if len(held_out) < 8:
-        raise Incompatible(f"it needs auxiliary rows, and {len(held_out)} held-out rows are too few to spare any")
-    by_class = held_out[np.argsort(labels[held_out], kind="stable")]
-    return rng.permutation(by_class[rng.integers(2) :: 2])
+        what = "rows" if table.people is None else "people"
+        raise Incompatible(f"it needs auxiliary rows, and {len(held_out)} held-out {what} are too few to spare any")
+    by_class = held_out[np.argsort(table.labels[held_out], kind="stable")]
+    return rng.permutation(rows[np.isin(table.persons[rows], table.persons[by_class[rng.integers(2) :: 2]])])

@@ -29,22 +29,25 @@ class Exposure:
     """Whether a strong attack ran."""
     tpr_at_1pct_fpr: Risk | None = None
     unique_rows: Risk | None = None
-    """The risk among the rows that have no duplicate."""
+    """The risk among the rows that have no duplicate; with groups, among the people who have such a row."""
     inference: Risk | None = None
     """How much more often a hidden value is guessed for members than for held-out rows."""
     copies_rows: bool | None = None
-    """Whether the release matches significantly more members than held-out rows; None where that was not tested."""
+    """Whether the release matches significantly more members than held-out rows; None where that was not tested.
+    Where matches are expected, it must match far more."""
+    matches_expected: bool | None = None
+    """Whether so few rows are possible that the release also matches held-out rows that no member equals."""
     copied_rows: float | None = None
     """How many more, in a round."""
     copies_p_value: float | None = None
-    """The chance of so many more if the release owed nothing to its members. `copies_rows` means below 0.025."""
+    """The chance of so many more if the release owed nothing to its members. `copies_rows` needs below 0.025."""
     most_exposed: tuple[int, ...] = ()
-    """On request, the 0-based numbers of the most exposed rows."""
+    """On request, the 0-based numbers of the most exposed rows; with groups, the first row of each person."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class DPCheck:
-    """A DP guarantee beside what the attacks reached. Both ε are for one row replaced."""
+    """A DP guarantee beside what the attacks reached. Both ε are for one unit of the guarantee replaced."""
 
     advantage_ceiling: float
     epsilon_claimed: float

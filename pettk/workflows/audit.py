@@ -68,15 +68,17 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     exposure = found.table_exposure
     if exposure:
         exposure = replace(exposure, most_exposed=tuple(int(tables.row_numbers[row]) for row in exposure.most_exposed))
-    copies = copies_in(scores.values(), rounds)
+    copies = copies_in(scores.values(), table, rounds)
     matched = tuple(tables.row_numbers[copies.matched[0] & members].tolist()) if copies else ()
     warnings = list(tables.warnings)
     if rows["holdout"] < _FEW:
         warnings.append(f"{rows['holdout']} held-out rows are a weak control, so copies may pass; give {_FEW} or more")
     if spoiled := _spoiled(tables, copies):
         warnings.append(spoiled)
+        exposure = exposure and replace(exposure, matches_expected=None)
     # A few copies cannot be significant, but are still worth naming where held-out rows hardly ever match.
-    copied = spoiled or (copies and (copies.significant or copies.members > 2 * copies.by_chance + 1))
+    few = copies and not copies.expected and copies.members > 2 * copies.by_chance + 1
+    copied = spoiled or few or (copies and copies.copying)
     return Audit(
         rows=rows,
         attacks=found.attacks,

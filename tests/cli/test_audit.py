@@ -46,7 +46,7 @@ def test_json_names_the_planted_rows(audit):
     status, out, _ = audit(LEAKY, "--target", "ill", "--format", "json")
     found = json.loads(out)
     assert (status, found["format"], found["copied_rows"]) == (0, 1, list(PLANTED))
-    assert len(found["attacks"]) == 6
+    assert {"marginals", "reconstruction", "combined", "linkability"} < set(found["attacks"])
     assert found["risk"]["low"] <= found["risk"]["value"] < 30 / 400 + 0.05
     assert found["risk"]["high"] > 30 / 400
     assert audit(LEAKY, "--target", "ill", "--format", "json")[1] == out

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Evidence, Floats, Incompatible, Ints, Scores, Table, given, param
-from pettk_plugins.attacks.confidence import of_label
+from pettk.api import PREDICTION, Attack, Evidence, Floats, Incompatible, Ints, Scores, Table, given, objective, param
 
 _CELLS = 1 << 22
 """The most cells to put to the model at once."""
@@ -21,6 +20,7 @@ class Attribute(Attack):
     """
 
     name = "attribute"
+    tasks = PREDICTION
     needs = frozenset({"predictions", "queries"})
     goal = "attribute"
 
@@ -33,18 +33,20 @@ class Attribute(Attack):
         sampled = rng.permutation(len(table))[: self.sample]
         rows = table.take(sampled)
 
-        def right(probabilities: Floats, truth: Ints, counts: Ints) -> Floats:
-            """From candidates x rows of the probability of the label."""
-            misses = np.abs(-np.log(np.maximum(probabilities, 1e-12)) - training_loss)
-            tied = misses <= misses.min(axis=0) + 1e-9
+        def right(losses: Floats, truth: Ints, counts: Ints) -> Floats:
+            """From candidates x rows of losses."""
+            misses = np.abs(losses - training_loss)
+            tied = misses <= misses.min(axis=0) + 1e-9 * training_loss
             return ((tied * (counts[:, None] + 1)).argmax(axis=0) == truth).astype(np.float64)
 
         results = []
-        if table.sensitive == table.target:
+        if table.sensitive and table.sensitive not in table.names:
             counts = np.bincount(table.labels, minlength=len(table.classes))
-            results.append(right(given(evidence.predictions)[sampled].T, rows.labels, counts))
+            losses = -np.log(np.maximum(given(evidence.predictions)[sampled].T, 1e-12))
+            results.append(right(losses, rows.labels, counts))
         else:
-            for j in [table.index(table.sensitive)] if table.sensitive else rng.permutation(len(table.columns)):
+            for name in [table.sensitive] if table.sensitive else rng.permutation(table.features.names).tolist():
+                j = table.index(name)
                 candidates, truth = self._candidates(table, j)
                 if len(candidates) > 1:
                     results.append(right(_ask(evidence, rows, j, candidates), truth[sampled], np.bincount(truth)))
@@ -70,11 +72,12 @@ class Attribute(Attack):
 
 
 def _ask(evidence: Evidence, rows: Table, j: int, candidates: Floats) -> Floats:
-    """Candidates x rows: the probability of each row's label with column `j` set to each candidate."""
+    """Candidates x rows: each row's loss with column `j` set to each candidate."""
     answers = []
     batches = min(len(candidates), -(-len(candidates) * rows.values.size // _CELLS))
     for batch in np.array_split(candidates, batches):
         values, labels = np.tile(rows.values, (len(batch), 1)), np.tile(rows.labels, len(batch))
         values[:, j] = np.repeat(batch, len(rows))
-        answers.append(of_label(given(evidence.queries)(rows.with_rows(values, labels)), labels))
+        asked = rows.with_rows(values, labels)
+        answers.append(objective(rows).losses(asked.truth, given(evidence.queries)(asked)))
     return np.concatenate(answers).reshape(len(candidates), len(rows))

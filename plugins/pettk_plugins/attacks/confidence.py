@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Evidence, Floats, Ints, Need, Scores, Table, given, param
+from pettk.api import PREDICTION, Attack, Evidence, Floats, Ints, Need, Scores, Table, given, objective, param
 
 
 def of_label(probabilities: Floats, labels: Ints) -> Floats:
@@ -59,10 +59,12 @@ class MaxPosterior(Attack):
 class Loss(Attack):
     """Calls a row a member if the model's loss on it is low (Yeom et al. 2018).
 
-    It cannot tell a member from a row that is merely easy, so a low figure is no evidence of privacy.
+    The loss is the cross-entropy, or in a regression the squared error. It cannot tell a member from a row that is
+    merely easy, so a low figure is no evidence of privacy.
     """
 
     name = "loss"
+    tasks = PREDICTION
     default = True
 
     threshold: Literal["fitted", "training-loss"] = param(
@@ -70,7 +72,7 @@ class Loss(Attack):
     )
 
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
-        loss = -np.log(np.maximum(of_label(given(evidence.predictions), evidence.rows.labels), 1e-300))
+        loss = objective(evidence.rows).losses(evidence.rows.truth, given(evidence.predictions))
         if self.threshold == "fitted":
             return Scores(-loss)
         return Scores(-loss, (loss <= given(evidence.training_loss)).astype(np.float64))

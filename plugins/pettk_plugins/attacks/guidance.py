@@ -122,7 +122,7 @@ class Inference(Attack):
         slack = 0.0
         truth: Floats
         told: Floats
-        if secret == real.target:
+        if secret not in real.names:
             if len(real.classes) < 2:
                 raise Incompatible("there is no column to guess; name one of the release's with --sensitive")
             truth, told = real.labels.astype(np.float64), release.labels.astype(np.float64)

@@ -6,11 +6,13 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Attack, Evidence, Floats, Incompatible, Ints, Scores, given, param
+from pettk.api import PREDICTION, Attack, Evidence, Floats, Incompatible, Ints, Scores, Table, given, param
 from pettk_plugins.attacks.confidence import of_label
 
 _PRIOR_WEIGHT = 6
 """How many references the pooled variance counts for, beside a row's own."""
+_SMALL_RESIDUAL = 0.05
+"""In standard deviations of the target: the residual that RMIA takes for a probability of one half."""
 
 
 def _too_few(references: int, fewest: int) -> Incompatible:
@@ -33,15 +35,42 @@ def _log_odds(probabilities: Floats, labels: Ints) -> Floats:
     return np.log(both[0] + floor) - np.log(both[1] + floor)
 
 
+def _fits(outputs: Floats, rows: Table) -> Floats:
+    """Rounds x rows, higher where a model fits a row better: the log odds, or in a regression the residual.
+
+    The first round is the one attacked. A residual keeps its sign, which makes it nearly Gaussian, and is turned so
+    that the other rounds' mean is negative.
+    """
+    if rows.task != "regression":
+        return _log_odds(outputs, rows.labels)
+    residuals = _residuals(outputs, rows)
+    return residuals * np.where(residuals[1:].mean(axis=0) > 0, -1, 1)
+
+
+def _residuals(outputs: Floats, rows: Table) -> Floats:
+    """In standard deviations of the target."""
+    truth = rows.truth.astype(np.float64)
+    return (outputs[..., 0] - truth) / (truth.std() or 1)
+
+
+def _likelihoods(outputs: Floats, rows: Table) -> Floats:
+    """The probability of each row's label. In a regression, a figure from 0 to 1 that falls as its residual grows."""
+    if rows.task != "regression":
+        return of_label(outputs, rows.labels)
+    return 1 / (1 + np.abs(_residuals(outputs, rows)) / _SMALL_RESIDUAL)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LiRA(Attack):
     """The likelihood-ratio attack (Carlini et al. 2022).
 
-    It fits one Gaussian to a row's log odds under the reference models that were trained with it, and one to those
-    without. The references are the other rounds of the same cell, so the PET is shadowed too. It needs 6 rounds.
+    It fits one Gaussian to a row's log odds, or its residual, under the reference models that were trained with it,
+    and one to those without. The references are the other rounds of the same cell, so the PET is shadowed too. It needs
+    6 rounds.
     """
 
     name = "lira"
+    tasks = PREDICTION
     needs = frozenset({"predictions", "references"})
     strong = True
     default = True
@@ -52,17 +81,18 @@ class LiRA(Attack):
     )
 
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
-        references, labels = given(evidence.references), evidence.rows.labels
+        references, rows = given(evidence.references), evidence.rows
         count = len(references.members)
         if count < 4:
             raise _too_few(count, 4)
-        odds = _log_odds(np.concatenate([given(evidence.predictions)[None], references.probabilities]), labels)
+        odds = _fits(np.concatenate([given(evidence.predictions)[None], references.probabilities]), rows)
+        signals = _likelihoods(given(evidence.predictions), rows)[:, None]
         seen, (inside, outside) = odds[0], references.balanced(odds[1:], rng)
         if self.mode == "offline":
             if len(outside) < 2:
                 raise _too_few(count, 4)
             mean = outside.mean(axis=0)
-            return Scores((seen - mean) / np.sqrt(self._variance(outside, mean)))
+            return Scores((seen - mean) / np.sqrt(self._variance(outside, mean)), signals=signals)
         if min(len(inside), len(outside)) < 1 or max(len(inside), len(outside)) < 2:
             raise _too_few(count, 4)
         means = np.stack([inside.mean(axis=0), outside.mean(axis=0)])
@@ -78,7 +108,7 @@ class LiRA(Attack):
             means += np.array([[-1], [1]]) * errors * unusual / (real + noise)
         variances += errors
         within, without = np.square(seen - means) / variances + np.log(variances)
-        return Scores((without - within) / 2)
+        return Scores((without - within) / 2, signals=signals)
 
     def _variance(self, odds: Floats, level: Floats) -> Floats:
         own = odds.var(axis=0, ddof=1) + 1e-12
@@ -103,10 +133,12 @@ class RMIA(Attack):
     """The robust membership attack, which needs few references (Zarifzadeh et al. 2024).
 
     A row's ratio is the probability that the model gives its label over the mean that the references give it. Its
-    score is the share of the other rows whose ratio it exceeds by the factor `gamma`. It needs 4 rounds.
+    score is the share of the other rows whose ratio it exceeds by the factor `gamma`. In a regression, a small residual
+    stands for a high probability. It needs 4 rounds.
     """
 
     name = "rmia"
+    tasks = PREDICTION
     needs = frozenset({"predictions", "references"})
     strong = True
     default = True
@@ -116,14 +148,15 @@ class RMIA(Attack):
     a: float = param(0.3, "offline: a member's probability is taken as a x p + 1 - a", at_least=0, at_most=1)
 
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
-        references, labels = given(evidence.references), evidence.rows.labels
+        references, rows = given(evidence.references), evidence.rows
         count = len(references.members)
         if count < 2:
             raise _too_few(count, 2)
-        inside, outside = references.balanced(of_label(references.probabilities, labels), rng)
+        inside, outside = references.balanced(_likelihoods(references.probabilities, rows), rng)
         if not len(outside) or (self.mode == "online" and not len(inside)):
             raise _too_few(count, 2)
         without = outside.mean(axis=0)
         within = inside.mean(axis=0) if self.mode == "online" else self.a * without + 1 - self.a
-        ratio = (of_label(given(evidence.predictions), labels) + 1e-12) / ((within + without) / 2 + 1e-12)
-        return Scores(np.searchsorted(np.sort(ratio), ratio / self.gamma) / len(ratio))
+        seen = _likelihoods(given(evidence.predictions), rows)
+        ratio = (seen + 1e-12) / ((within + without) / 2 + 1e-12)
+        return Scores(np.searchsorted(np.sort(ratio), ratio / self.gamma) / len(ratio), signals=seen[:, None])

@@ -39,7 +39,9 @@ class Shadow(Attack):
         known = _made_up(rows, rng) if self.variant == "transfer" else given(evidence.auxiliary)
         splits: list[Bools] = []
         for index in range(self.shadows if by_class else 1):
-            splits.append(~splits[-1] if index % 2 else rng.permutation(len(known)) % 2 == 0)
+            splits.append(
+                ~splits[-1] if index % 2 else rng.permutation(known.persons.max() + 1)[known.persons] % 2 == 0
+            )
         answers = [self._features(given(evidence.refits)(known.take(inside), rng)(known), known) for inside in splits]
         seen, inside, labels = np.concatenate(answers), np.concatenate(splits), np.tile(known.labels, len(splits))
         asked = self._features(given(evidence.predictions), rows)
