@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bools, Floats, Incompatible, Judgement, RecipientMetric, Samples
-from pettk_plugins.metrics.boosting import Questions, boost
 from pettk_plugins.metrics.confusion import ratio
+from pettk_plugins.metrics.ranking import placements
 from pettk_plugins.metrics.sides import MOST_ROWS, Sides
 
-_MOST_COLUMNS = 100
+_MOST_COLUMNS = 60
 _FEWEST_ROWS = 10
 _COMMON = 10
 
@@ -27,6 +27,7 @@ class Detection(RecipientMetric):
     better = "lower"
     limits = (0.0, 1.0)
     weak = 0.8
+    requires = ("sklearn.ensemble",)
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         if min(len(samples.release), len(samples.holdout)) < _FEWEST_ROWS:
@@ -35,28 +36,33 @@ class Detection(RecipientMetric):
         sides = Sides.of(samples, rng, columns=_MOST_COLUMNS, released=min(len(samples.holdout), MOST_ROWS))
         rows = np.vstack([sides.holdout, sides.release])
         released = np.arange(len(rows)) >= len(sides.holdout)
-        questions = Questions.about(rows, sides.columns, budget=300)
-        answers, first = questions.answers(rows), _halves(sides, np.random.default_rng(samples.seed))
-        allowed = np.ones((1, len(answers)), dtype=bool)
-        beaten, gains = np.full(len(sides.holdout), np.nan), np.zeros(len(sides.columns))
+        first = _halves(sides, np.random.default_rng(samples.seed))
+        # For each held-out row, the share of released rows that look more released than it does. Its mean is the AUC.
+        beaten = np.full(len(sides.holdout), np.nan)
         for half in (first, ~first):
-            if released[half].any() and not half.all() and released[~half].any():
-                truth = released[None, half].astype(np.float64)
-                (scores,), (gain,) = boost(
-                    answers[:, half], truth, answers[:, ~half], allowed, trees=16, depth=4, rate=0.5
-                )
-                beaten[~half[~released]] = _share_above(scores[released[~half]], scores[~released[~half]])
-                gains += np.bincount(questions.owners, gain, len(gains))
+            if released[half].any() and not released[half].all() and released[~half].any():
+                scores = _scores(rows[half], released[half], rows[~half])
+                beaten[~half[~released]] = 1 - placements(scores[~released[~half]], scores[released[~half]])
         weights = sides.weights[:, ~np.isnan(beaten)].astype(np.float64)
-        values = ratio(weights @ beaten[~np.isnan(beaten)], weights.sum(axis=1))
-        telling = [j for j in np.argsort(-gains)[:3] if values[0] > 0.65 and gains[j] > 0.15 * gains.sum()]
-        return Judgement(values, tuple(f"{sides.columns[j].name!r} gives released rows away" for j in telling))
+        return Judgement(ratio(weights @ beaten[~np.isnan(beaten)], weights.sum(axis=1)))
 
 
-def _share_above(released: Floats, real: Floats) -> Floats:
-    """For each real score, the share of released scores above it, with ties counted as half. Its mean is the AUC."""
-    ordered = np.sort(released)
-    return 1 - (np.searchsorted(ordered, real, "left") + np.searchsorted(ordered, real, "right")) / (2 * len(ordered))
+def _scores(rows: Floats, released: Bools, others: Floats) -> Floats:
+    """How released each of `others` looks. Few rows have less to teach, so they get fewer and smaller trees."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    trees = HistGradientBoostingClassifier(
+        learning_rate=0.5,
+        max_iter=int(np.clip(len(rows) // 400, 10, 24)),
+        max_leaf_nodes=int(np.clip(len(rows) // 64, 8, 31)),
+        min_samples_leaf=int(np.clip(len(rows) // 50, 2, 20)),
+        l2_regularization=1.0,
+        early_stopping=False,
+        random_state=0,
+    )
+    # scikit-learn cannot bin a column that has no value.
+    rows = np.where(np.isnan(rows).all(axis=0), 0, rows)
+    return np.asarray(trees.fit(rows, released).decision_function(others))
 
 
 def _halves(sides: Sides, rng: Generator) -> Bools:

@@ -8,12 +8,12 @@ from numpy.random import Generator
 
 from pettk.api import Bools, Floats, Incompatible, Ints, Judgement, RecipientMetric, Samples
 from pettk_plugins.metrics.boosting import Questions, boost
-from pettk_plugins.metrics.ranking import area
+from pettk_plugins.metrics.ranking import placements
 from pettk_plugins.metrics.sides import Sides, halved
 
 _MOST_COLUMNS = 100
 _MOST_TARGETS = 24
-_KEPT_ROUNDS = 64
+_KEPT_ROUNDS = 16
 _real_skills: dict[bytes, Floats] = {}
 """What the real rows score in recent rounds, by a digest of the problem. It is the same for every release."""
 
@@ -39,10 +39,10 @@ class EveryColumn(RecipientMetric):
         real = problem.skills(sides.train, problem.truth(list(sides.train.T[problem.targets, None])), real=True)
         counted = _predictable(real[:, 0], problem.test_truth)
         made = problem.skills(sides.release, problem.truth([sides.possible(j) for j in problem.targets]), real=False)
-        real, made, targets = np.nan_to_num(real[counted]), np.nan_to_num(made[counted]), problem.targets[counted]
+        real, made, targets = real[counted], made[counted], problem.targets[counted]
         share = made[:, 0].sum() / real[:, 0].sum()
         # The ratio to first order, since a resample's denominator can come near 0.
-        values = share + (made.sum(axis=0) - share * real.sum(axis=0)) / real[:, 0].sum()
+        values = share + (sides.weights - 1) @ (made - share * real)[:, 1:].sum(axis=0) / real[:, 0].sum()
         lost = real[:, 0] - made[:, 0]
         worst = [j for j in np.argsort(-lost) if lost[j] > max(0.2 * real[j, 0], 0.02)][:5]
         remarks = [f"{sides.columns[targets[j]].name!r} is predicted worse" for j in worst]
@@ -70,7 +70,7 @@ class _Problem:
         targets = np.append(
             np.sort(np.random.default_rng(seed).permutation(varying[:-1])[: _MOST_TARGETS - 1]), varying[-1]
         )
-        questions = Questions.about(sides.train, sides.columns, budget=80)
+        questions = Questions.about(sides.train, sides.columns)
         return cls(sides, targets, questions, questions.answers(sides.holdout), truth[targets])
 
     def truth(self, versions: list[Floats]) -> Floats:
@@ -83,28 +83,32 @@ class _Problem:
         return np.stack(shares)
 
     def skills(self, rows: Floats, truth: Floats, *, real: bool) -> Floats:
-        """Targets x resamples: the AUC above chance of trees that learn from these rows."""
+        """For each target, trees learn from these rows: their AUC above chance, and then each test row's influence."""
         # In one order, so that the real rows score exactly 1 however they are shuffled.
         order = np.lexsort(rows.T)
-        train, truth, weights = self.questions.answers(rows[order]), truth[:, order], self.sides.weights
+        train, truth = self.questions.answers(rows.T.take(order, axis=1).T), truth[:, order]
         allowed = self.questions.owners != self.targets[:, None]
         digest = hashlib.sha256(repr((train.shape, self.test.shape)).encode())
-        for part in (*map(np.packbits, (train, self.test, allowed)), truth, self.test_truth, weights):
+        for part in (*map(np.packbits, (train, self.test, allowed)), truth, self.test_truth):
             digest.update(part.tobytes())
         if (skills := _real_skills.get(digest.digest())) is not None:
             return skills
-        scores, _ = boost(train, truth, self.test, allowed, trees=12, depth=4, rate=0.3)
-        by_row, known = np.ascontiguousarray(weights.T), ~np.isnan(self.test_truth)
-        cases = zip(scores, self.test_truth, known, strict=True)
-        skills = (
-            np.stack([area(score[ok], yes[ok] == 1, by_row if ok.all() else by_row[ok]) for score, yes, ok in cases])
-            - 0.5
-        )
+        scores = boost(train, truth, self.test, allowed)
+        skills = np.stack([_skill(*case) for case in zip(scores, self.test_truth, strict=True)])
         if real:
             if len(_real_skills) >= _KEPT_ROUNDS:
                 _real_skills.clear()
             _real_skills[digest.digest()] = skills
         return skills
+
+
+def _skill(scores: Floats, truth: Floats) -> Floats:
+    """The AUC less 0.5, and then how far a second copy of each row would move it (DeLong et al. 1988)."""
+    yes, no = truth == 1, truth == 0
+    wins, losses = placements(scores[yes], scores[no]), placements(scores[no], scores[yes])
+    influence = np.zeros(len(truth))
+    influence[yes], influence[no] = (wins - wins.mean()) / len(wins), (losses.mean() - losses) / len(losses)
+    return np.append(wins.mean() - 0.5, influence)
 
 
 def _predictable(skills: Floats, truth: Floats) -> Bools:

@@ -26,7 +26,7 @@ class IntervalOverlap(RecipientMetric):
     name = "interval-overlap"
     default = True
     limits = (0.0, 1.0)
-    weak = 0.5
+    weak = 0.6
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         # An interval's width follows the number of rows. So both real sides get the same number, and the release is

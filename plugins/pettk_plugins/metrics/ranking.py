@@ -22,10 +22,10 @@ class AUC(Weighted):
         labels, probabilities = predictions.labels, predictions.probabilities
         classes = np.unique(labels) if predictions.positive is None else [predictions.positive]
         by_row = np.ascontiguousarray(weights.T)
-        return defined_mean(np.column_stack([area(probabilities[:, c], labels == c, by_row) for c in classes]))
+        return defined_mean(np.column_stack([_area(probabilities[:, c], labels == c, by_row) for c in classes]))
 
 
-def area(scores: Floats, positive: Bools, weights: Floats) -> Floats:
+def _area(scores: Floats, positive: Bools, weights: Floats) -> Floats:
     """The Mann-Whitney statistic for weights of rows x resamples, with ties counted as half."""
     negatives = np.flatnonzero(~positive)
     negatives = negatives[np.argsort(scores[negatives])]
@@ -34,3 +34,11 @@ def area(scores: Floats, positive: Bools, weights: Floats) -> Floats:
     beaten, tied = (below[np.searchsorted(scores[negatives], scores[positive], side)] for side in ("left", "right"))
     counts = weights[positive].astype(np.float64)
     return ratio((counts * (beaten + tied)).sum(axis=0) / 2, counts.sum(axis=0) * below[-1])
+
+
+def placements(scores: Floats, others: Floats) -> Floats:
+    """For each score, the share of `others` below it, with ties counted as half. Their mean is the AUC."""
+    ordered, order = np.sort(others), np.argsort(scores)
+    shares = np.empty(len(scores))
+    shares[order] = np.searchsorted(ordered, scores[order], "left") + np.searchsorted(ordered, scores[order], "right")
+    return shares / (2 * len(ordered))

@@ -92,7 +92,7 @@ def regress(design: Floats, response: Floats, *, logistic: bool) -> Fit:
         covariance = np.linalg.inv(rooted @ rooted.T + 1e-9 * np.eye(len(x)))
         step = covariance @ (x @ (response - mean))
         beta += step / max(np.abs(step).max() / 5, 1) if logistic else step
-        if np.abs(step[covariance.diagonal() < _HOPELESS**2]).max(initial=0) < 1e-5:
+        if np.abs(step[covariance.diagonal() < _HOPELESS**2]).max(initial=0) < 1e-4:
             break
     residuals = response - (expit(beta @ x) if logistic else beta @ x)
     errors = np.sqrt(np.abs(covariance.diagonal()[:-1]))
