@@ -1,6 +1,7 @@
 """Each column of the real and the released rows on the scale of the real values, from which bins are cut."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -32,18 +33,18 @@ class Axis:
         present, shown = values[: len(values) - nullable], release.values[:, j]
         released = np.interp(shown, present, np.arange(len(present))) if len(present) else np.full(len(shown), -1.0)
         if not ordered:
-            released[~np.isin(shown, present)] = -1
+            released[np.append(present, np.nan)[np.nan_to_num(released).astype(np.int64)] != shown] = -1
         released[np.isnan(shown)] = len(present) if nullable else -1
         if (cells := release.generalized.get(real.columns[j].name)) is not None:
             released = _drawn(cells, present, counts, released, rng)
         return cls(levels, released, counts, ordered and len(present) > 2, nullable)
 
-    @property
+    @cached_property
     def nearest(self) -> Ints:
         """Each released row's level."""
         return np.rint(self.released).astype(np.int64)
 
-    @property
+    @cached_property
     def places(self) -> Floats:
         """For each level, the share of the real rows below its middle."""
         return (np.cumsum(self.counts) - self.counts / 2) / len(self.real)
@@ -55,8 +56,9 @@ class Axis:
             cells[-1] = bins if self.nullable else cells[-1]
         else:
             cells = np.minimum(np.argsort(np.argsort(-self.counts, kind="stable")), max(bins, categories) - 1)
-        used, cells = np.unique(cells, return_inverse=True)
-        return Cells(cells[self.real], np.r_[cells, len(used)][self.nearest], len(used) + 1)
+        cells = (np.cumsum(np.bincount(cells) > 0) - 1)[cells]
+        other = int(cells.max()) + 1
+        return Cells(cells[self.real], np.append(cells, other)[self.nearest], other + 1)
 
 
 @dataclass(frozen=True, eq=False)

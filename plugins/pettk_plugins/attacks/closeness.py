@@ -8,6 +8,7 @@ from numpy.random import Generator
 from pettk.api import ANY_TASK, Attack, Evidence, Scores, given
 from pettk_plugins.attacks.geometry import Space, nearest, shown_columns, take_in_place
 from pettk_plugins.attacks.matching import Boxes, row_keys
+from pettk_plugins.attacks.tight_boxes import sharpened
 
 _BLURRED = 0.01
 """The gap of a near copy that fits one real row only, and has at most a quarter of its cells generalised."""
@@ -18,7 +19,7 @@ class ExactMatch(Attack):
     """Finds real rows that equal a released row, or lie within its intervals and sets.
 
     A row scores the number of released rows that fit it over the number of real rows that fit those. Where intervals
-    and sets are drawn tightly round their members, as Mondrian's are, the few rows on an end score more.
+    and sets are drawn tightly round their members, it also works out which rows must have set their ends.
     """
 
     name = "exact-match"
@@ -29,34 +30,18 @@ class ExactMatch(Attack):
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
         real, release = evidence.rows, given(evidence.release)
         boxes = Boxes.of(real, release, shown_columns(release), labels=True)
-        candidates = np.zeros(len(boxes))
-        on_marks = [np.zeros(side.claims.shape, dtype=np.int32) for side in boxes.sides]
-        for box, row in boxes.pairs():
-            np.add.at(candidates, box, 1)
-            for side, counts in zip(boxes.sides, on_marks, strict=True):
-                pair, mark = side.marks(box, row)
-                np.add.at(counts, (box[pair], mark), 1)
-        tight = [
-            (side, counts)
-            for side, counts in zip(boxes.sides, on_marks, strict=True)
-            if (counts[side.claims] > 0).sum() >= 0.95 * side.claims.sum()
-        ]
+        candidates = boxes.candidates()
         shares = np.bincount(boxes.of_released) / np.maximum(candidates, 1)
         alone = (candidates == 1) & (boxes.exact_share >= 0.75)
         values, gaps, exact = np.zeros(len(real)), np.full(len(real), np.inf), np.zeros(len(real), dtype=bool)
+        box_of = np.full(len(real), -1)
         for box, row in boxes.pairs():
-            share = shares[box]
-            chance = share.copy()
-            for side, counts in tight:
-                # At least one of the rows on a mark is a member.
-                pair, mark = side.marks(box, row)
-                any_member = 1 - np.maximum(1 - share[pair], 0) ** counts[box[pair], mark]
-                np.maximum.at(chance, pair, share[pair] / any_member)
-            np.add.at(values, row, chance)
+            np.add.at(values, row, shares[box])
+            box_of[row] = box
             gaps[row[alone[box]]] = _BLURRED
             exact[row[boxes.exact_share[box] == 1]] = True
         gaps[exact] = 0
-        return Scores(values, gaps=gaps)
+        return Scores(sharpened(values, boxes, box_of), gaps=gaps)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from pettk.api import ANY_TASK, Attack, Evidence, Floats, Need, Scores, Table, given, param
 from pettk_plugins.attacks.geometry import Block, Space, searches, shown_columns, take_in_place
 from pettk_plugins.attacks.matching import row_keys
+from pettk_plugins.attacks.noise import Noise
 
 _STEPS = 3
 
@@ -19,6 +20,7 @@ class Density(Attack):
 
     Both are kernel estimates, with a width for each column that is fitted to the release. By default the real rows
     are those under attack, members or not, and each released row shares one vote among those that could have made it.
+    Where the release looks noisy, it also tries the likelihood of Laplace noise and randomized response.
     """
 
     name = "density"
@@ -32,7 +34,7 @@ class Density(Attack):
 
     @property
     def needs(self) -> frozenset[Need]:  # type: ignore[override]
-        return frozenset({"release"} if self.reference == "candidates" else {"release", "auxiliary"})
+        return frozenset({"release", "references" if self.reference == "candidates" else "auxiliary"})
 
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
         real, release = evidence.rows, given(evidence.release)
@@ -44,15 +46,24 @@ class Density(Attack):
         distinct = row_keys(real, columns, labels=True)
         _, first, copy_of, copies = np.unique(distinct, return_index=True, return_inverse=True, return_counts=True)
         candidates = take_in_place(candidates, first)
-        votes, copies = np.zeros(len(first)), copies.astype(np.float32)
-        least, totals = np.full(len(release), np.inf, dtype=np.float32), np.zeros(len(release), dtype=np.float32)
+        noise = Noise.fit(real, release, columns)
+        votes, copies = np.zeros((2, len(first))), copies.astype(np.float32)
         for blocks in searches(released, candidates, rng):
-            _to_kernels(blocks, least)
-            for asking, among, kernels in blocks:
-                totals[asking] += kernels @ copies[among]
-            for asking, among, kernels in blocks:
-                votes[among] += (1 / totals[asking]) @ kernels
-        return Scores(votes[copy_of])
+            _vote(blocks, votes[0], copies, len(release))
+            if noise:
+                exact = [Block(asking, among, noise.costs(asking, first[among])) for asking, among, _ in blocks]
+                _vote(exact, votes[1], copies, len(release))
+        return Scores(votes.sum(axis=0)[copy_of], signals=votes.T[copy_of])
+
+
+def _vote(blocks: list[Block], votes: Floats, copies: Floats, released: int) -> None:
+    """Each released row shares one vote among the real rows, by how likely each is to have made it."""
+    least, totals = np.full(released, np.inf, dtype=np.float32), np.zeros(released, dtype=np.float32)
+    _to_kernels(blocks, least)
+    for asking, among, kernels in blocks:
+        totals[asking] += kernels @ copies[among]
+    for asking, among, kernels in blocks:
+        votes[among] += (1 / totals[asking]) @ kernels
 
 
 def _to_kernels(blocks: list[Block], least: Floats) -> None:

@@ -1,16 +1,19 @@
 """The three risks of European data-protection guidance, as attacks (after Giomi et al. 2023)."""
 
 from dataclasses import dataclass
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import ANY_TASK, Attack, Evidence, Floats, Incompatible, Intervals, Ints, Scores, Table, given, param
+from pettk.api import ANY_TASK, Attack, Evidence, Floats, Incompatible, Intervals, Ints, Scores, given, param
 from pettk_plugins.attacks.geometry import Space, nearest, shown_columns
 from pettk_plugins.attacks.matching import Boxes, Keys, keys
 
 _RARE = 3
 """A description that fits more real rows than this singles none out."""
+_KEPT = 64
+"""How many hashed columns are held at once."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,19 +37,20 @@ class SinglingOut(Attack):
         if not columns:
             raise Incompatible("the release shows none of the columns that it would compare")
 
-        def cells(table: Table, chosen: tuple[int, ...]) -> Keys:
-            return np.sum([keys(table.values[:, j], j, real.columns[j]) for j in chosen], axis=0, dtype=np.uint64)
+        @lru_cache(_KEPT)
+        def cells(j: int) -> Keys:
+            return keys(np.r_[real.values[:, j], release.values[:, j]], j, real.columns[j])
 
         alone = np.zeros(len(real))
         for j in columns:
-            released = cells(release, (j,))
+            own, released = np.split(cells(j), [len(real)])
             if isinstance(intervals := release.generalized.get(real.columns[j].name), Intervals):
                 ends = np.unique(np.c_[intervals.low, intervals.high], axis=0).ravel()
                 released = keys(ends[np.isfinite(ends)], j, real.columns[j])
-            alone += _evidence(cells(real, (j,)), released)
+            alone += _evidence(own, released)
         sizes = np.minimum(rng.integers(2, 3 + min(len(columns) // 2, 30), self.combinations), len(columns))
         sets = sorted({tuple(sorted(rng.choice(columns, size, replace=False).tolist())) for size in sizes})
-        together = [_evidence(cells(real, chosen), cells(release, chosen)) for chosen in sets]
+        together = [_evidence(*np.split(reduce(np.add, map(cells, chosen)), [len(real)])) for chosen in sets]
         # The sets overlap, so their sum would count the same evidence many times.
         return Scores(alone + np.sum(together, axis=0) / max(len(sets), 1) ** 0.5)
 
@@ -61,14 +65,15 @@ def _evidence(real: Keys, released: Keys) -> Floats:
     once, twice = int((counts == 1).sum()), int((counts == 2).sum())
     if not once:
         return np.zeros(len(real))
+    released = np.sort(released)
     place = np.minimum(np.searchsorted(values, released), len(values) - 1)
     hits = np.bincount(place[values[place] == released], minlength=len(values))
     by_chance = (len(released) - hits.sum()) * min(2 * twice / once, 1)
     copying = max((hits[counts == 1].sum() - by_chance) / (once + 5), 0.005)
     # Expected hits on a value: from its own row if that is a member, and from chance and the other rows that have it.
-    own, other = 2 * copying, by_chance / once + (counts - 1) * copying + 0.01
-    ratio = np.where(hits > 0, np.log(np.expm1(-own - other) / np.expm1(-other)), -own)
-    return np.where(counts <= _RARE, ratio, 0.0)[value_of]
+    own, other = 2 * copying, by_chance / once + np.arange(_RARE) * copying + 0.01
+    ratios = np.log(np.expm1(-own - other) / np.expm1(-other))
+    return (np.where(hits > 0, ratios[np.minimum(counts, _RARE) - 1], -own) * (counts <= _RARE))[value_of]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations
 from math import comb
-from operator import mul
 
 import numpy as np
 from numpy.random import Generator
@@ -17,7 +15,8 @@ _REACHES = (0, 2, 8, 32)
 """One-way bins are centred on a row's value, and take in this many real rows to each side."""
 _WIDEST, _BLOCKS = 256, 4
 """Columns are paired within blocks of at most this many cells, and there are at most this many blocks."""
-_AT_ONCE = 8192
+_AT_ONCE, _BATCH = 8192, 1 << 16
+"""The most rows to expand to indicators, and about the most cells of triples to count, at a time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +33,7 @@ class Marginals(Attack):
     strong = True
     default = True
 
-    triples: int = param(120, "the most sets of three columns to count", at_least=0)
+    triples: int = param(80, "the most sets of three columns to count", at_least=0)
 
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
         real, release = evidence.rows, given(evidence.release)
@@ -131,10 +130,19 @@ def _three_way(columns: Sequence[Cells], classes: Cells, most: int) -> Floats:
         triples = fixed.permutation(list(combinations(range(len(columns)), 3)))[:most]
     else:
         triples = np.array([fixed.choice(len(columns), 3, replace=False) for _ in range(most)])
-    sums = np.zeros((2, 1, len(classes.real)))
-    for triple in triples:
-        cells = reduce(mul, (columns[j] for j in triple), classes)
-        real, released = (part.reshape(classes.size, -1) for part in cells.counts())
-        sums[0, 0] += np.tile(_excess(real.sum(axis=0), released.sum(axis=0)), classes.size)[cells.real]
-        sums[1, 0] += _excess(real, released).ravel()[cells.real]
+    size, rows = max(cells.size for cells in columns), len(classes.real)
+    codes = np.array([np.r_[cells.real, cells.released] for cells in columns], dtype=np.int16)
+    labels, whole = np.r_[classes.real, classes.released] * size**3, classes.size * size**3
+    sums = np.zeros((2, 1, rows))
+    for batch in np.array_split(triples, min(-(-len(triples) * (len(labels) + whole) // _BATCH), len(triples))):
+        first, second, third = codes[batch.T]
+        cells = ((first * size + second) * size + third) + labels + whole * np.arange(len(batch))[:, None]
+        real, released = (
+            np.bincount(part.ravel(), minlength=whole * len(batch)).reshape(len(batch), classes.size, -1).astype("f4")
+            for part in (cells[:, :rows], cells[:, rows:])
+        )
+        released *= rows / len(classes.released)
+        overall = _excess(real.sum(axis=1), released.sum(axis=1)).repeat(classes.size, axis=0)
+        for total, excess in zip(sums, (overall, _excess(real, released)), strict=True):
+            total[0] += excess.take(cells[:, :rows]).sum(axis=0)
     return sums

@@ -102,6 +102,8 @@ class Boxes:
 
     of_released: Ints
     """For each released row, its box."""
+    groups: Ints
+    """For each box, a number that it shares with the boxes that have the same intervals and sets."""
     exact_share: Floats
     """For each box, the share of its features that are single values."""
     sides: list[Side]
@@ -117,7 +119,7 @@ class Boxes:
         real_keys, released_keys = (row_keys(table, plain, labels=labels) for table in (real, release))
         whole, blurred = released_keys.copy(), np.zeros(len(release))
         for j, cells in wide.items():
-            parts = (cells.low, cells.high) if isinstance(cells, Intervals) else cells.holds.T
+            parts = (cells.low, cells.high) if isinstance(cells, Intervals) else np.packbits(cells.holds, axis=1).T
             for place, part in enumerate((cells.missing, *parts)):
                 whole += keys(part, (place + 1) * len(names) + j)
             blurred += ~_exact_cells(cells)
@@ -125,7 +127,8 @@ class Boxes:
         numbers = np.unique(np.r_[released_keys[first], real_keys], return_inverse=True)[1]
         sides = [Side.of(real.values[:, j], cells.take(first)) for j, cells in wide.items()]
         exact_share = 1 - blurred[first] / max(len(columns), 1)
-        return cls(of_released, exact_share, sides, numbers[: len(first)], numbers[len(first) :])
+        groups = np.unique((whole - released_keys)[first], return_inverse=True)[1]
+        return cls(of_released, groups, exact_share, sides, numbers[: len(first)], numbers[len(first) :])
 
     def __len__(self) -> int:
         return len(self.box_keys)
