@@ -5,7 +5,7 @@ from typing import Any
 
 import pluggy
 
-from pettk.base import PET, Attack, Dataset, Mechanism, Metric, Model, Predictor, Study
+from pettk.base import PET, Attack, Dataset, Format, Mechanism, Metric, Model, Predictor, Study
 
 hookspec = pluggy.HookspecMarker("pettk")
 hookimpl = pluggy.HookimplMarker("pettk")
@@ -39,6 +39,11 @@ def pettk_metrics() -> Iterable[type[Metric]] | None:
 @hookspec
 def pettk_datasets() -> Iterable[type[Dataset]] | None:
     """Tables that `--data` takes by name."""
+
+
+@hookspec
+def pettk_formats() -> Iterable[type[Format]] | None:
+    """Kinds of file that every command reads, and that `pettk protect` may write."""
 
 
 @hookspec

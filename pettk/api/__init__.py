@@ -9,6 +9,7 @@ from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale
 from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, suggest
 from pettk.base.estimates import Draws, Estimate
+from pettk.base.format import Destination, Format, Sheet, Source
 from pettk.base.guarantee import CAVEATS, Guarantee
 from pettk.base.guesses import Guesses
 from pettk.base.mechanism import Bounds, Budget, Mechanism
@@ -53,6 +54,7 @@ __all__ = [
     "Comparison",
     "Component",
     "Dataset",
+    "Destination",
     "Dial",
     "Differentiable",
     "Draws",
@@ -62,6 +64,7 @@ __all__ = [
     "Experiment",
     "Findings",
     "Floats",
+    "Format",
     "GradientRule",
     "Guarantee",
     "Guesses",
@@ -89,6 +92,8 @@ __all__ = [
     "Scores",
     "Sets",
     "Shape",
+    "Sheet",
+    "Source",
     "Study",
     "Table",
     "TargetScale",

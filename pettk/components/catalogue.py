@@ -6,7 +6,7 @@ from collections.abc import Set
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from pettk.base import PET, Attack, InputError, Mechanism, Metric, suggest
+from pettk.base import PET, Attack, Format, InputError, Mechanism, Metric, suggest
 from pettk.base.parameters import describe_limits, format_value
 from pettk.components.attempts import attempt
 from pettk.components.registry import BASES, Entry, registry
@@ -95,6 +95,9 @@ def _facts(component: Any) -> dict[str, str]:
             facts["strong"] = "yes" if attack.strong else "no"
     if issubclass(component, Metric):
         facts["better"] = component.better
+    if issubclass(component, Format):
+        facts["reads"] = " ".join(component.suffixes) or "nothing"
+        facts["writes"] = " ".join(component.writes) or "nothing"
     if getattr(component, "default", False):
         facts["used by default"] = "yes"
     return facts

@@ -16,6 +16,7 @@ from pettk.base import (
     Attack,
     Component,
     Dataset,
+    Format,
     InputError,
     Mechanism,
     Metric,
@@ -28,9 +29,11 @@ from pettk.base import (
 
 # Mechanisms come first, since the hook for PETs is given them.
 BASES: dict[str, type[Component]] = {
-    base.kind: base for base in (Mechanism, PET, Model, Attack, Metric, Dataset, Study)
+    base.kind: base for base in (Mechanism, PET, Model, Attack, Metric, Dataset, Study, Format)
 }
-SINGULAR = dict(zip(BASES, ("mechanism", "PET", "model", "attack", "metric", "data set", "study"), strict=True))
+SINGULAR = dict(
+    zip(BASES, ("mechanism", "PET", "model", "attack", "metric", "data set", "study", "format"), strict=True)
+)
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,18 @@ def _checked(component: Any, kind: str) -> type[Component]:
         component(**setting)
     if getattr(component, "default", False):
         component()
+    if issubclass(component, Format):
+        _check_format(component())
     return component
+
+
+def _check_format(one: Format) -> None:
+    """Every file is matched against every format, so one that is badly declared must not reach that point."""
+    for ends in (one.suffixes, one.writes):
+        if not isinstance(ends, tuple) or not all(end.startswith(".") and end == end.lower() for end in ends):
+            raise TypeError(f"{type(one).__name__} needs tuples of lower-case suffixes, such as ('.csv',)")
+    if not isinstance(one.signatures, tuple) or not all(isinstance(start, bytes) for start in one.signatures):
+        raise TypeError(f"{type(one).__name__} needs a tuple of bytes as its `signatures`")
 
 
 def _clash(kind: str, name: str, entries: list[Entry]) -> str:

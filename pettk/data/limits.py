@@ -6,7 +6,7 @@ from pettk.base import InputError
 from pettk.data.options import TableOptions
 
 MEGABYTE = 2**20
-LONGEST_LINE = 64 * MEGABYTE
+_LONGEST_LINE = 64 * MEGABYTE
 _BYTES_A_CELL = 4
 _LINES_ABOVE = 10_000
 
@@ -19,20 +19,25 @@ def check_bytes(size: int, source: str, options: TableOptions) -> None:
         )
 
 
-def check_stream(stream: IO[bytes], source: str, options: TableOptions) -> None:
-    """One quick pass that holds nothing, so that a file past a limit is refused before any of it is parsed."""
-    text = stream.read(4) not in (b"PK\x03\x04", b"PAR1")
+def check_unpacked(stream: IO[bytes], source: str, options: TableOptions) -> None:
+    """One quick pass that holds nothing, so that a packed file past the limit is refused before any is parsed."""
+    while stream.read(MEGABYTE):
+        check_bytes(stream.tell(), source, options)
     stream.seek(0)
-    size = lines = unbroken = 0
+
+
+def count_lines(stream: IO[bytes], source: str, options: TableOptions) -> int:
+    """Likewise for text, which is refused if it has far more lines than the limit on rows, or one endless line."""
+    stream.seek(0)
+    lines, unbroken = 1, 0
     while block := stream.read(MEGABYTE):
-        check_bytes(size := size + len(block), source, options)
-        if text:
-            ends = block.count(b"\n") or block.count(b"\r")
-            lines, unbroken = lines + ends, 0 if ends else unbroken + len(block)
-            check_shape(lines - _LINES_ABOVE, 0, source, options)
-            if unbroken >= LONGEST_LINE:
-                raise InputError(f"{source} has a line of over {LONGEST_LINE // MEGABYTE} MB, so it is no table")
+        ends = block.count(b"\n") or block.count(b"\r")
+        lines, unbroken = lines + ends, 0 if ends else unbroken + len(block)
+        check_shape(lines - _LINES_ABOVE, 0, source, options)
+        if unbroken >= _LONGEST_LINE:
+            raise InputError(f"{source} has a line of over {_LONGEST_LINE // MEGABYTE} MB, so it is no table")
     stream.seek(0)
+    return lines
 
 
 def check_shape(rows: int, columns: int, source: str, options: TableOptions) -> None:

@@ -1,11 +1,8 @@
 """A Table back to the user's own columns and formats, as a DataFrame or a file."""
 
-import csv
-import gzip
 import math
 import re
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,57 +10,50 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pettk.base import Column, Floats, InputError, Intervals, Sets, Table
+from pettk.base import Column, Destination, Floats, Format, Intervals, Sets, Table
+from pettk.data.formats.choosing import writer_for
 from pettk.data.loading import Style
 from pettk.data.raw import number_text
 from pettk.data.spelling.dates import is_clock, to_moment, write_date
 from pettk.data.spelling.generalized import named_groups, write_interval, write_set
 
-SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".xlsx")
-
-_FORMULA = re.compile(r"(?![-+]?\d+([.,]\d+)?([eE][-+]?\d+)?( ?[%$€£¥₹])?$)\s*[-=+@]")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
-_EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
 
 
-def check_writable(path: Path, rows: int = 0) -> None:
-    if not path.name.lower().endswith(SUFFIXES):
-        raise InputError(f"cannot tell what format {path.name} should have; end it in {', '.join(SUFFIXES)}")
-    if path.suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:
-        raise InputError(f"an Excel sheet holds {_EXCEL_ROWS:,} rows, not {rows:,}; write .csv or .parquet")
+def check_writable(path: Path, rows: int = 0, names: Sequence[str] = ()) -> None:
+    writer_for(path).check(names, rows)
 
 
 def to_frame(table: Table, style: Style, *, text: bool = False) -> pd.DataFrame:
     """Numbers, dates and truth values with types of their own; or, with `text`, each cell as the source spelt it."""
-    target = Column(name=table.target, kind="categorical", categories=table.classes)
-    series = {table.target: _plain(target, table.labels * 1.0, style, text)} if table.task == "classification" else {}
-    for j, column in enumerate(table.columns):
-        cells = table.generalized.get(column.name)
-        if cells is None or _all_exact(cells):
-            series[column.name] = _plain(column, table.values[:, j], style, text)
+    series = {}
+    for j, column in enumerate(_columns(table)):
+        if _is_generalized(table, column):
+            series[column.name] = _generalized(column, table.generalized[column.name], style, text)
         else:
-            series[column.name] = _generalized(column, cells, style, text)
+            values = table.values[:, j] if j < len(table.columns) else table.labels * 1.0
+            series[column.name] = _plain(column, values, style, text)
     return pd.DataFrame({name: series[name] for name in style.order or filter(None, (*table.names, table.target))})
 
 
-def write_table(table: Table, style: Style, path: Path) -> None:
-    """In the format that the path's suffix names."""
-    check_writable(path, len(table))
-    name = path.name.lower()
-    if name.endswith(".parquet"):
-        to_frame(table, style).to_parquet(path, index=False)
-    elif name.endswith(".xlsx"):
-        _write_excel(to_frame(table, style), path)
-    else:
-        frame = to_frame(table, style, text=True)
-        own = style.delimiter if style.delimiter in (",", ";", "|") else ";" if style.mark == "," else ","
-        with (gzip.open if name.endswith(".gz") else open)(path, "wt", encoding="utf-8", newline="") as file:
-            writer = csv.writer(
-                file, delimiter="\t" if name.endswith((".tsv", ".tsv.gz")) else own, lineterminator="\n"
-            )
-            writer.writerow(map(_inert, frame.columns))
-            columns = [_each(frame[name].fillna("").to_numpy(), _inert) for name in frame.columns]
-            writer.writerows(zip(*columns, strict=True))
+def write_table(table: Table, style: Style, path: Path, chosen: Format | None = None) -> int:
+    """In the format that the path's suffix names. Returns how many cells and names were escaped for spreadsheets."""
+    chosen = chosen or writer_for(path)
+    frame = to_frame(table, style, text=chosen.spelled)
+    chosen.check(list(frame.columns), len(frame))
+    columns = {column.name: column for column in _columns(table) if not _is_generalized(table, column)}
+    delimiter = style.delimiter if style.delimiter in (",", ";", "|") else ";" if style.mark == "," else ","
+    return chosen.write(frame, Destination(path=path, columns=columns, delimiter=delimiter)) or 0
+
+
+def _columns(table: Table) -> list[Column]:
+    """Its columns, and after them a target that holds classes."""
+    target = Column(name=table.target, kind="categorical", categories=table.classes)
+    return [*table.columns, *[target] * (table.task == "classification")]
+
+
+def _is_generalized(table: Table, column: Column) -> bool:
+    return column.name in table.generalized and not _all_exact(table.generalized[column.name])
 
 
 def typed_categories(categories: tuple[str, ...]) -> tuple[Any, ...]:
@@ -71,11 +61,6 @@ def typed_categories(categories: tuple[str, ...]) -> tuple[Any, ...]:
     if all(map(_WHOLE.fullmatch, categories)):
         return tuple(map(int, categories))
     return tuple(category == "True" for category in categories) if {*categories} <= {"False", "True"} else categories
-
-
-def _inert(text: str) -> str:
-    """Text that a spreadsheet would run gets the apostrophe that spreadsheets use to mean "this is text"."""
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _each(values: Any, write: Callable[[Any], Any]) -> Any:
@@ -138,32 +123,3 @@ def _generalized(column: Column, cells: Intervals | Sets, style: Style, text: bo
         write, comma = partial(_written, column, style, text), text and style.mark == ","
         words = [write_interval(cells.low[i], cells.high[i], bool(cells.missing[i]), write, comma) for i in rows]
     return np.array([word or None for word in words], dtype=object)[codes.ravel()]
-
-
-def _write_excel(frame: pd.DataFrame, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
-    for name in frame.columns:
-        if any(isinstance(value, str) and len(value) > _EXCEL_CHARACTERS for value in frame[name].unique()):
-            raise InputError(f"column {name!r} has a cell that is too long for Excel; write .csv or .parquet")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("data")
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            written = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-            # openpyxl would otherwise store text that starts with = as a formula.
-            written.data_type = "s"
-            return written
-        if pd.isna(value):
-            return None
-        if isinstance(value, datetime):
-            day = value.date() if value.time() == datetime.min.time() else value.replace(tzinfo=None)
-            return day if value.year > 1900 else cell(day.isoformat())
-        return value.item() if isinstance(value, np.generic) else value
-
-    sheet.append([cell(name) for name in frame.columns])
-    for row in frame.itertuples(index=False, name=None):
-        sheet.append([cell(value) for value in row])
-    book.save(path)

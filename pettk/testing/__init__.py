@@ -7,6 +7,7 @@ from typing import Any
 
 from pettk.testing.attacks import check_attack
 from pettk.testing.components import check_dataset, check_study
+from pettk.testing.formats import check_format
 from pettk.testing.mechanisms import check_mechanism
 from pettk.testing.metrics import check_metric
 from pettk.testing.models import check_model
@@ -18,6 +19,7 @@ __all__ = [
     "check",
     "check_attack",
     "check_dataset",
+    "check_format",
     "check_mechanism",
     "check_metric",
     "check_model",
@@ -34,6 +36,7 @@ _CHECKS: dict[str, Any] = {
     "metrics": check_metric,
     "datasets": check_dataset,
     "studies": check_study,
+    "formats": check_format,
 }
 
 

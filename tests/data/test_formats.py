@@ -136,3 +136,11 @@ def test_public_tables_lose_nothing(shared_data, name, target, numeric, categori
     assert (kinds.count("numeric"), kinds.count("categorical"), loaded.summary.dropped) == (numeric, categorical, {})
     text = pd.read_csv(shared_data / name, keep_default_na=False, dtype=str)
     assert np.isnan(loaded.table.values).sum() == (text == "?").to_numpy().sum()
+
+
+def test_json_keeps_odd_text_and_long_numbers_apart(read):
+    cells = [r'"a\u0000b"', r'"a\u0000c"', r'"x\ud800"', "12345678901234567", "12345678901234568", "null"]
+    text = "".join(f'{{"x": {cell}, "y": {y}}}\n' for cell in cells for y in (0, 1))
+    assert len(read(text, "t.jsonl", keep="x").table.columns[0].categories) == 5
+    text = "".join(f'{{"x": {cell}, "y": {y}}}\n' for cell in cells[:3] for y in (0, 1))
+    assert len(read(text, "t.jsonl", keep="x").table.columns[0].categories) == 3

@@ -1,1 +1,14 @@
-"""Files to columns of raw cells: one module a format."""
+"""The built-in formats, one module each, and the modules that turn what any format reads into columns of raw cells."""
+
+from pettk.base import Format
+from pettk.data.formats.arff import Arff
+from pettk.data.formats.delimited import Delimited
+from pettk.data.formats.excel import Excel
+from pettk.data.formats.jsonl import JsonLines
+from pettk.data.formats.parquet import Parquet
+from pettk.hookspecs import hookimpl
+
+
+@hookimpl
+def pettk_formats() -> list[type[Format]]:
+    return [Delimited, Excel, Parquet, JsonLines, Arff]

@@ -1,20 +1,19 @@
-"""Weka's ARFF, dense or sparse. SciPy's reader takes neither strings nor sparse rows, which OpenML's files have."""
+"""Weka's ARFF. SciPy's reader takes neither strings nor sparse rows, and liac-arff's takes no dates."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import numpy as np
+from pettk.base import Format, InputError, Source
 
-from pettk.base import InputError
-from pettk.data.formats.text import Text
-from pettk.data.limits import check_shape
-from pettk.data.options import TableOptions
-from pettk.data.raw import Raw, Words, counted, distinct_names
+if TYPE_CHECKING:
+    import pandas as pd
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+)", re.I)
 _VALUE = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})|[^,%]*+)\s*+(,|%.*|$)""")
 _NUMERIC = ("numeric", "real", "integer")
+_NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass
@@ -25,39 +24,45 @@ class _Attribute:
     """What a sparse row means by leaving it out."""
     cells: list[str] = field(default_factory=list)
 
-    def words(self) -> Words:
-        words = replace(Words.of_text(self.cells), nominal=self.kind == "nominal")
-        if self.kind not in _NUMERIC:
-            return words
-        numbers = [word for word in words.words if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word)]
-        return replace(words, typed={word: float(word) for word in numbers})
+    def series(self) -> "pd.Series":
+        import pandas as pd
+
+        if self.kind in _NUMERIC:
+            numbers = {word: float(word) for word in set(self.cells) if _NUMBER.fullmatch(word)}
+            return pd.Series(list(map(numbers.get, self.cells, self.cells)), name=self.name)
+        return pd.Series(self.cells, name=self.name, dtype="category" if self.kind == "nominal" else object)
 
 
-def read_arff(text: Text, options: TableOptions) -> Raw:
-    attributes: list[_Attribute] = []
-    lines: list[int] = []
-    in_data = False
-    for number, line in enumerate(map(str.strip, text.lines()), 1):
-        where = f"{text.name}, line {number}"
-        if not line or line.startswith("%"):
-            continue
-        if in_data:
-            for attribute, cell in zip(attributes, _row(line, attributes, where), strict=True):
-                attribute.cells.append(cell)
-            lines.append(number)
-        elif line.lower().startswith("@data"):
-            in_data = True
-        elif not line.lower().startswith("@relation"):
-            attributes.append(_attribute(line, where))
-        check_shape(len(lines), len(attributes), text.name, options)
-    names, warnings = distinct_names([attribute.name for attribute in attributes], text.name, options.target)
-    return Raw(
-        name=text.name,
-        names=names,
-        column=lambda j: attributes[j].words(),
-        lines=np.array(lines),
-        warnings=(*text.warnings, *warnings),
-    )
+class Arff(Format):
+    """Weka's ARFF, dense or sparse."""
+
+    name = "arff"
+    suffixes = (".arff",)
+
+    def read(self, source: Source) -> "pd.DataFrame":
+        import pandas as pd
+
+        attributes: list[_Attribute] = []
+        lines: list[int] = []
+        in_data = False
+        for number, line in enumerate(map(str.strip, source.lines()), 1):
+            where = f"{source.name}, line {number}"
+            if not line or line.startswith("%"):
+                continue
+            if in_data:
+                for attribute, cell in zip(attributes, _row(line, attributes, where), strict=True):
+                    attribute.cells.append(cell)
+                lines.append(number)
+            elif line.lower().startswith("@data"):
+                in_data = True
+            elif not line.lower().startswith("@relation"):
+                attributes.append(_attribute(line, where))
+            source.check_size(rows=len(lines), columns=len(attributes))
+        if not attributes:
+            return pd.DataFrame()
+        return pd.concat([attribute.series() for attribute in attributes], axis=1).set_axis(
+            pd.Index(lines, name="line")
+        )
 
 
 def _attribute(line: str, where: str) -> _Attribute:
@@ -80,9 +85,7 @@ def _row(line: str, attributes: list[_Attribute], where: str) -> list[str]:
         return cells
     values = _values(line)
     if len(values) != len(attributes):
-        raise InputError(
-            f"{where}: {counted(len(values), 'cell')} where the table has {len(attributes)}; mend that line"
-        )
+        raise InputError(f"{where}: the table has {len(attributes)} cells and this line {len(values)}; mend that line")
     return [_unquoted(value) for value in values]
 
 

@@ -1,34 +1,16 @@
-"""DataFrames, and Parquet by way of them."""
+"""DataFrames to columns of raw cells."""
 
 from dataclasses import replace
 from decimal import Decimal
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pettk.base import Floats, InputError
-from pettk.data.limits import check_bytes, check_shape
+from pettk.data.limits import check_shape
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, Words, distinct_names
-
-
-def read_parquet(stream: IO[bytes], name: str, options: TableOptions) -> Raw:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(stream)
-        about = file.metadata
-        check_shape(about.num_rows, about.num_columns, name, options)
-        check_bytes(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)), name, options)
-        frame = file.read(use_threads=False).to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"{name} is not a sound Parquet file ({type(error).__name__}); export it again") from None
-    if named := [level for level in frame.index.names if level is not None and level not in frame.columns]:
-        frame = frame.reset_index(named)
-    raw = read_frame(frame, name, options)
-    return replace(raw, lines=raw.lines + 1)
 
 
 def read_frame(frame: Any, name: str, options: TableOptions) -> Raw:
@@ -58,8 +40,9 @@ def _cells(series: Any) -> Cells:
         if not (np.abs(values) >= 2**53).any():
             return Numbers(values)
     try:
-        codes, distinct = pd.factorize(series)
-        objects = distinct.tolist()
+        # Among strings alone, pandas compares only as far as a NUL. One cell of another type stops that.
+        codes, distinct = pd.factorize(np.append(series, [None]) if series.dtype == object else series)
+        codes, objects = codes[: len(series)], distinct.tolist()
     except (TypeError, NotImplementedError):
         codes, objects = np.where(series.isna(), -1, np.arange(len(series))), series.tolist()
     if kind == "M" and all(

@@ -1,60 +1,58 @@
-"""JSON Lines: one object a line. One array of objects is read too."""
+"""JSON Lines. pyarrow's reader stops at "N/A" among numbers, and pandas' rounds long whole numbers."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from pettk.base import Format, InputError, Source
 
-from pettk.base import InputError
-from pettk.data.formats.text import Text
-from pettk.data.limits import check_shape
-from pettk.data.options import TableOptions
-from pettk.data.raw import Raw, Words, distinct_names
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def read_jsonl(text: Text, options: TableOptions) -> Raw:
-    array = next(filter(str.strip, text.lines()), "").lstrip().startswith("[")
-    unit = "item" if array else "line"
-    columns: dict[str, list[Any]] = {}
-    lines: list[int] = []
-    for number, record in _records(text, array):
-        if not isinstance(record, dict):
-            raise InputError(f'{text.name}, {unit} {number}: a row is an object, such as {{"age": 30}}')
-        for key, value in _flat(record, ""):
-            cells = columns.setdefault(key, [])
-            if len(cells) > len(lines):
-                raise InputError(f"{text.name}, {unit} {number}: two values are named {key!r}; rename one")
+class JsonLines(Format):
+    """JSON Lines, with one object on each line, or one JSON array of objects."""
+
+    name = "jsonl"
+    suffixes = (".jsonl", ".ndjson", ".json")
+
+    def read(self, source: Source) -> "pd.DataFrame":
+        import pandas as pd
+
+        array = next(filter(str.strip, source.lines()), "").lstrip().startswith("[")
+        unit = "item" if array else "line"
+        columns: dict[str, list[Any]] = {}
+        lines: list[int] = []
+        for number, record in _records(source, array):
+            if not isinstance(record, dict):
+                raise InputError(f'{source.name}, {unit} {number}: a row is an object, such as {{"age": 30}}')
+            for key, value in _flat(record, ""):
+                cells = columns.setdefault(key, [])
+                if len(cells) > len(lines):
+                    raise InputError(f"{source.name}, {unit} {number}: two values are named {key!r}; rename one")
+                cells += [None] * (len(lines) - len(cells))
+                cells.append(value)
+            lines.append(number)
+            source.check_size(rows=len(lines), columns=len(columns))
+        for cells in columns.values():
             cells += [None] * (len(lines) - len(cells))
-            cells.append(value)
-        lines.append(number)
-        check_shape(len(lines), len(columns), text.name, options)
-    names, warnings = distinct_names(list(columns), text.name, options.target)
-    values = list(columns.values())
-    return Raw(
-        name=text.name,
-        names=names,
-        column=lambda j: Words.of_objects(values[j] + [None] * (len(lines) - len(values[j]))),
-        lines=np.array(lines),
-        unit=unit,
-        warnings=(*text.warnings, *warnings),
-    )
+        return pd.DataFrame(columns, index=pd.Index(lines, name=unit), dtype=object, copy=False)
 
 
-def _records(text: Text, array: bool) -> Iterator[tuple[int, Any]]:
+def _records(source: Source, array: bool) -> Iterator[tuple[int, Any]]:
     number = 0
     try:
         if array:
-            yield from enumerate(json.loads("".join(text.lines())), 1)
+            yield from enumerate(json.loads("".join(source.lines())), 1)
             return
-        for number, line in enumerate(text.lines(), 1):
+        for number, line in enumerate(source.lines(), 1):
             if line.strip():
                 yield number, json.loads(line)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{text.name}, line {number or getattr(error, 'lineno', 1)} is not JSON "
+            f"{source.name}, line {number or getattr(error, 'lineno', 1)} is not JSON "
             f"({getattr(error, 'msg', 'too long or too deep')}); write one whole object on each line"
         ) from None
 

@@ -2,32 +2,26 @@
 
 import gzip
 import os
+import warnings
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, cast
 
-from pettk.base import InputError, suggest
-from pettk.data.limits import check_bytes, check_shape, check_stream
+from pettk.base import Format, InputError, PettkError, Unavailable, suggest
+from pettk.data.formats.choosing import reader_for
+from pettk.data.formats.sheets import read_sheets
+from pettk.data.formats.source import OpenFile
+from pettk.data.limits import check_bytes, check_shape, check_unpacked
 from pettk.data.options import TableOptions
 from pettk.data.raw import Raw
-
-_UNREAD = {
-    ".xlsb": "a binary Excel workbook; save it as .xlsx",
-    ".ods": "an OpenDocument spreadsheet; save it as .xlsx",
-    **dict.fromkeys((".zip", ".bz2", ".xz", ".zst", ".7z", ".tar"), "an archive; unpack it first"),
-    **dict.fromkeys(
-        (".sav", ".dta", ".sas7bdat", ".xpt", ".rds", ".rdata", ".feather", ".pkl", ".db", ".sqlite", ".pdf"),
-        "in a format that pettk does not read; export it as CSV or Parquet, or pass a DataFrame",
-    ),
-}
 
 
 def read_source(source: Any, options: TableOptions, known: Collection[str] = ()) -> Raw:
     """`known` are names that the header is expected to hold, besides the target."""
     if isinstance(source, str | os.PathLike):
-        raw = _read_file(Path(source).expanduser(), options, {*known, *filter(None, [options.target])})
+        raw = read_file(Path(source).expanduser(), options, {*known, *filter(None, [options.target])})
     else:
         from pettk.data.formats.frames import read_frame
 
@@ -38,7 +32,7 @@ def read_source(source: Any, options: TableOptions, known: Collection[str] = ())
     return raw
 
 
-def _read_file(path: Path, options: TableOptions, known: set[str]) -> Raw:
+def read_file(path: Path, options: TableOptions, known: set[str], chosen: Format | None = None) -> Raw:
     try:
         if not path.exists():
             beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
@@ -50,41 +44,40 @@ def _read_file(path: Path, options: TableOptions, known: set[str]) -> Raw:
             packed = file.read(2) == b"\x1f\x8b"
         check_bytes(path.stat().st_size, path.name, options)
         with cast(IO[bytes], gzip.open(path)) if packed else path.open("rb") as stream:
-            check_stream(stream, path.name, options)
-            return _read_stream(stream, path.name, options, known)
+            if packed:
+                check_unpacked(stream, path.name, options)
+            return _read_open(OpenFile(path, stream, options), known, chosen)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _read_stream(stream: IO[bytes], name: str, options: TableOptions, known: set[str]) -> Raw:
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
-    magic = stream.read(4)
-    stream.seek(0)
-    if not magic:
-        raise InputError(f"{name} is empty")
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise InputError(f"{name} is an old or password-protected Excel workbook; save it as a plain .xlsx")
-    if suffix in _UNREAD:
-        raise InputError(f"{name} is {_UNREAD[suffix]}")
-    if magic == b"PK\x03\x04" or suffix in (".xlsx", ".xlsm"):
-        from pettk.data.formats.excel import read_excel
+def _read_open(source: OpenFile, known: set[str], chosen: Format | None) -> Raw:
+    if not (start := source.stream.read(64)):
+        raise InputError(f"{source.name} is empty")
+    source.stream.seek(0)
+    chosen = chosen or reader_for(source.path, start)
+    try:
+        # Libraries warn of styles and extensions that do not touch the values.
+        with warnings.catch_warnings(action="ignore"):
+            found = chosen.read(source)
+            if isinstance(found, Sequence):
+                raw = read_sheets(found, source.name, source.options, known)
+            else:
+                from pettk.data.formats.frames import read_frame
 
-        return read_excel(stream, name, options, known)
-    if magic == b"PAR1" or suffix in (".parquet", ".pq"):
-        from pettk.data.formats.frames import read_parquet
-
-        return read_parquet(stream, name, options)
-    from pettk.data.formats.text import decode
-
-    text = decode(stream, name, options)
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        from pettk.data.formats.jsonl import read_jsonl
-
-        return read_jsonl(text, options)
-    if suffix == ".arff":
-        from pettk.data.formats.arff import read_arff
-
-        return read_arff(text, options)
-    from pettk.data.formats.delimited import read_delimited
-
-    return read_delimited(text, options, known)
+                raw = read_frame(found, source.name, source.options)
+                numbered = found.index.name == "line"
+                raw = (
+                    replace(raw, lines=found.index.to_numpy(), unit="line")
+                    if numbered
+                    else replace(raw, lines=raw.lines + 1)
+                )
+    except (PettkError, MemoryError):
+        raise
+    except ImportError as error:
+        raise Unavailable(f"reading {source.name} needs the module {error.name!r}; install it") from None
+    # A damaged file can fail in any layer of a library, and the library's message may quote a cell.
+    except Exception as error:
+        problem = f"{source.name} is not a sound {chosen.name} file ({type(error).__name__})"
+        raise InputError(f"{problem}; export it again") from error
+    return replace(raw, warnings=(*source.warnings, *raw.warnings))

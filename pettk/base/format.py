@@ -1,0 +1,93 @@
+"""File formats: how the bytes of a file become cells, and how a release becomes a file."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, ClassVar, Protocol
+
+from pettk.base.component import Component
+from pettk.base.table import Column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Source(Protocol):
+    """A file that is open for reading."""
+
+    path: Path
+    name: str
+    """What messages call it."""
+    stream: IO[bytes]
+    """Its bytes, unpacked if it is gzipped."""
+    options: Any
+    """The user's table options, such as `encoding`, `delimiter` and `max_rows`."""
+
+    def lines(self) -> Iterator[str]:
+        """Its text from the start, decoded, with every kind of line end made "\\n"."""
+
+    def count_lines(self) -> int:
+        """How many lines its text has, empty ones included. This is quick."""
+
+    def check_size(self, *, rows: int = 0, columns: int = 0, unpacked: int = 0) -> None:
+        """Refuse a table that is past the user's limits. Call it as soon as a size is known; `unpacked` is in bytes."""
+
+    def warn(self, message: str) -> None:
+        """Tell the user of a guess. The message must quote no cell."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
+    """Cells as a person laid them out. pettk finds the header among them, and leaves out titles and totals."""
+
+    rows: Iterable[tuple[int, Sequence[Any]]]
+    """Each row's number in the file, from 1, and its cells. An empty cell is ""."""
+    title: str = ""
+    hidden: bool = False
+    delimiter: str | None = None
+    """Given where the rows are lines of text. Every cell is then a string, and a ragged row is an error."""
+    size: int | None = None
+    """How many rows hold anything, if that is known ahead, so that too long a file is refused unread."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination:
+    """A file to write."""
+
+    path: Path
+    """A temporary name that ends in the one the user gave. It must not be stored in the file."""
+    columns: Mapping[str, Column]
+    """What each column of the frame holds. One that is generalised is text, and is not listed."""
+    delimiter: str = ","
+    """The one that suits the source and its decimal mark."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format(Component):
+    """A kind of file. Every command reads it, and `protect` writes it if it lists `writes`."""
+
+    kind = "formats"
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    """How the names of the files that it reads end, in lower case and with the dot."""
+    signatures: ClassVar[tuple[bytes, ...]] = ()
+    """How such files start, by which one is known under another name."""
+    default: ClassVar[bool] = False
+    """Whether it reads the files that no other format claims."""
+    writes: ClassVar[tuple[str, ...]] = ()
+    """How the names of the files that it writes end."""
+    spelled: ClassVar[bool] = False
+    """Whether `write` is given each cell as text, as the source spelt it, in place of numbers and dates."""
+
+    def read(self, source: Source) -> "pd.DataFrame | Sequence[Sheet]":
+        """The table, or the sheets among which to look for it.
+
+        A DataFrame's index is not read, except that one named "line" gives the line numbers for messages.
+        """
+        raise NotImplementedError
+
+    def check(self, names: Sequence[str], rows: int) -> None:
+        """Raise `InputError` if a file of this format cannot hold such a table. It is called before the PET runs."""
+
+    def write(self, frame: "pd.DataFrame", destination: Destination) -> int | None:
+        """Returns the number of cells and names that it altered so that a spreadsheet would not run them, if any."""
+        raise NotImplementedError
