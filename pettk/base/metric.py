@@ -126,7 +126,7 @@ class AttackMetric(Metric):
     headline: ClassVar[bool] = False
     """Whether it is the one that is shown where there is room for one figure an attack."""
     chance: ClassVar[float | None] = None
-    """What guessing scores."""
+    """What guessing scores. A short table has the metrics that state this."""
 
     def measure(self, guesses: Guesses) -> float:
         raise NotImplementedError

@@ -18,7 +18,7 @@ Predictor: TypeAlias = Callable[[Table], Floats]
 
 @dataclass(frozen=True, kw_only=True)
 class Model(Component):
-    """A classifier or regressor. A PET asks for what it offers, by its tags or its base class, and never for its name."""
+    """A classifier or regressor. A PET asks for what it offers, by its tags or base class, never for its name."""
 
     kind = "models"
     tags: ClassVar[frozenset[str]] = frozenset()

@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -48,7 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0, 1 if a cell failed, 2 for bad input, or 130 after Ctrl-C."""
     words = [*(sys.argv[1:] if argv is None else argv)]  # In this package, `list` is the command.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has ε.
+        # Not every terminal has ε, and CSV brings its own line ends.
+        sys.stdout.reconfigure(errors="backslashreplace", newline="")
     try:
         arguments = build_parser().parse_args(words, argparse.Namespace(words=words))
         for problem in registry().problems:
@@ -61,7 +63,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("pettk: interrupted", file=sys.stderr)
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:
+        # Python would try once more to write what is left, and print a traceback.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 141
+        print(
+            f"pettk: error: {error.filename or 'cannot write the output'}: {error.strerror or error}", file=sys.stderr
+        )
+        return 2
     return status

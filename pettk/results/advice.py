@@ -1,6 +1,8 @@
 """A recommendation in words: the reason, the notes under it, and the command to run next."""
 
 import shlex
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 
 from pettk.base import Estimate
@@ -125,7 +127,7 @@ def command(cell: Cell, data: DataSummary, run: RunSummary) -> str | None:
     # Under --share model the table's own risk was not weighed, so no command here may make one.
     if cell.publishes and run.share != "model":
         words = flags({"data": source or "FILE", **options})
-        return shlex.join(["pettk", "protect", *words, "--pet", *pet.split(), "--out", "protected.csv"])
+        return shell_line(["pettk", "protect", *words, "--pet", *pet.split(), "--out", "protected.csv"])
     options = {"target": data.target, **options, "pet": pet}
     options = {name: value for name, value in options.items() if value is not None}
     table = repr(source) if source else "data"
@@ -134,6 +136,11 @@ def command(cell: Cell, data: DataSummary, run: RunSummary) -> str | None:
     # A scikit-learn classifier's label is the call that builds it, not a spec.
     model = model if model.startswith(f"{cell.model}(") else repr(model)
     return f"pettk.private_model({table}, {keywords}, model={model})"
+
+
+def shell_line(words: Sequence[str]) -> str:
+    """Quoted for this system's shell. cmd.exe does not know single quotes."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def above(value: float, limit: float) -> str:

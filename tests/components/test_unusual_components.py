@@ -10,6 +10,7 @@ import pytest
 
 import pettk
 from pettk.api import PET, Attack, AttackMetric, Guarantee, Model, Release, ReleaseMetric, UtilityMetric
+from pettk.base.pickling import pickled
 from pettk.components.specs import resolve_one
 from pettk.testing import example_table
 from pettk_plugins.classifiers.baseline import Majority
@@ -70,7 +71,7 @@ def test_a_metric_that_is_better_when_lower_does_not_rank_the_cells():
         def measure(self, predictions):
             return np.mean(predictions.predicted != predictions.labels)
 
-    assert run(metrics=[Error], repeats=1).run.headline == "balanced-accuracy"
+    assert run(metrics=[Error], repeats=1).run.headline == "auc"
 
 
 @pytest.mark.parametrize("when", ["fit", "predict"])
@@ -166,5 +167,5 @@ def test_a_class_made_at_run_time_is_described_the_same_after_it_was_pickled(ins
     install("maker", source)
     before = pettk.describe("made")
     assert [parameter["default"] for parameter in before[0]["parameters"]] == [None, "3"]
-    cloudpickle.loads(cloudpickle.dumps(resolve_one("pets", "made level=1")))
+    cloudpickle.loads(pickled(resolve_one("pets", "made level=1")))
     assert pettk.describe("made") == before

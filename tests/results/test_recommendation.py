@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import pettk
 from pettk.api import Guarantee, InputError
 from pettk.base.estimates import Draws, Estimate
 from pettk.data.summary import DataSummary
@@ -13,7 +14,7 @@ from pettk.risk.records import DPCheck, Exposure, Risk
 
 METRIC = "balanced-accuracy"
 DATA = DataSummary(rows=1000, target="y", classes={"a": 700, "b": 300}, columns={"x": "numeric"})
-RUN = RunSummary(headline=METRIC, majority={METRIC: 0.5}, data_arguments=("--data", "my file.csv", "--target", "y"))
+RUN = RunSummary(headline=METRIC, majority={METRIC: 0.5}, data_options={"data": "my file.csv", "target": "y"})
 DP = Guarantee(kind="dp", epsilon=1, delta=0, neighbours="replace", caveats=("bounds-from-data",))
 
 
@@ -159,12 +160,18 @@ def test_a_thin_margin_is_said():
 
 def test_the_command_survives_a_shell():
     words = shlex.split(advise(cell(0.7)).command)
-    assert words == ["pettk", "protect", *RUN.data_arguments, "--pet", "pet", "k=5", "--out", "protected.csv"]
+    assert words == [
+        "pettk",
+        "protect",
+        "--data",
+        "my file.csv",
+        *["--target", "y", "--pet", "pet", "k=5", "--out", "protected.csv"],
+    ]
 
 
 def test_the_call_for_a_model_reads_the_table_as_the_run_did():
-    flags = (*RUN.data_arguments, "--schema", "a=b.toml", "--header", "3", "--missing=-9")
-    calls = [advise(cell(0.7, publishes=False), run=replace(RUN, data_arguments=w)).command for w in (flags, ())]
+    given = RUN.data_options | {"schema": "a=b.toml", "header": 3, "missing": "-9"}
+    calls = [advise(cell(0.7, publishes=False), run=replace(RUN, data_options=w)).command for w in (given, {})]
     assert calls == [
         "pettk.private_model('my file.csv', target='y', schema='a=b.toml', header=3, missing='-9', pet='pet k=5', "
         "model='forest')",
@@ -179,7 +186,7 @@ def test_a_figure_just_over_the_limit_does_not_read_as_equal_to_it():
 @pytest.mark.parametrize("options", [{"max_risk": -0.1}, {"max_risk": 5}, {"max_risk": float("nan")}, {"require": "x"}])
 def test_bad_limits_are_refused(options):
     with pytest.raises(InputError, match=r"--max-risk|--require"):
-        advise(cell(0.7), **options)
+        pettk.evaluate(**options)
 
 
 def test_rounding_does_not_lift_a_constant_guess_above_the_majority_class():

@@ -43,6 +43,17 @@ def cluster(probe, tmp_path):
             process.wait()
 
 
+def assert_forgotten(client):
+    def held(dask_worker):
+        return [*dask_worker.data, *(name for name in dask_worker.plugins if name.startswith("pettk"))]
+
+    for _ in range(600):
+        if not any(client.run(held).values()):
+            return
+        time.sleep(0.1)
+    pytest.fail("the table stayed on a worker")
+
+
 def test_a_cluster_agrees_with_inline_survives_a_death_and_names_a_lacking_worker(cluster, probe, figures, tmp_path):
     client, add_worker = cluster
     address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
@@ -66,8 +77,19 @@ def test_a_cluster_agrees_with_inline_survives_a_death_and_names_a_lacking_worke
     assert len(client.nthreads()) == 1
     assert not remote.failed
     assert figures(remote) == figures(pettk.evaluate(table, **settings, jobs=1))
-    kept = client.run(lambda dask_worker: [name for name in dask_worker.plugins if name.startswith("pettk")])
-    assert list(kept.values()) == [[]], "the table stayed on a worker"
+    assert_forgotten(client)
+
+    waiting = (
+        f"import pettk, pettk.testing as t; pettk.evaluate(t.example_table(81), **{settings}, scheduler={address!r})"
+    )
+    probe.log.with_suffix(".log.go").unlink()
+    probe()
+    with subprocess.Popen([sys.executable, "-c", waiting]) as driver:
+        while not any("hang" in line for line in probe()) and driver.poll() is None:
+            time.sleep(0.05)
+        driver.terminate()
+    probe.log.with_suffix(".log.go").touch()
+    assert_forgotten(client)
 
     add_worker("bare", PYTHONPATH="")
     client.wait_for_workers(2, timeout=120)

@@ -17,11 +17,12 @@ def print_audit(found: Audit) -> None:
         style="bold",
     )
     metrics = [metric for metric in flagged("metrics", "default") if isinstance(metric, AttackMetric)]
+    metrics = [metric for metric in metrics if metric.chance is not None]
     metrics.sort(key=lambda metric: not metric.headline)
     table = plain_table("attack", *(figure_column(metric.label, 16) for metric in metrics))
     for name, figures in found.attacks.items():
         table.add_row(name, *(_figure(figures.get(metric.label)) for metric in metrics))
-    table.add_row("by chance", *("" if one.chance is None else f"{one.chance:.2f}" for one in metrics), style="dim")
+    table.add_row("by chance", *(f"{one.chance:.2f}" for one in metrics), style="dim")
     console.print(table)
     for name, reason in found.skipped.items():
         console.print(f"{name} {'FAILED' if name in found.errors else 'gave no figure'}: {reason}")

@@ -1,14 +1,13 @@
 """Tasks on Dask distributed."""
 
 import threading
-import uuid
+import warnings
 from collections.abc import Mapping, Set
 from concurrent.futures import Future
-from contextlib import suppress
 from importlib import import_module
 
 import cloudpickle
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker
 
 from pettk.base import InputError
 from pettk.base.pickling import pickled
@@ -30,15 +29,17 @@ class Cluster(Workers):
 
     def __init__(self, context: Context, address: str, plugins: Mapping[str, str]) -> None:
         super().__init__(context)
-        self._name = f"pettk-{uuid.uuid4().hex}"
         try:
             self._client = Client(address, timeout=_PATIENCE, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         try:
             self._check({"pettk": "pettk", **plugins}, address)
-            # A worker plugin reaches each worker once, also one that joins later or is restarted.
-            self._client.register_plugin(_Shared(context), name=self._name)
+            # As a task's result, the table is made again if its worker dies, and is dropped when this client goes,
+            # however it ends.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._shared = self._client.submit(cloudpickle.loads, pickled(context), pure=False)
         except BaseException:
             self._client.close()
             raise
@@ -46,14 +47,12 @@ class Cluster(Workers):
         self.slots = 2 * len(self._client.nthreads())
 
     def submit(self, task: Task, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
-        return self._executor.submit(_run, self._name, pack(task), pickled((inputs, wanted)))
+        return self._executor.submit(_run, self._shared, pack(task), pickled((inputs, wanted)))
 
     def explain(self, error: BaseException) -> str:
         return "every Dask worker that tried it died" if isinstance(error, KilledWorker) else super().explain(error)
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
     def _check(self, plugins: Mapping[str, str], address: str) -> None:
@@ -69,18 +68,11 @@ class Cluster(Workers):
                     raise InputError(f"the Dask worker {worker} has another version of {package!r}; install this one")
 
 
-class _Shared(WorkerPlugin):
-    def __init__(self, context: Context) -> None:
-        self.context = context
-
-
 def _remote_hash(module: str) -> str:
     import_module(module)
     return source_hash(module)
 
 
-def _run(name: str, task: bytes, arguments: bytes) -> dict[str, Outcome]:
-    shared = get_worker().plugins[name]
-    assert isinstance(shared, _Shared)
+def _run(context: Context, task: bytes, arguments: bytes) -> dict[str, Outcome]:
     with _turn:
-        return execute(shared.context, cloudpickle.loads(task), *cloudpickle.loads(arguments))
+        return execute(context, cloudpickle.loads(task), *cloudpickle.loads(arguments))

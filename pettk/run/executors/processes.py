@@ -101,8 +101,12 @@ def _start(context: Context, parent: int) -> None:
 
 def _follow(parent: int) -> None:
     """A worker holds the table, so it must not outlive a run that was killed."""
-    while os.name != "posix" or os.getppid() == parent:
-        time.sleep(0.5)
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        driver = psutil.Process(parent)
+        while driver.is_running() and driver.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)
 
 
