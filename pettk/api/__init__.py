@@ -32,7 +32,7 @@ from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
 from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
 from pettk.components.differentiable import Differentiable, GradientRule
-from pettk.data import read_table
+from pettk.data import broken_rules, read_table
 from pettk.hookspecs import hookimpl
 from pettk.report.results import Results
 from pettk.results.records import Cell
@@ -99,6 +99,7 @@ __all__ = [
     "TargetScale",
     "Unavailable",
     "UtilityMetric",
+    "broken_rules",
     "current_device",
     "data_folder",
     "fit_estimator",

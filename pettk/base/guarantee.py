@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 CAVEATS = {
-    "bounds-from-data": "Bounds or categories were read from the rows, and the guarantee does not cover them. "
-    "Declare them in a schema to lift this.",
+    "bounds-from-data": "Bounds, categories, classes or formats were read from the rows, and the guarantee does not "
+    "cover them. Declare them in a schema to lift this.",
+    "kinds-from-data": "Which columns were left out, which hold numbers, dates or categories, and how those are "
+    "written, was read from the rows. The guarantee does not cover these choices.",
     "labels-unprotected": "The labels are used as they are; the guarantee covers the features only.",
     "epsilon-per-value": "ε covers one value, not one row: a row's ε is up to that times the number of columns.",
     "floating-point-noise": "The noise is drawn in floating point, whose last bits can leak more than ε allows.",
@@ -81,3 +83,8 @@ class Guarantee:
     def explained(self) -> list[str]:
         """The caveats as sentences."""
         return [CAVEATS.get(caveat, caveat) for caveat in self.caveats]
+
+
+def for_group(epsilon: float, delta: float, rows: int) -> tuple[float, float]:
+    """Group privacy: the (ε, δ) that holds when this many rows change together."""
+    return rows * epsilon, min(1.0, rows * math.exp(min((rows - 1) * epsilon, 600)) * delta)

@@ -33,6 +33,8 @@ class PET(Component):
     """Whether the released table is meant to be shared. If so, it is attacked as well as the model."""
     row_wise: ClassVar[bool] = False
     """Whether each row is protected on its own, so that test rows can be released apart from training rows."""
+    synthesizes: ClassVar[bool] = False
+    """Whether it makes new rows from any table. It then learns from columns in which the table's rules cannot break."""
     default_model: ClassVar[str | None] = None
     """The spec of the model to use where the user names none."""
     promise: ClassVar[str] = "none"
@@ -41,6 +43,8 @@ class PET(Component):
     """Whether this is the unprotected baseline, which every run includes."""
     panel: ClassVar[tuple[Mapping[str, Any], ...]] = ()
     """The settings at which it joins a run that names no PET."""
+    reserve: ClassVar[tuple[Mapping[str, Any], ...]] = ()
+    """For a PET that is too slow for the panel: the settings at which it joins a run that requires its guarantee."""
     stack_size: ClassVar[int] = 1
     """How many rounds `release_many` should get at once."""
 

@@ -20,10 +20,10 @@ def generator(*parts: object) -> np.random.Generator:
 
 
 def fingerprint(table: Table) -> str:
-    """SHA-256 of a table's cells and of all that is declared about them."""
+    """SHA-256 of a table's cells and of their columns. Stored results hold it, so it must not change."""
     about = digest(table.columns, table.classes, table.target, table.quasi_identifiers, table.sensitive)
-    hashed = hashlib.sha256(digest(about, table.classes_declared, table.rules).encode())
-    for array in (table.values, table.labels, table.persons):
+    hashed = hashlib.sha256(about.encode())
+    for array in (table.values, table.labels):
         hashed.update(np.ascontiguousarray(array).data)
     return hashed.hexdigest()
 

@@ -63,6 +63,11 @@ class Intervals:
     def take(self, rows: Ints | Bools) -> "Intervals":
         return Intervals(self.low[rows], self.high[rows], self.missing[rows])
 
+    @property
+    def exact(self) -> Bools:
+        """Which cells are one value, or can only be missing."""
+        return np.isnan(self.low) | ((self.low == self.high) & ~self.missing)
+
     def points(self) -> Floats:
         """Midpoints; the finite end of a half-open interval; NaN for `*`."""
         low = np.where(np.isfinite(self.low), self.low, self.high)
@@ -82,6 +87,11 @@ class Sets:
 
     def take(self, rows: Ints | Bools) -> "Sets":
         return Sets(self.holds[rows], self.missing[rows])
+
+    @property
+    def exact(self) -> Bools:
+        """Which cells are one category, or can only be missing."""
+        return self.holds.sum(axis=1) + self.missing == 1
 
     def points(self) -> Floats:
         """The code where a set is one category, and NaN elsewhere."""
@@ -114,6 +124,8 @@ class Table:
     """Whose each row is, as a number, if the user named a column in `--group`. A release never has this."""
     classes_declared: bool = True
     """False if the list of classes was read from the rows."""
+    rare_below: int = 5
+    """A category that fewer people hold is blanked before a PET publishes the table."""
     rules: tuple[Any, ...] = ()
     """What the user's schema declares of every row, such as that one column is the sum of two others."""
 
@@ -177,6 +189,12 @@ class Table:
         if name not in self.names:
             raise InputError(f"column {name!r} is not among the features; {suggest(name, self.names)}")
         return self.names.index(name)
+
+    def holders(self, codes: Floats | Ints, size: int) -> Ints:
+        """For each code from 0 to `size` - 1, how many people have it in some row."""
+        known = codes >= 0
+        pairs = np.unique(self.persons[known] * size + codes[known].astype(np.int64))
+        return np.bincount(pairs % max(size, 1), minlength=size)
 
     def take(self, rows: Ints | Bools) -> "Table":
         """These rows, with the columns as they are."""

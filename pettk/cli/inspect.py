@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from pettk.workflows.inspect import Inspection, Seen
 
 _SHOWN = 5
+_MOST_RULES = 25
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="FILE", help="CSV, TSV, Excel, Parquet, JSON Lines or ARFF")
+    parser.add_argument("data", metavar="FILE", help="the table, in any format that pettk reads")
     add_format(parser)
     parser.add_argument("--write-schema", metavar="FILE.toml", help="write a schema to edit and pass as --schema")
     parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
@@ -69,6 +70,15 @@ def _print(found: "Inspection") -> None:
     console.print(table)
     if {"identifier", "free text"}.intersection(data.dropped.values()):
         console.print("\nTo use a column that was set aside, name it with --keep.")
+    if found.rules:
+        console.print("\nRules that synthetic rows will keep (a DP method keeps only those that a schema declares):")
+    for rule in found.rules[:_MOST_RULES]:
+        notes = "; declared" * rule["declared"] + f"; broken by {rule['broken_by']:,} of the rows" * bool(
+            rule["broken_by"]
+        )
+        console.print(f"- {_safe(rule['words'])}{notes}")
+    if len(found.rules) > _MOST_RULES:
+        console.print(f"- and {len(found.rules) - _MOST_RULES} more, which --format json lists")
 
 
 def _values(seen: "Seen") -> str:

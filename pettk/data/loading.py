@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Column, Floats, Guarantee, InputError, Ints, Table
+from pettk.base import UNKNOWN, Budget, Column, Floats, Guarantee, InputError, Ints, Table
 from pettk.base.tasks import IN_WORDS
 from pettk.data.formats.opening import read_source
 from pettk.data.inference.checks import group_warnings, table_warnings
 from pettk.data.inference.columns import Feature, declare, read_feature
 from pettk.data.inference.conventions import Conventions
+from pettk.data.inference.person_numbers import person_warnings
 from pettk.data.inference.target import ONE_CLASS, Target, read_target
 from pettk.data.options import TableOptions
 from pettk.data.raw import Raw, counted
+from pettk.data.rules.declared import with_rules
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
 from pettk.data.spelling.categories import codes_of, merged
 from pettk.data.summary import DataSummary
+from pettk.data.undeclared import undeclared
 
 WIDE = 100
 """From this many features, values are float32."""
@@ -46,14 +49,26 @@ class Loaded:
     style: Style = field(default_factory=Style)
     cuts: tuple[float, ...] | None = None
     """Where a numeric target was cut into classes."""
+    caveats: tuple[str, ...] = ()
+    """What the rows decided, for a DP guarantee."""
+    swayed: tuple[str, ...] = ()
+    """What must be declared before any DP guarantee can hold."""
+    spent: Budget = field(default_factory=lambda: Budget(0.0))
+    """What it cost to find the domains privately."""
 
     def qualified(self, guarantee: Guarantee) -> Guarantee:
         """With the caveats that come from how the table was read, which a PET cannot know of."""
-        added = {
-            "bounds-from-data": guarantee.kind == "dp" and not self.table.classes_declared,
-            "rows-not-people": guarantee.kind != "none" and guarantee.unit == "row" and self.table.people is not None,
-        }
-        return guarantee.with_caveats(*(caveat for caveat, applies in added.items() if applies))
+        if guarantee.kind == "dp":
+            guarantee = guarantee.with_caveats(*self.caveats)
+        per_row = guarantee.kind != "none" and guarantee.unit == "row" and self.table.people is not None
+        return guarantee.with_caveats(*["rows-not-people"] * per_row)
+
+    def public_style(self) -> Style:
+        """For a DP release: no unit or decimal mark that only the cells of a declared column gave."""
+        public = {name for name, said in self.declared.items() if said.public and said.unit is None}
+        affixes = {name: unit for name, unit in self.style.affixes.items() if name not in public}
+        mark = self.style.mark if self.style.delimiter else self.options.decimal or "."
+        return replace(self.style, affixes=affixes, mark=mark)
 
 
 def load_table(source: Any, options: TableOptions, *, varied_target: bool = True, exact: bool = False) -> Loaded:
@@ -68,7 +83,11 @@ def load_table(source: Any, options: TableOptions, *, varied_target: bool = True
         raise InputError("the table does not fit in this machine's memory; take a sample of its rows") from None
     if varied_target:
         _check_target(loaded.table)
-    ungrouped = group_warnings(raw, loaded.summary.dropped) if loaded.table.people is None else []
+    ungrouped = (
+        (group_warnings(raw, loaded.summary.dropped) or person_warnings(loaded.table))
+        if loaded.table.people is None
+        else []
+    )
     summary = replace(loaded.summary, warnings=(*loaded.summary.warnings, *ungrouped, *table_warnings(loaded.table)))
     return replace(loaded, summary=summary)
 
@@ -125,6 +144,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         affixes={feature.column.name: feature.affixes for feature in features if any(feature.affixes)},
     )
     columns = tuple(feature.column for feature in features)
+    swayed = tuple(feature.swayed for feature in features if feature.swayed and feature.column.declared)
     table = Table(
         columns=columns,
         values=_side_by_side(features),
@@ -134,7 +154,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         people=None if options.group is None else _groups(options.group, source),
         classes_declared=target.declared,
     )
-    table = _with_roles(table.narrowed(), options, dropped)
+    table = with_rules(_with_roles(table.narrowed(), options, dropped), schema.rules, warnings)
     summary = _summary(table, dropped, None if raw.in_memory else raw.name, [*warnings, *source.warnings])
     return Loaded(
         table=table,
@@ -144,6 +164,8 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         declared=declared,
         style=style,
         cuts=target.cuts,
+        caveats=undeclared(table, dropped, declared, options, text=raw.delimiter is not None),
+        swayed=swayed,
     )
 
 
@@ -200,6 +222,8 @@ def _groups(name: str, source: Conventions) -> Ints:
 
 
 def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str]) -> Table:
+    if "rare_below" in options.given():
+        table = replace(table, rare_below=options.rare_below)
     for name in (*(options.quasi_identifiers or ()), options.sensitive):
         if name is not None and name in dropped:
             raise InputError(f"column {name!r} is set aside ({dropped[name]}), so it can have no other role")
@@ -271,9 +295,10 @@ def _from_table(table: Table, schema: Schema) -> Loaded:
             quasi_identifiers=known or None,
             sensitive=None if table.sensitive in dropped else table.sensitive,
         )
-    table = _with_roles(table, options, dropped)
+    table = with_rules(_with_roles(table, options, dropped), schema.rules, warnings)
     summary = _summary(table, dropped, None, [*warnings, *table_warnings(table)])
-    return Loaded(table=table, summary=summary, row_numbers=np.arange(len(table)), options=options)
+    caveats = ("bounds-from-data",) * (not table.declared)
+    return Loaded(table=table, summary=summary, row_numbers=np.arange(len(table)), options=options, caveats=caveats)
 
 
 def _declared_in(table: Table, name: str, declared: Declaration, warnings: list[str]) -> Table:

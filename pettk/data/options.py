@@ -54,6 +54,7 @@ class TableOptions(Options):
     bins: int | Sequence[float] | None = option(
         None, "N|A,B", "make classes of a numeric target: N of equal size, or cut at A,B (or at A.0)", read=_bins
     )
+    rare_below: int = option(5, "N", "blank a category that fewer people hold before publishing", at_least=1)
     sheet: str | None = option(None, "NAME", "the Excel sheet (default: the one that has the target)", read=_name)
     header: int | None = option(None, "LINE", "the line that holds the column names; 0 if none does", at_least=0)
     encoding: str | None = option(None, "NAME", "such as utf-8 or cp1252")

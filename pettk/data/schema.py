@@ -12,7 +12,8 @@ from typing import Any
 from pettk.base import InputError, suggest
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean, number_text
-from pettk.data.spelling.dates import read_date
+from pettk.data.spelling.dates import read_date, write_date
+from pettk.data.spelling.numbers import read_number
 
 FORMAT = 1
 
@@ -23,8 +24,8 @@ STORED_OPTIONS = (
     *("sheet", "header", "encoding", "delimiter", "decimal", "date_order", "missing"),
 )
 _KEYS = {
-    "numeric": ("bounds", "nullable", "decimals", "bands"),
-    "date": ("bounds", "nullable", "bands"),
+    "numeric": ("bounds", "nullable", "decimals", "unit", "bands"),
+    "date": ("bounds", "nullable", "format", "bands"),
     "categorical": ("categories", "nullable", "hierarchy"),
     **dict.fromkeys(SET_ASIDE, ()),
 }
@@ -37,8 +38,11 @@ class Declaration:
     kind: str | None = None
     bounds: tuple[float, float] | None = None
     categories: tuple[str, ...] | None = None
-    nullable: bool = False
+    nullable: bool | None = None
     decimals: int | None = None
+    unit: tuple[str, str] | None = None
+    """What is written before and after each number."""
+    format: str | None = None
     hierarchy: Mapping[str, tuple[str, ...]] | None = None
     bands: tuple[tuple[float, ...], ...] | None = None
 
@@ -52,6 +56,7 @@ class Schema:
     options: TableOptions
     """The options that were given, and for the rest those of the file."""
     columns: Mapping[str, Declaration] = field(default_factory=dict)
+    rules: tuple[str, ...] = ()
 
 
 def read_schema(options: TableOptions) -> Schema:
@@ -74,7 +79,10 @@ def _schema(stored: dict[str, Any], options: TableOptions) -> Schema:
     version = stored.pop("format", 1)
     if type(version) is not int or not 1 <= version <= FORMAT:
         raise InputError(f"it is of format {version!r} and this pettk reads up to {FORMAT}; upgrade pettk")
-    _check_keys(stored, (*STORED_OPTIONS, "columns"), "")
+    _check_keys(stored, (*STORED_OPTIONS, "columns", "rules"), "")
+    rules = stored.pop("rules", [])
+    if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):
+        raise InputError('rules is a list of text, such as ["discharged >= admitted"]')
     columns = stored.pop("columns", {})
     if not isinstance(columns, dict) or not all(isinstance(entry, dict) for entry in columns.values()):
         raise InputError("give each column a section of its own, such as [columns.age]")
@@ -88,7 +96,7 @@ def _schema(stored: dict[str, Any], options: TableOptions) -> Schema:
             declarations[clean(name)] = _declaration(entry)
         except InputError as error:
             raise InputError(f"column {name!r}: {error}") from None
-    return Schema(options, declarations)
+    return Schema(options, declarations, tuple(rules))
 
 
 def _check_keys(entry: Mapping[str, Any], allowed: Collection[str], context: str) -> None:
@@ -101,7 +109,7 @@ def _declaration(entry: dict[str, Any]) -> Declaration:
     _check_keys(entry, [declared.name for declared in fields(Declaration)], "")
     kind = entry.pop("kind", None) or _implied_kind(entry)
     if kind is None:
-        return Declaration()
+        return Declaration(nullable=entry.get("nullable"))
     if not isinstance(kind, str) or kind not in _KEYS:
         raise InputError(f"there is no kind {kind!r}; {suggest(str(kind), _KEYS)}")
     if kind in SET_ASIDE:
@@ -111,6 +119,10 @@ def _declaration(entry: dict[str, Any]) -> Declaration:
         raise InputError("nullable is true or false")
     if type(places := entry.get("decimals", 0)) is not int or not 0 <= places <= 15:
         raise InputError("decimals is a whole number from 0 to 15")
+    if "unit" in entry:
+        entry["unit"] = _unit(entry["unit"])
+    if "format" in entry:
+        _check_format(entry["format"])
     if "bounds" in entry:
         entry["bounds"] = _points(entry["bounds"], kind, "bounds")
         if len(entry["bounds"]) != 2 or entry["bounds"][0] > entry["bounds"][1]:
@@ -131,9 +143,24 @@ def _declaration(entry: dict[str, Any]) -> Declaration:
 def _implied_kind(entry: dict[str, Any]) -> str | None:
     if "categories" in entry or "hierarchy" in entry:
         return "categorical"
-    if isinstance(bounds := entry.get("bounds"), list) and any(isinstance(end, datetime.date) for end in bounds):
+    bounds = entry.get("bounds")
+    if "format" in entry or (isinstance(bounds, list) and any(isinstance(end, datetime.date) for end in bounds)):
         return "date"
     return "numeric" if entry.keys() - {"nullable"} else None
+
+
+def _unit(text: Any) -> tuple[str, str]:
+    before, mark, after = str(text).partition("#")
+    if not mark or read_number(f"{before}1{after}", ".") != (1, (before, after)):
+        raise InputError('unit shows a cell with # for its number, such as "# kg", "$#" or "#"')
+    return before, after
+
+
+def _check_format(form: Any) -> None:
+    # The 13th, so that the order of day and month shows.
+    written = write_date(19_735.75, form) if isinstance(form, str) else ""
+    if not (read_date(written, "dmy") or read_date(written, "mdy")):
+        raise InputError('format is a way of writing dates that pettk can read, such as "%d/%m/%Y" or "%Y-%m-%d %H:%M"')
 
 
 def _list(value: Any, key: str) -> list[Any]:
@@ -164,12 +191,18 @@ def _labels(values: Any, key: str) -> tuple[str, ...]:
 def _hierarchy(entry: Any) -> dict[str, tuple[str, ...]]:
     if not isinstance(entry, dict) or not entry:
         raise InputError('a hierarchy has a line for each category, such as Lyon = ["France", "Europe"]')
+    for category, path in entry.items():
+        if not path or (isinstance(path, list) and not all(str(group).strip() for group in path)):
+            raise InputError(f"the hierarchy of {category!r} has a gap; name a group at each level")
     paths = {
         clean(category): _labels([path] if isinstance(path, str) else path, f"the hierarchy of {category!r}")
         for category, path in entry.items()
     }
-    if len({len(path) for path in paths.values()}) > 1:
-        raise InputError("every category of a hierarchy needs the same number of levels")
+    short, full = (pick(paths, key=lambda category: len(paths[category])) for pick in (min, max))
+    if len(paths[short]) < len(paths[full]):
+        raise InputError(
+            f"the hierarchy has a gap: {short!r} has fewer levels than {full!r}, and needs the same number"
+        )
     parents: dict[tuple[int, str], str] = {}
     for path in paths.values():
         for level, (group, parent) in enumerate(pairwise(path)):

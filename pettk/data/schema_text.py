@@ -8,7 +8,9 @@ import tomlkit
 
 from pettk.base import Column
 from pettk.data.loading import Loaded, kind_of
-from pettk.data.schema import FORMAT, SET_ASIDE, STORED_OPTIONS
+from pettk.data.rules.finding import rules_of
+from pettk.data.rules.kinds import Fixed
+from pettk.data.schema import FORMAT, SET_ASIDE, STORED_OPTIONS, Declaration
 from pettk.data.spelling.dates import to_moment
 
 _INTRODUCTION = """\
@@ -16,7 +18,7 @@ _INTRODUCTION = """\
 #
 # The lines below that start with # show what was seen in the rows, so keep this file as private as the table.
 # Remove the # only once a line says what you knew without the rows, such as the limits of a scale or a full list of
-# codes. That makes the column's domain public; when all are, the bounds-from-data caveat is lifted.
+# codes. That makes the column's domain public; once no such line is left, a DP guarantee needs no caveat about it.
 #
 # Kinds are numeric, categorical and date, or identifier, text and ignore, which set a column aside.
 """
@@ -26,34 +28,58 @@ _EXAMPLES = {"target": "COLUMN", "quasi_identifiers": ["COLUMN", "COLUMN"], "sen
 def schema_text(loaded: Loaded) -> str:
     table = loaded.table
     lines = [_INTRODUCTION, _entry("format", FORMAT)]
+    seen = {"decimal": loaded.style.mark} | ({"task": table.task} if table.task == "regression" else {})
     for key in STORED_OPTIONS:
         if (value := getattr(loaded.options, key)) is not None:
             lines.append(_entry(key, value))
         elif key in _EXAMPLES:
             lines.append(f"## {_entry(key, _EXAMPLES[key])}")
+        elif key in seen:
+            lines.append(f"# {_entry(key, seen[key])}")
+    if written := [rule.text for rule in table.rules if rule.written]:
+        lines.append(_entry("rules", written))
+    if found := [rule.text for rule in rules_of(table) if rule not in table.rules and not isinstance(rule, Fixed)]:
+        lines += [
+            "## The rows obey these rules. A DP method keeps one only if you list it under `rules`.",
+            *(f"##   {_value(text)}," for text in found),
+        ]
     for column in table.columns:
-        lines += ["", f"[columns.{_key(column.name)}]", *_column(column)]
+        lines += ["", f"[columns.{_key(column.name)}]", *_column(column, loaded)]
     kinds = {reason: kind for kind, reason in SET_ASIDE.items()}
     for name, reason in loaded.summary.dropped.items():
         if reason in kinds:
             lines += ["", f"[columns.{_key(name)}]", _entry("kind", kinds[reason])]
-    if (declared := loaded.declared.get(table.target)) and declared.kind == "categorical":
-        lines += ["", f"[columns.{_key(table.target)}]", _entry("kind", "categorical")]
-        lines += [_entry("categories", table.classes)] * declared.public
-    elif table.target in (loaded.options.keep or ()):
-        lines += ["", f"[columns.{_key(table.target)}]", _entry("kind", "categorical")]
+    if table.task == "classification":
+        lines += ["", f"[columns.{_key(table.target)}]", *_target(loaded)]
     return "\n".join(lines) + "\n"
 
 
-def _column(column: Column) -> Iterator[str]:
+def _target(loaded: Loaded) -> Iterator[str]:
+    table = loaded.table
+    declared = loaded.declared.get(table.target, Declaration())
+    if loaded.cuts is None:
+        yield _entry("kind", "categorical")
+        yield "# " * (not declared.public) + _entry("categories", table.classes)
+    unlabelled = bool(len(table) <= loaded.row_numbers[-1])
+    yield "# " * (declared.nullable is None) + _entry("nullable", declared.nullable or unlabelled)
+
+
+def _column(column: Column, loaded: Loaded) -> Iterator[str]:
+    declared = loaded.declared.get(column.name, Declaration())
     yield _entry("kind", kind_of(column))
     domain = [
         _entry("bounds", _points(column, column.bounds)) if column.numeric else _entry("categories", column.categories),
         _entry("nullable", column.nullable),
     ]
-    if kind_of(column) == "numeric" and column.decimals is not None:
-        domain.append(_entry("decimals", column.decimals))
     yield from (line if column.declared else f"# {line}" for line in domain)
+    if column.date_format:
+        yield "# " * (declared.format is None) + _entry("format", column.date_format)
+    elif column.numeric:
+        yield "# " * (declared.decimals is None) + _entry(
+            "decimals", 15 if column.decimals is None else column.decimals
+        )
+        if unit := loaded.style.affixes.get(column.name):
+            yield "# " * (declared.unit is None) + _entry("unit", "#".join(unit))
     if column.bands:
         yield _entry("bands", [_points(column, level) for level in column.bands])
     for category, path in (column.hierarchy or {}).items():

@@ -12,6 +12,7 @@ from pettk.base.files import write_text
 from pettk.base.jsonable import Plain, plain
 from pettk.data.loading import Loaded, kind_of, load_table
 from pettk.data.options import TableOptions
+from pettk.data.rules.finding import rows_that_break, rules_of
 from pettk.data.spelling.dates import is_clock, write_date
 from pettk.data.summary import DataSummary
 from pettk.results.records import FORMAT
@@ -35,10 +36,17 @@ class Inspection(Plain):
 
     data: DataSummary
     features: dict[str, Seen]
+    rules: tuple[dict[str, Any], ...] = ()
+    """The rules that the rows obey: each as `text` for a schema, in `words`, and how many it is `broken_by`."""
     _loaded: Loaded = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, "data": plain(self.data), "features": plain(self.features)}
+        return {
+            "format": FORMAT,
+            "data": plain(self.data),
+            "features": plain(self.features),
+            "rules": plain(self.rules),
+        }
 
     def to_schema(self) -> str:
         """TOML for `schema=`. What was only seen in the rows is in comments, and so is not declared public."""
@@ -60,7 +68,16 @@ def inspect(data: Any, *, target: str | None = None, **table_options: Any) -> In
     loaded = load_table(data, TableOptions.of({"target": target, **table_options}), varied_target=False)
     table = loaded.table
     features = {column.name: _seen(column, table.values[:, j]) for j, column in enumerate(table.columns)}
-    return Inspection(data=loaded.summary, features=features, _loaded=loaded)
+    rules = tuple(
+        {
+            "text": rule.text,
+            "words": rule.words,
+            "declared": rule in table.rules,
+            "broken_by": int(rows_that_break(rule, table).sum()),
+        }
+        for rule in rules_of(table)
+    )
+    return Inspection(data=loaded.summary, features=features, rules=rules, _loaded=loaded)
 
 
 def _seen(column: Column, values: Floats) -> Seen:

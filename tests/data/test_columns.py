@@ -163,8 +163,7 @@ def test_labels(read):
 
 def test_a_continuous_target_can_be_binned(read):
     frame = pd.DataFrame({"x": np.arange(90) % 7, "y": np.arange(90) + 0.5})
-    with pytest.raises(InputError, match=r"classifiers.*--bins"):
-        read(frame)
+    assert read(frame).table.truth.tolist() == frame.y.tolist()
     assert list(read(frame, bins=3).summary.classes.values()) == [30, 30, 30]
     assert read(frame, bins="18,65").summary.classes == {"<18": 18, "[18, 65)": 47, ">=65": 25}
     assert len(read(pd.DataFrame({"x": 1, "y": np.arange(1000) % 100})).table.classes) == 100
@@ -181,13 +180,15 @@ def test_warnings_of_leaks_and_duplicates(read):
 
 def test_the_group_is_no_feature(read):
     loaded = read("who,x,y\nb,1,0\na,2,1\nb,3,0\n,4,1\n,5,0\n", group="who")
-    assert (loaded.table.names, loaded.groups.tolist()) == (("x",), [1, 0, 1, 2, 3])
+    assert (loaded.table.names, loaded.table.people.tolist()) == (("x",), [1, 0, 1, 2, 3])
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target": None}, "--target"),
+        ({"target": None, "task": "regression"}, "--target"),
+        ({"task": "regression"}, "holds text"),
+        ({"target": "age", "task": "regression", "bins": 2}, "one of them"),
         ({"target": "smokr"}, "did you mean 'smoker'"),
         ({"quasi_identifiers": "age,cty"}, "did you mean 'city'"),
         ({"quasi_identifiers": "age", "sensitive": "age"}, "both"),

@@ -21,7 +21,7 @@ def test_format_1_opens(read, people):
     assert (table.classes, table.identifying, table.sensitive) == (("yes", "no"), ("age", "city"), "smoker")
     assert [table.classes[label] for label in table.labels] == people.y.tolist()
     assert table.take(table.labels == 0).narrowed().columns == table.columns
-    assert len(set(loaded.groups)) == 120
+    assert len(set(table.people)) == 120
 
 
 def test_a_written_schema_declares_nothing_until_it_is_edited(read, assert_same, people, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from statistics import median
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class Feature:
     values: Floats
     mark: str | None = None
     affixes: tuple[str, str] = ("", "")
+    swayed: str | None = None
+    """Why one row could have changed how all the others were read, although the column is declared."""
 
 
 def read_feature(name: str, cells: Cells, source: Conventions, declared: Declaration, keep: bool) -> Feature | str:
@@ -45,7 +48,7 @@ def read_feature(name: str, cells: Cells, source: Conventions, declared: Declara
         if infinite := int(np.isinf(cells.values).sum()):
             _warn_of_strays(name, infinite, source.raw.where(int(np.isinf(cells.values).argmax())), "number", source)
         feature = _numeric(name, np.where(np.isinf(cells.values), np.nan, cells.values), Reading(np.zeros(0)))
-    elif NESTED in cells.words:
+    elif NESTED in cells.words and kind is None:
         return "nested values"
     else:
         feature = _from_words(
@@ -53,6 +56,8 @@ def read_feature(name: str, cells: Cells, source: Conventions, declared: Declara
         )
     if isinstance(feature, str):
         return feature
+    if declared.unit is not None:
+        feature = replace(feature, affixes=declared.unit)
     if not keep and np.isnan(feature.values).all():
         return "empty"
     if feature.column.numeric and not feature.column.date_format:
@@ -69,7 +74,7 @@ def read_feature(name: str, cells: Cells, source: Conventions, declared: Declara
 
 
 def _from_words(name: str, cells: Words, source: Conventions, declared: Declaration, keep: bool) -> Feature | str:
-    if reading := find_measure(name, cells, source, declared.kind):
+    if reading := find_measure(name, cells, source, declared):
         source.accept(reading)
         values = reading.values[cells.codes]
         stray = np.isnan(reading.values)
@@ -77,7 +82,7 @@ def _from_words(name: str, cells: Words, source: Conventions, declared: Declarat
             stray[cells.words.index("")] = False
         if stray.any():
             noun = "date" if reading.date_format else "number"
-            if declared.kind and np.isnan(values).all():
+            if declared.kind and np.isnan(values).all() and not declared.nullable:
                 raise InputError(f"column {name!r} is declared {declared.kind} but holds no {noun}; mend the schema")
             _warn_of_strays(name, int(cells.counts[stray].sum()), source.first(cells, stray), noun, source)
         return _numeric(name, values, reading)
@@ -88,12 +93,18 @@ def _from_words(name: str, cells: Words, source: Conventions, declared: Declarat
     return Feature(Column(name=name, kind="categorical", categories=categories), codes)
 
 
-def find_measure(name: str, cells: Words, source: Conventions, kind: str | None) -> Reading | None:
+def find_measure(name: str, cells: Words, source: Conventions, declared: Declaration) -> Reading | None:
     """The words as numbers or dates, if that is what they are."""
-    if kind is not None:
-        if kind == "categorical":
-            return None
-        return source.dates(name, cells) if kind == "date" else _with_limits(name, cells, source)[0]
+    if declared.kind == "categorical":
+        return None
+    if declared.kind == "numeric":
+        return _with_limits(name, cells, source, declared.unit)[0]
+    if declared.kind == "date":
+        if declared.format is None:
+            return source.dates(name, cells)
+        order = source.options.date_order or ("mdy" if declared.format.startswith("%m") else "dmy")
+        reading = source.dates(name, cells, order)
+        return replace(reading, date_format=declared.format)
     if cells.nominal or not any(cells.words):
         return None
     sample = [word for word in cells.words[:60] if word]
@@ -112,13 +123,15 @@ def find_measure(name: str, cells: Words, source: Conventions, kind: str | None)
     return reading if _mostly_read(cells, reading if measured else exact) else None
 
 
-def _with_limits(name: str, cells: Words, source: Conventions) -> tuple[Reading, Bools]:
+def _with_limits(
+    name: str, cells: Words, source: Conventions, unit: tuple[str, str] | None = None
+) -> tuple[Reading, Bools]:
     """Numbers, with <5 and 90+ as 5 and 90: as missing, the lowest and highest values would be lost. Which are such."""
     found = [] if cells.plain else [_LIMIT.fullmatch(word) for word in cells.words]
     if not any(found):
-        return source.numbers(name, cells), np.zeros(len(cells.words), dtype=bool)
+        return source.numbers(name, cells, unit), np.zeros(len(cells.words), dtype=bool)
     bare = [match[1] or match[2] if match else word for match, word in zip(found, cells.words, strict=True)]
-    reading = source.numbers(name, replace(cells, words=bare))
+    reading = source.numbers(name, replace(cells, words=bare), unit)
     limits = np.array(list(map(bool, found))) & ~np.isnan(reading.values)
     if count := int(cells.counts[limits].sum()):
         said = (
@@ -153,7 +166,9 @@ def _are_codes(name: str, cells: Words) -> bool:
         return True
     if "," in text and re.search(r"\n\d\d?(,\d\d?){2,}\n", text):
         return True
-    return "." not in text and bool(re.search(r"\n\d{16,}\n", text))
+    # Amounts that large differ in length, and account numbers do not.
+    lengths = [len(word) for word in cells.words if word]
+    return "." not in text and bool(re.search(r"\n\d{16,}\n", text)) and max(lengths) - median(lengths) <= 1
 
 
 def _mostly_read(cells: Words, reading: Reading) -> bool:
@@ -180,7 +195,7 @@ def _numeric(name: str, values: Floats, reading: Reading) -> Feature:
     if reading.date_format and places:
         places = None
     column = Column(name=name, kind="numeric", decimals=places, date_format=reading.date_format)
-    return Feature(column, values + 0.0, reading.mark, reading.affixes)
+    return Feature(column, values + 0.0, reading.mark, reading.affixes, reading.swayed)
 
 
 def read_categories(
@@ -208,6 +223,10 @@ def read_categories(
 def _as_declared(feature: Feature, declared: Declaration, source: Conventions) -> Feature:
     if declared.decimals is not None:
         feature = replace(feature, values=feature.values.round(declared.decimals))
+    if declared.format is not None:
+        whole = "%M" not in declared.format
+        column = replace(feature.column, decimals=0 if whole else None)
+        feature = replace(feature, column=column, values=np.floor(feature.values) if whole else feature.values)
     return replace(feature, column=declare(feature.column, feature.values, declared, source.warnings))
 
 
@@ -224,13 +243,13 @@ def declare(column: Column, values: Floats, declared: Declaration, warnings: lis
     if declared.public:
         if not declared.nullable and np.isnan(values).any():
             raise InputError(f"column {name!r} has missing values; add `nullable = true` to it in the schema")
-        column = replace(column, declared=True, nullable=declared.nullable)
+        column = replace(column, declared=True, nullable=bool(declared.nullable))
     if declared.hierarchy is not None:
         keys = list(declared.hierarchy)
         found = codes_of(column.categories, keys)
         if absent := [repr(column.categories[code]) for code in np.flatnonzero(found == UNKNOWN)]:
             listed = ", ".join(absent[:5]) + (f" and {len(absent) - 5} more" if len(absent) > 5 else "")
-            raise InputError(f"column {name!r}: its hierarchy lacks {listed}; give each category a line")
+            raise InputError(f"column {name!r}: its hierarchy has a gap: it lacks {listed}; give each category a line")
         paths = (declared.hierarchy[keys[int(code)]] for code in found)
         column = replace(column, hierarchy=dict(zip(column.categories, paths, strict=True)))
     return replace(column, bands=declared.bands) if declared.bands is not None else column

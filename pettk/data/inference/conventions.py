@@ -33,6 +33,8 @@ class Reading:
     warning: str | None = None
     doubt: str | None = None
     """Why the values cannot be trusted. It is an error only if the column is used as numbers."""
+    swayed: str | None = None
+    """What the user must declare, since here one row could change how all the others are read."""
 
 
 class Conventions:
@@ -89,7 +91,8 @@ class Conventions:
             "list the true spellings of missing with --missing"
         )
 
-    def numbers(self, name: str, cells: Words) -> Reading:
+    def numbers(self, name: str, cells: Words, unit: tuple[str, str] | None = None) -> Reading:
+        """A cell in another unit than `unit`, or than most cells have, is not read."""
         words = cells.words
         values = read_plain(words) if cells.plain else None
         if values is not None:
@@ -117,11 +120,16 @@ class Conventions:
         weights: Counter[tuple[str, str]] = Counter({("", ""): 0})
         for i in np.flatnonzero(~np.isnan(values)).tolist():
             weights[affixes[i]] += int(cells.counts[i])
-        usual = max(weights, key=lambda key: (weights[key], key))
+        usual = unit or max(weights, key=lambda key: (weights[key], key))
         # 3 months and 3 years are not one number.
         units = {("", ""), (usual[0].strip(), usual[1].strip())}
         values[[(before.strip(), after.strip()) not in units for before, after in affixes]] = np.nan
-        return Reading(np.where(np.isinf(values), np.nan, values), mark, usual, warning=warning, doubt=doubt)
+        swayed = None
+        if unit is None and len({(before.strip(), after.strip()) for before, after in weights} - {("", "")}) > 1:
+            swayed = f"column {name!r} has several units; declare its `unit` in the schema"
+        elif self.options.decimal is None and self.raw.delimiter is None and mark == "," and either.any():
+            swayed = f"column {name!r} seems to have decimal commas; say so with --decimal"
+        return Reading(np.where(np.isinf(values), np.nan, values), mark, usual, None, warning, doubt, swayed)
 
     def _settle_mark(self, name: str, cells: Words, either: Bools) -> tuple[str, str | None, str | None]:
         """The decimal mark of a column whose numbers all look like 1.234 or 1,234; a warning; a doubt."""

@@ -29,7 +29,7 @@ _ID = re.compile(r"(?:^| )(?:id|identifier)$|^id ")
 _SERIAL = re.compile(r"(?:^| )(?:no|nr|num|nbr|number|code|key|ref|serial)$|\w{4}nr$|nummer$|^(?:index|row|unnamed 0)$")
 _MEASURE = re.compile(
     r"\b(?:year|age|day|week|month|time|timestamp|date|epoch|created|updated|"
-    r"amount|price|income|revenue|population|score|count)s?\b"
+    r"amount|price|income|revenue|population|score|count|salary|total|cost|value|balance|size|byte|sale|volume)s?\b"
 )
 _NOTES = re.compile(r"\b(?:notes?|comments?|remarks?|description|text|feedback|narrative|message)\b")
 _CONTACT = re.compile(
@@ -101,7 +101,7 @@ def words_aside(name: str, cells: Words) -> str | None:
         return FREE_TEXT if length >= 4 else IDENTIFIER
     if _CLINICAL.search(name) and not _ID.search(name) and length < 2 and share <= 0.9:
         return None
-    if are_names(sample) or (distinct > 10 and all(map(_SERIAL_TEXT.fullmatch, sample))):
+    if are_names(name, dict(present)) or (distinct > 10 and all(map(_SERIAL_TEXT.fullmatch, sample))):
         return IDENTIFIER
     if (share > 0.9 and distinct >= 10) or (share > 0.5 and distinct > 50):
         if all(map(_PAIR.fullmatch, sample)):

@@ -32,8 +32,12 @@ class Target:
 
 def read_target(name: str, cells: Cells, source: Conventions, declared: Declaration, keep: bool) -> Target:
     words = source.without_missing(name, cells.as_words(), declared.categories or ())
-    if not any(words.words) or NESTED in words.words:
+    if not any(words.words) or (NESTED in words.words and not declared.public):
         raise InputError(f"the target {name!r} holds no labels; choose another --target")
+    if declared.nullable is False and "" in words.words:
+        raise InputError(
+            f"the target {name!r} has rows with no value; set `nullable = true` in the schema to drop them"
+        )
     task, bins = source.options.task, source.options.bins
     if bins is not None:
         if task == "regression":
@@ -50,7 +54,7 @@ def read_target(name: str, cells: Cells, source: Conventions, declared: Declarat
 
 def _guess(name: str, cells: Words, source: Conventions) -> Literal["classification", "regression"]:
     distinct, rows = sum(map(bool, cells.words)), len(cells.codes)
-    reading = find_measure(name, cells, source, None) if distinct >= _SCALE else None
+    reading = find_measure(name, cells, source, Declaration()) if distinct >= _SCALE else None
     if reading is not None and reading.date_format is None:
         values = np.unique(reading.values[~np.isnan(reading.values)])
         whole = bool((values == values.round()).all())
@@ -69,12 +73,15 @@ def _guess(name: str, cells: Words, source: Conventions) -> Literal["classificat
 
 
 def _numbers(name: str, cells: Words, source: Conventions, declared: Declaration) -> Target:
-    reading = find_measure(name, replace(cells, nominal=False), source, "numeric")
+    reading = find_measure(name, replace(cells, nominal=False), source, Declaration(kind="numeric"))
     readable = 0 if reading is None else cells.counts[~np.isnan(reading.values)].sum()
     if declared.kind not in (None, "numeric") or 2 * readable <= cells.counts[[*map(bool, cells.words)]].sum():
         raise InputError(f"a regression predicts numbers, and the target {name!r} holds text; leave --task out")
-    feature = read_feature(name, cells, source, replace(declared, kind="numeric"), keep=True)
+    feature = read_feature(name, cells, source, replace(declared, kind="numeric", nullable=True), keep=True)
     assert isinstance(feature, Feature)
+    if declared.nullable is False and np.isnan(feature.values).any():
+        raise InputError(f"the target {name!r} has cells that are no number; set `nullable = true` to drop their rows")
+    feature = replace(feature, column=replace(feature.column, nullable=False))
     return Target(ONE_CLASS, feature.values * 0, numbers=feature)
 
 

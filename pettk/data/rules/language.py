@@ -1,0 +1,159 @@
+"""The small language of a schema's `rules`. It is parsed here, and never run as code."""
+
+import re
+from dataclasses import replace
+
+from pettk.base import Column, InputError, suggest
+from pettk.data.rules.kinds import (
+    WEEKDAYS,
+    Condition,
+    Fixed,
+    Hours,
+    Implication,
+    Off,
+    Order,
+    Rule,
+    Sheet,
+    Sum,
+    Weekdays,
+    named,
+)
+from pettk.data.spelling.categories import coder
+from pettk.data.spelling.dates import read_date
+
+_TOKEN = re.compile(
+    r"""\s*(`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|'[^']*'|\d+\.?\d*(?:[eE][-+]?\d+)?(?!\w)|\w+|[<>=!]=|\S)"""
+)
+_COMPARISONS = ("<", "<=", ">", ">=")
+
+
+def parse_rule(text: str, sheet: Sheet) -> Rule:
+    """`sheet` has the columns that the rule may name."""
+    parser = _Parser(text, sheet)
+    try:
+        rule = parser.rule()
+        parser.expect("")
+    except InputError as error:
+        raise InputError(f"the rule {text!r}: {error}") from None
+    return replace(rule, written=True)
+
+
+class _Parser:
+    def __init__(self, text: str, sheet: Sheet) -> None:
+        self.tokens, self.sheet = [*_TOKEN.findall(text), "", ""], sheet
+
+    def take(self, *wanted: str) -> str | None:
+        return self.tokens.pop(0) if self.tokens[0] in wanted else None
+
+    def expect(self, *wanted: str) -> str:
+        if (token := self.take(*wanted)) is None:
+            expected = " or ".join(word or "its end" for word in wanted)
+            raise InputError(f"expected {expected}, and found {self.tokens[0] or 'nothing more'}")
+        return token
+
+    def rule(self) -> Rule:
+        if self.take("off"):
+            self.expect(":")
+            if not self.tokens[1]:
+                return Off(what=self.take("all") or named(self.column().name))
+            return Off(what=self.rule().text)
+        if self.take("if"):
+            when = self.condition()
+            self.expect("then")
+            return Implication(when=when, then=self.condition())
+        if self.tokens[1] == "of":
+            return self.calendar()
+        first = self.column()
+        operator = self.expect("==", "fixes", *_COMPARISONS)
+        if operator == "fixes":
+            return Fixed(child=first.name, parent=self.column().name, pairs=())
+        self.need(first.numeric, f"{first.name!r} is no number or date")
+        if operator == "==":
+            return self.total(first)
+        second = self.measure(first)
+        later, earlier = (first, second) if operator[0] == ">" else (second, first)
+        return Order(later=later.name, earlier=earlier.name, strict=len(operator) == 1)
+
+    def total(self, total: Column) -> Sum:
+        terms, constant = [], 0.0
+        sign: str | None = self.take("-") or "+"
+        while sign:
+            if self.tokens[0][:1].isdigit() and self.tokens[0] not in self.sheet.columns:
+                constant += float(f"{sign}1") * self.number()
+            else:
+                terms.append((int(f"{sign}1"), self.measure(total).name))
+            sign = self.take("+", "-")
+        self.need(bool(terms), "a sum needs a column on its right")
+        return Sum(total=total.name, terms=tuple(terms), constant=constant)
+
+    def calendar(self) -> Rule:
+        part, _, column = self.expect("hour", "weekday"), self.expect("of"), self.column()
+        self.need(bool(column.date_format), f"{column.name!r} is no date")
+        if part == "weekday":
+            self.expect("in")
+            days = self.listed(Column(name=part, kind="categorical", categories=WEEKDAYS))
+            return Weekdays(name=column.name, days=tuple(sorted(WEEKDAYS.index(str(day)) for day in days)))
+        _, start, _, end = self.expect("from"), self.number(), self.expect("to"), self.number()
+        self.need({start, end} <= {*range(25)} and start % 24 != end % 24, "give two different hours from 0 to 24")
+        return Hours(name=column.name, start=int(start), end=int(end))
+
+    def condition(self) -> Condition:
+        column = self.column()
+        operator = self.expect("is", "==", "!=", "in", "not", *_COMPARISONS)
+        if operator == "is":
+            negated, _ = self.take("not"), self.expect("missing")
+            return Condition(column.name, "not in" if negated else "in")
+        if operator in ("in", "not"):
+            return Condition(
+                column.name, f"not {self.expect('in')}" if operator == "not" else "in", self.listed(column)
+            )
+        self.need(column.numeric or operator in ("==", "!="), f"the categories of {column.name!r} have no order")
+        shown = self.tokens[0][1:-1] if column.date_format else None
+        return Condition(
+            column.name, {"==": "in", "!=": "not in"}.get(operator, operator), (self.value(column),), shown
+        )
+
+    def listed(self, column: Column) -> tuple[str | float, ...]:
+        self.expect("[")
+        values = [self.value(column)]
+        while self.take(","):
+            values.append(self.value(column))
+        self.expect("]")
+        return tuple(values)
+
+    def value(self, column: Column) -> str | float:
+        if column.numeric and not column.date_format:
+            return self.number()
+        token = self.tokens.pop(0) if self.tokens[0] else ""
+        word = re.sub(r"\\(.)", r"\1", token[1:-1]) if token[:1] in "\"'" else token
+        if column.date_format:
+            if not (date := read_date(word, "dmy")):
+                raise InputError(f'{word!r} is no date; write one as "2024-01-31"')
+            return date.days
+        code = coder(column.categories)(word)
+        self.need(code >= 0, f"{word!r} is no category of {column.name!r}; {suggest(word, column.categories)}")
+        return column.categories[int(code)]
+
+    def number(self) -> float:
+        sign = self.take("-") or ""
+        self.need(bool(re.fullmatch(r"[\d.]+([eE][-+]?\d{1,2})?", self.tokens[0])), "expected a number")
+        return float(sign + self.tokens.pop(0))
+
+    def column(self) -> Column:
+        token, columns = self.tokens[0], self.sheet.columns
+        name = token[1:-1].replace("``", "`") if token.startswith("`") else token
+        self.need(
+            name in columns, f"there is no column {name!r}; {suggest(name, columns)} Put odd names in `backticks`."
+        )
+        self.tokens.pop(0)
+        return columns[name]
+
+    def measure(self, beside: Column) -> Column:
+        column = self.column()
+        self.need(column.numeric and column is not beside, f"{column.name!r} must be another number or date")
+        return column
+
+    @staticmethod
+    def need(condition: bool, otherwise: str) -> None:
+        if not condition:
+            raise InputError(otherwise)
