@@ -6,20 +6,22 @@ from pathlib import Path
 from pettk.base import InputError
 from pettk.cli.flags import add_options, keywords, spec
 from pettk.data.options import TableOptions
+from pettk.protocol.settings import Handover
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", required=True, metavar="FILE", help="the real table")
     add("--pet", required=True, nargs="+", action="append", metavar=("NAME", "KEY=VALUE"), help="one PET, one setting")
-    add("--out", required=True, type=Path, metavar="FILE", help=".csv, .tsv, .parquet or .xlsx")
-    add("--overwrite", action="store_true", help="replace the output and its side file if they exist")
+    add("--out", required=True, type=Path, metavar="FILE", help="its suffix names the format, such as .csv or .xlsx")
+    add_options(parser, Handover)
     add_options(parser, TableOptions)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from pettk.report.terminal.console import print_warnings
-    from pettk.workflows.protect import protect, side_file
+    from pettk.results.statement import side_file
+    from pettk.workflows.protect import protect
 
     if len(arguments.pet) > 1:
         raise InputError("--pet is given more than once; protect applies one PET")
@@ -27,15 +29,31 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.data,
         pet=spec(arguments.pet[0]),
         out=arguments.out,
-        overwrite=arguments.overwrite,
-        **keywords(arguments, TableOptions),
+        **keywords(arguments, Handover, TableOptions),
     )
     print_warnings(protected.warnings)
     print(f"Wrote {arguments.out}, and {side_file(arguments.out).name} beside it.")
     print(f"PET: {protected.pet}")
     if protected.dropped:
         print("Left out:", ", ".join(f"{name!r} ({reason})" for name, reason in protected.dropped.items()))
+    if checks := protected.checks:
+        if checks.unchanged_columns:
+            print("Released unchanged:", ", ".join(map(repr, checks.unchanged_columns)))
+        if checks.blanked_cells:
+            print(f"Suppressed: {checks.blanked_cells:,} cells of rare categories (see --rare-below).")
+        print(
+            f"Checked: {checks.copied_rows:,} rows copy a unique real row, {checks.shared_combinations:,} share one's "
+            f"quasi-identifiers, {checks.impossible_rows:,} break a rule."
+        )
+    if protected.escaped_cells:
+        print(f"Escaped: {protected.escaped_cells:,} cells start with an apostrophe, so that no spreadsheet runs them.")
+    if risk := protected.risk:
+        print(f"Measured risk: {risk.value:.3f} (up to {risk.high:.3f}), from {arguments.evidence}")
     print(f"Guarantee: {protected.statement['summary']}")
     for sentence in filter(None, [protected.guarantee.note, *protected.guarantee.explained()]):
         print(f"  - {sentence}")
+    if "bounds-from-data" in protected.guarantee.caveats and not arguments.find_domain:
+        print("To lift the caveat with no schema, --find-domain 0.2 spends a fifth of ε on finding the domains.")
+    if protected.total:
+        print(f"Recorded in {arguments.record}. {protected.total['summary']}")
     return 0

@@ -1,5 +1,6 @@
 """The settings of a run, checked before anything is read or trained."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -64,3 +65,23 @@ class AuditSettings(Options):
     attacks: Any = option(None, SPECS, "an attack (default: all that apply)")
     most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)
     seed: int = option(0, "N", "for the attacks' own randomness", at_least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handover(Options):
+    """How to sign the release off."""
+
+    evidence: str | None = option(
+        None, "RESULTS_JSON", "confirm that this table and setting were evaluated there", read=os.fspath
+    )
+    record: str | None = option(
+        None, "FILE.json", "add an internal entry there, with the ε spent so far", read=os.fspath
+    )
+    find_domain: float | None = option(
+        None,
+        "SHARE",
+        "spend this share of ε on finding the bounds and categories that no schema declares",
+        above=0,
+        below=1,
+    )
+    overwrite: bool = option(False, "", "replace the output and its side file if they exist", read=bool)

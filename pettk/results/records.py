@@ -36,6 +36,8 @@ class RunSummary:
     """For the recipient's metrics, the value past which a release is called weak."""
     majority: dict[str, float] = field(default_factory=dict)
     """The utility of a guess, such as always predicting the majority class, by metric."""
+    date: str | None = None
+    """The day of the run, as 2031-01-31. Results of the first release have none."""
     versions: dict[str, str] = field(default_factory=dict)
     command: str | None = None
     data_arguments: tuple[str, ...] = ()
@@ -152,6 +154,11 @@ class Record(Plain):
         for index in (advice.cell, advice.closest, *advice.frontier, *advice.ties):
             if index is not None and not 0 <= index < len(self.cells):
                 raise ValueError(f"the recommendation names cell {index}, and there are {len(self.cells)} cells")
+
+    @property
+    def understates_table_risk(self) -> bool:
+        """Whether a table's risk comes from the first release, whose attacks did not count released values."""
+        return self.run.date is None and any(cell.table_risk for cell in self.cells)
 
     @property
     def failed(self) -> bool:

@@ -1,5 +1,6 @@
 """`pettk.evaluate`: data and components in, results out."""
 
+import datetime
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from pettk.base import Component, InputError, RecipientMetric, Table, Unavailable, suggest
 from pettk.base.jsonable import plain
 from pettk.base.options import flags, taking
-from pettk.base.seeds import fingerprint
+from pettk.base.seeds import digest, fingerprint
 from pettk.base.tasks import IN_WORDS
 from pettk.components.specs import result_name
 from pettk.data.options import TableOptions
@@ -88,7 +89,7 @@ class _Run:
         self.graph = build_graph(
             self.context,
             self.cells,
-            fingerprint=str(self.data.fingerprint),
+            fingerprint=digest(self.data.fingerprint, table.classes_declared, table.rules, table.rare_below),
             share=self.choices.share,
             most_exposed=settings.most_exposed,
         )
@@ -114,6 +115,7 @@ class _Run:
                 if isinstance(metric, RecipientMetric) and metric.weak is not None
             },
             majority=majority_figures(self.context, self.choices.metrics),
+            date=datetime.date.today().isoformat(),
             versions=installed_versions(self._classes()),
             data_arguments=tuple(flags(data_options)),
             data_options=plain(data_options),

@@ -26,7 +26,7 @@ from pettk.data.spelling.categories import codes_of
 from pettk.data.writing import typed_categories
 from pettk.protocol.choices import default_model, resolve_models
 from pettk.protocol.releases import make_releases
-from pettk.workflows.protect import load_whole, published
+from pettk.protocol.whole import load_whole, published
 
 
 class PrivateClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,28 +1,39 @@
 """`pettk.protect`: one PET on the whole table, and the file to hand over."""
 
-import json
 import os
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pettk.base import PET, Guarantee, InputError, Table
-from pettk.base.files import replacing
+import numpy as np
+
+from pettk.base import PET, Guarantee, InputError, Model, Table
+from pettk.base.files import sha256
 from pettk.base.jsonable import plain
+from pettk.base.options import taking
 from pettk.base.seeds import secure_generator
-from pettk.base.tasks import why_not
 from pettk.components.specs import resolve_one
-from pettk.data.loading import Loaded, Style, load_table
+from pettk.data.loading import Loaded, Style
 from pettk.data.options import TableOptions
 from pettk.data.sources import load_data
 from pettk.data.writing import check_writable, to_frame, write_table
+from pettk.protocol.checks import Checks, examine, warnings_about, warnings_from
 from pettk.protocol.releases import make_releases
+from pettk.protocol.settings import Handover
+from pettk.protocol.whole import load_whole as load_whole
+from pettk.protocol.whole import prepare
+from pettk.protocol.whole import published as published
+from pettk.results.evidence import find_evidence
+from pettk.results.ledger import append_entry, cells_hash
+from pettk.results.output import Output
+from pettk.results.records import Record
+from pettk.results.statement import statement
+from pettk.results.stored import read_results
+from pettk.risk.records import Risk
 
 if TYPE_CHECKING:
     import pandas as pd
-
-FORMAT = 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,123 +47,109 @@ class Protected:
     dropped: dict[str, str]
     """The columns that were left out, with why."""
     warnings: tuple[str, ...]
-    """About the real table, for its holder only."""
-    _table: Table = field(repr=False)
-    _style: Style = field(repr=False)
+    """About the real table and the release, for the table's holder only."""
+    checks: Checks | None = None
+    """What the release gives away on its face."""
+    escaped_cells: int = 0
+    """How many cells got an apostrophe, so that no spreadsheet runs them."""
+    risk: Risk | None = None
+    """As `evidence` measured it."""
+    total: dict[str, Any] | None = None
+    """The (ε, δ) that `record` shows to be spent on this table so far, with a `summary` in words."""
+    _table: Table | None = field(default=None, repr=False)
+    _style: Style = field(default_factory=Style, repr=False)
 
     def to_frame(self) -> "pd.DataFrame":
         """The protected rows, shuffled, in the source's columns. Generalised cells are text."""
+        if self._table is None:
+            raise InputError("a model was protected and no table; open it with pettk.load_model")
         return to_frame(self._table, self._style)
 
 
+@taking(Handover, beside=TableOptions)
 def protect(
     data: Any,
     *,
     pet: Any,
     target: str | None = None,
     out: str | os.PathLike[str] | None = None,
-    overwrite: bool = False,
+    settings: Handover,
     **table_options: Any,
 ) -> Protected:
-    """Apply one PET to the whole table, with noise from the operating system's entropy.
+    """Apply one PET to the whole table, with noise from a cryptographic generator, and check the result.
 
-    `data` and the table options are those of `evaluate`. With `out`, the rows are written there, as CSV, TSV, Parquet
-    or Excel, and the PET, its guarantee and its caveats to `out` + ".json". Each call spends the privacy budget anew.
+    `data` and the table options are those of `evaluate`. With `out`, the rows are written there, in the format that its
+    suffix names, and the PET, its guarantee and its caveats to `out` + ".json". Each call spends the privacy budget
+    anew. The other arguments are the flags of `pettk protect`.
     """
-    options = TableOptions.of({"target": target, **table_options})
+    options = TableOptions(target=target, **table_options)
     chosen: PET = resolve_one("pets", pet)
-    if chosen.baseline:
-        raise InputError(f"{chosen.name} protects nothing, so it would write your real rows; choose another --pet")
-    if not chosen.publishes:
+    if not (chosen.publishes or chosen.baseline):
         call = f"pettk.private_model(data, target={options.target or 'COLUMN'!r}, pet={chosen.label!r})"
         raise InputError(f"{chosen.name} protects a model and makes no table; to get that model, call {call} in Python")
-    path = None if out is None else Path(out).expanduser()
-    if path is not None:
-        _check_out(path, [data, options.schema], overwrite)
-    loaded = load_whole(data, options)
-    if path is not None:
-        check_writable(path, len(loaded.table))
-    if reason := why_not(chosen, loaded.table.task):
-        raise InputError(f"{reason}; choose another --pet, or name classes in --target")
-    chosen.check(loaded.table)
-    release = make_releases(chosen, [(loaded.table, secure_generator())])[0].table
-    guarantee = published(chosen.guarantee(loaded.table), loaded)
+    output = Output(out, settings, inputs=[data, options.schema])
+    if output.path:
+        check_writable(output.path)
+    loaded, used = prepare(data, options, chosen, settings.find_domain)
+    table = loaded.table
+    if output.path:
+        check_writable(output.path, len(table))
+    guarantee = published(used.guarantee(table), loaded)
+    risk, warnings = _evidence(settings.evidence, data, loaded, chosen, None)
+    rng = secure_generator()
+    (release,) = make_releases(used, [(table, rng)])
+    checks = examine(table, release)
+    warnings += [*warnings_about(guarantee, table), *warnings_from(checks, table, len(release.table))]
+    rows = release.table.take(rng.permutation(len(release.table)))
+    style = loaded.public_style() if guarantee.kind == "dp" else loaded.style
+    escaped, stated = output.write(partial(write_table, rows, style), partial(statement, chosen, guarantee, table))
     protected = Protected(
         pet=chosen.label,
         guarantee=guarantee,
-        statement=_statement(chosen, guarantee, loaded.table),
+        statement=stated,
         dropped=loaded.summary.dropped,
-        warnings=loaded.summary.warnings,
-        _table=release.take(secure_generator().permutation(len(release))),
-        _style=loaded.style,
+        warnings=(*loaded.summary.warnings, *warnings),
+        checks=checks,
+        escaped_cells=escaped or 0,
+        risk=risk,
+        _table=rows,
+        _style=style,
     )
-    if path is not None:
-        # Again, since a slow PET leaves time for a file to appear.
-        _check_out(path, [data, options.schema], overwrite)
-        _write(protected, path)
-    return protected
+    return _recorded(protected, output, data, loaded)
 
 
-def load_whole(data: Any, options: TableOptions) -> Loaded:
-    """The table to protect, at full precision. Unlike `evaluate`, it has no default."""
-    if data is None:
-        raise InputError("give the data to protect: a file, a DataFrame or the name of a data set")
-    is_file = isinstance(data, os.PathLike) or (isinstance(data, str) and Path(data).is_file())
-    loaded = load_table(data, options, exact=True) if is_file or hasattr(data, "iloc") else load_data(data, options)[0]
-    return replace(loaded, table=loaded.table.narrowed())
+def _evidence(
+    path: str | None, data: Any, loaded: Loaded, pet: PET, model: Model | None
+) -> tuple[Risk | None, list[str]]:
+    if path is None:
+        return None, []
+    results = read_results(Record, Path(path).expanduser())
+    # As `evaluate` read it, which for a wide table is in single precision.
+    evaluated = load_data(data, loaded.options)[0]
+    cell, warnings = find_evidence(results, path, evaluated.table, loaded.options.group, pet, model)
+    return cell.model_risk if model else cell.table_risk if results.run.share == "model" else cell.risk, warnings
 
 
-def published(guarantee: Guarantee, loaded: Loaded) -> Guarantee:
-    """With the caveats that come from the table and from publishing, which a PET cannot know of."""
-    return loaded.qualified(guarantee).with_caveats(*["floating-point-noise"] * (guarantee.kind == "dp"))
-
-
-def side_file(out: Path) -> Path:
-    return out.with_name(out.name + ".json")
-
-
-def _statement(pet: PET, guarantee: Guarantee, table: Table) -> dict[str, Any]:
-    """Nothing here is computed from the real rows, but for what the guarantee itself states."""
-    statement = {
-        "format": FORMAT,
-        "pettk": version("pettk"),
-        "pet": pet.name,
-        "pet_params": plain(pet.params),
-        "guarantee": plain(guarantee),
-        "summary": guarantee.summary if guarantee.kind != "none" else "no formal guarantee",
-        "caveats": guarantee.explained(),
-        "target": table.target or None,
+def _recorded(protected: Protected, output: Output, data: Any, loaded: Loaded) -> Protected:
+    if output.record is None:
+        return protected
+    source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    people = loaded.table.people
+    entry = {
+        "date": protected.statement["date"],
+        "input": loaded.summary.name,
+        "input_sha256": sha256(source) if source and source.is_file() else None,
+        "cells_sha256": cells_hash(
+            loaded.table if not loaded.spent.epsilon else load_whole(data, loaded.options).table
+        ),
+        "output": output.path and output.path.name,
+        "output_sha256": protected.statement["sha256"],
+        "pet": protected.pet,
+        "columns_left_out": protected.dropped,
+        "guarantee": protected.guarantee,
+        "most_rows_per_person": None if people is None else int(np.bincount(people).max()),
+        "risk": protected.risk,
+        "checks": protected.checks,
+        "warnings": protected.warnings,
     }
-    if guarantee.kind == "k-anonymity":
-        statement |= {
-            "quasi_identifiers": list(table.identifying),
-            "sensitive": table.sensitive or table.target or None,
-        }
-    return statement
-
-
-def _check_out(out: Path, inputs: list[Any], overwrite: bool) -> None:
-    sources = [Path(source).expanduser() for source in inputs if isinstance(source, str | os.PathLike)]
-    try:
-        for path in (out, side_file(out)) if out.name else (out,):
-            if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-                raise InputError(f"{path} is an input, which is never overwritten; give another --out")
-            if path.is_dir():
-                raise InputError(f"{path} is a folder; give --out the name of a file")
-            if os.path.lexists(path) and not overwrite:
-                raise InputError(f"{path} already exists; give another --out, or --overwrite")
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
-    check_writable(out)
-    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
-        raise InputError(f"cannot write {out}: {out.parent} is not a folder that you can write in")
-
-
-def _write(protected: Protected, out: Path) -> None:
-    """Both files are complete before either takes its name."""
-    try:
-        with replacing(side_file(out)) as side, replacing(out) as rows:
-            write_table(protected._table, protected._style, rows)
-            side.write_text(json.dumps(protected.statement, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror or error}") from None
+    return replace(protected, total=append_entry(output.record, plain(entry)))

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import pickle
 from dataclasses import dataclass
@@ -52,11 +53,11 @@ def test_two_exports_with_noise_differ_and_the_side_file_does_not(people, tmp_pa
         pettk.protect(rows, target="y", pet="input:laplace epsilon=5", out=tmp_path / name)
     first, second = (pd.read_csv(tmp_path / name) for name in ("a.csv", "b.csv"))
     assert sorted(first.age) != sorted(second.age)
-    side = (tmp_path / "a.csv.json").read_text("utf-8")
-    assert side == (tmp_path / "c.csv.json").read_text("utf-8")
-    assert "seed" not in side
-    guarantee = json.loads(side)["guarantee"]
-    assert (guarantee["epsilon"], guarantee["caveats"]) == (5, ["bounds-from-data", "floating-point-noise"])
+    side, other = (json.loads((tmp_path / f"{name}.csv.json").read_text("utf-8")) for name in "ac")
+    assert side["sha256"] == hashlib.sha256((tmp_path / "a.csv").read_bytes()).hexdigest()
+    assert side | {"sha256": "", "date": ""} == other | {"sha256": "", "date": ""}
+    assert "seed" not in json.dumps(side)
+    assert (side["guarantee"]["epsilon"], side["guarantee"]["caveats"][0]) == (5, "bounds-from-data")
 
 
 def test_rows_come_back_shuffled_in_the_users_own_formats(tmp_path):
@@ -160,9 +161,16 @@ def test_what_is_refused(people, pet, message):
         pettk.protect(people, target="y", pet=pet)
 
 
-def test_a_group_adds_its_caveat(people):
-    protected = pettk.protect(people, target="y", group="patient_id", pet="input:laplace")
+def test_a_pet_that_knows_no_people_says_per_row(people):
+    class RowWise(Copy):
+        def guarantee(self, train, model=None):
+            return Guarantee(kind="dp", epsilon=1, delta=0, neighbours="replace")
+
+    people["patient_id"] = np.arange(len(people)) // 4
+    protected = pettk.protect(people, target="y", group="patient_id", pet=RowWise())
     assert "rows-not-people" in protected.guarantee.caveats
+    assert protected.statement["summary"] == "DP ε=1 per row"
+    assert "for a person with 4 rows, the most that anyone has, it is ε=4" in " ".join(protected.warnings)
 
 
 @pytest.mark.filterwarnings("ignore:column .age. gives the target away")

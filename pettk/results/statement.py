@@ -1,0 +1,35 @@
+"""The side file: what may be said of a protected table or model to those who receive it."""
+
+import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pettk.base import PET, Guarantee, Table
+from pettk.base.files import sha256
+from pettk.base.jsonable import plain, plain_parameter
+
+STATEMENT_FORMAT = 1
+
+
+def side_file(out: Path) -> Path:
+    return out.with_name(out.name + ".json")
+
+
+def statement(pet: PET, guarantee: Guarantee, table: Table, output: Path | None = None) -> dict[str, Any]:
+    """Nothing here is computed from the real rows, but for what the guarantee itself states."""
+    stated = {
+        "format": STATEMENT_FORMAT,
+        "pettk": version("pettk"),
+        "date": datetime.date.today().isoformat(),
+        "sha256": output and sha256(output),
+        "pet": pet.name,
+        "pet_params": {key: plain_parameter(value) for key, value in pet.params.items()},
+        "guarantee": plain(guarantee),
+        "summary": guarantee.summary if guarantee.kind != "none" else "no formal guarantee",
+        "caveats": guarantee.explained(),
+        "target": table.target or None,
+    }
+    if guarantee.kind == "k-anonymity":
+        stated |= {"quasi_identifiers": list(table.identifying), "sensitive": table.sensitive or table.target or None}
+    return stated
