@@ -4,35 +4,40 @@ from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
-from pettk.api import Release, Table, param
-from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
+from pettk.api import Ints, Table, param
+from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
 
 
 @dataclass(frozen=True, kw_only=True)
-class ACTGAN(Synthesizer):
+class ACTGAN(Smoothed):
     """A conditional GAN with active learning (Razi et al. 2025, section V-C).
 
     It has the paper's cross-entropy losses and active-learning step, and the "anyway" conditioning of the published
-    model of the same name. Beyond both, its rows' labels are redrawn from a cross-validated model of the real ones:
-    the GAN alone makes the classes look easier to tell apart than they are.
+    model of the same name. Beyond both, its generator is told the real rows' clearest correlations, and its rows'
+    labels are redrawn from a cross-validated model of the real ones: the GAN alone makes the classes look easier to
+    tell apart than they are.
     """
 
     name = "synthetic:actgan"
     requires = ("torch", "sklearn")
     panel = ({},)
 
-    steps: int = param(600, "Training steps, each on 128 rows.", at_least=1)
+    steps: int | None = param(
+        None, "Training steps; by default from 40 on a tiny table to 400 on a long one.", at_least=1
+    )
     active_learning: bool = param(True, "Retrain the discriminator, each step, on the fakes that fooled it most.")
     anyway: bool = param(True, "Condition on random sets of categorical columns as well as on the label.")
+    moments: bool = param(True, "Also train the generator to match the correlations that chance does not explain.")
     calibrate: bool = param(True, "Redraw the labels so that the classes overlap as the real ones do.")
 
-    def release(self, train: Table, rng: Generator) -> Release:
+    def _synthesize(self, train: Table, labels: Ints, crowd: Crowd, rng: Generator) -> Table:
         from pettk_plugins.synthesis.actgan_network import ConditionalGAN
         from pettk_plugins.synthesis.calibration import calibrated_labels
         from pettk_plugins.synthesis.layout import Layout
 
-        gan = ConditionalGAN(Layout.fit(train, rng), len(train.classes), rng, anyway=self.anyway)
-        gan.train(train.labels, self.steps, active_learning=self.active_learning)
-        labels = self._draw_labels(train, rng)
-        made = as_table(train, gan.sample(labels, rng), labels)
-        return Release(replace(made, labels=calibrated_labels(train, made, rng)) if self.calibrate else made)
+        steps = self.steps or min(max(round(4 * len(train) ** 0.5), 40), 400)
+        gan = ConditionalGAN(Layout.fit(train, crowd, rng), train.labels, crowd, rng, anyway=self.anyway)
+        gan.train(steps, active_learning=self.active_learning, match_moments=self.moments)
+        made = as_table(train, gan.sample(labels), labels)
+        return replace(made, labels=calibrated_labels(train, made, crowd, rng)) if self.calibrate else made

@@ -4,27 +4,26 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import ANY_TASK, Release, Table, param
-from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
+from pettk.api import Ints, Table, param
+from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
 
 
 @dataclass(frozen=True, kw_only=True)
-class CART(Synthesizer):
-    """Sequential trees (Reiter 2005), with smoothing.
+class CART(Smoothed):
+    """Sequential trees (Reiter 2005), pruned and smoothed.
 
-    After the label, each column is drawn from the real rows that share a leaf of a tree on the columns before it.
-    Numbers that few rows share are smoothed, and a column's lone extremes are never handed back.
+    After the label, each column is drawn by trees on the columns before it. The trees keep only the splits that chance
+    does not explain, and pick a bin of the column; the value comes from a smooth curve, not from a real row.
     """
 
     name = "synthetic:cart"
-    requires = ("sklearn",)
-    tasks = ANY_TASK
-    panel = ({},)
+    requires = ("scipy",)
+    panel = ({}, {"smoothing": 5.0})
 
-    leaf_size: int = param(8, "The fewest real rows in a leaf. Smaller leaves copy more.", at_least=2)
+    leaf_size: int = param(8, "The fewest people in a leaf.", at_least=2)
 
-    def release(self, train: Table, rng: Generator) -> Release:
+    def _synthesize(self, train: Table, labels: Ints, crowd: Crowd, rng: Generator) -> Table:
         from pettk_plugins.synthesis.cart_trees import draw_rows
 
-        labels = self._draw_labels(train, rng)
-        return Release(as_table(train, draw_rows(train, labels, self.leaf_size, rng), labels))
+        return as_table(train, draw_rows(train, labels, self.leaf_size, crowd, rng), labels)

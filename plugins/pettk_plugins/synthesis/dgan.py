@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import Release, Table, param
-from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
+from pettk.api import Ints, Table, param
+from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
 
 
 @dataclass(frozen=True, kw_only=True)
-class DGAN(Synthesizer):
+class DGAN(Smoothed):
     """DoppelGANger (Lin et al. 2020), with each row a sequence of length 1.
 
     A perceptron makes the attributes (the label and the categories), and an LSTM makes the numbers from them. One
@@ -21,10 +22,10 @@ class DGAN(Synthesizer):
 
     steps: int = param(800, "Training steps, each on 128 rows.", at_least=1)
 
-    def release(self, train: Table, rng: Generator) -> Release:
+    def _synthesize(self, train: Table, labels: Ints, crowd: Crowd, rng: Generator) -> Table:
         from pettk_plugins.synthesis.dgan_network import DoppelGANger
         from pettk_plugins.synthesis.layout import Layout
 
-        gan = DoppelGANger(Layout.fit(train, rng), train.labels, rng)
+        gan = DoppelGANger(Layout.fit(train, crowd, rng), train.labels, crowd, rng)
         gan.train(self.steps)
-        return Release(as_table(train, *gan.sample(self._draw_labels(train, rng), rng)))
+        return as_table(train, *gan.sample(labels, rng))

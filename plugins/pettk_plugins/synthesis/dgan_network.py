@@ -6,6 +6,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from pettk.api import Floats, Ints
+from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.layout import Layout
 from pettk_plugins.synthesis.quotas import assign
 from pettk_plugins.synthesis.tensors import Descent, OneHots, Source
@@ -23,12 +24,12 @@ _PENALTY = 10.0
 class DoppelGANger:
     """The label is the first attribute. A table with no continuous column has attributes only."""
 
-    def __init__(self, layout: Layout, labels: Ints, rng: Generator) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, labels: Ints, crowd: Crowd, rng: Generator) -> None:
+        self._layout, self._weights = layout, crowd.weights
         self._source = source = Source(rng)
         self._classes = int(labels.max()) + 1
         self._codes = source.tensor(np.column_stack([labels, layout.codes]))
-        self._one_hots = OneHots([np.bincount(labels), *(block.counts for block in layout.blocks)], source)
+        self._one_hots = OneHots([crowd.shares(labels, self._classes), *layout.shares], source)
         attributes, features = self._one_hots.width, layout.numbers.shape[1]
         self._attributes = source.network([_NOISE, _HIDDEN, _HIDDEN, attributes], batch_norm=True)
         self._gates = source.linear(attributes + _NOISE, 3 * _HIDDEN)
@@ -40,8 +41,7 @@ class DoppelGANger:
         numbers = self._source.tensor(self._layout.numbers)
         generators = Descent(nn.ModuleList([self._attributes, self._gates, self._features]), _RATE, _BETAS)
         critics = Descent(nn.ModuleList([self._row_critic, self._attribute_critic]), _CRITIC_RATE, _BETAS)
-        for step in range(steps):
-            rows = self._source.rows(len(numbers), _BATCH)
+        for step, rows in enumerate(self._source.batches(self._weights, steps, _BATCH)):
             real_attributes = self._one_hots.encode(self._codes[rows])
             real = torch.cat([real_attributes, numbers[rows]], dim=1)
             fake_attributes = self._one_hots.draw(self._attribute_logits(_BATCH))
@@ -58,7 +58,7 @@ class DoppelGANger:
         scores = self._one_hots.perturb(self._attribute_logits(len(wanted)))
         for_label, for_blocks = np.split(scores.cpu().numpy(), [self._classes], axis=1)
         labels = assign(for_label, np.bincount(wanted, minlength=self._classes))
-        attributes = self._one_hots.log_softmax(2 * scores).exp()
+        attributes = self._one_hots.softmax(2 * scores)
         attributes[:, : self._classes] = nn.functional.one_hot(self._source.tensor(labels), self._classes)
         return self._layout.decode(self._numbers(attributes).cpu().numpy(), for_blocks, rng), labels
 

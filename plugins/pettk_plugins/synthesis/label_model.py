@@ -13,17 +13,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from pettk.api import Floats, Ints
-from pettk_plugins.synthesis.quotas import ranks
+from pettk_plugins.synthesis.crowd import FEW, Crowd
 
-_FOLDS = 5
-_PENALTIES = (0.03, 1.0)
+_FOLDS = 3
+_TREES = 32
+_ROWS_A_TREE = 3000
+_PENALTY = 0.1
 _DOUBT = 0.04
 """Probability spread over the classes before taking logarithms, since a forest's 0 is not a certainty."""
 
 
 @dataclass(frozen=True, eq=False)
 class LabelModel:
-    """A forest and two logistic regressions, whose log-probabilities are weighed by their out-of-fold fit."""
+    """A forest and a logistic regression, whose log-probabilities are weighed by their out-of-fold fit."""
 
     learners: list[Any]
     weights: Floats
@@ -31,25 +33,29 @@ class LabelModel:
     """The logits of the real rows, each from learners that were not fitted on it."""
 
     @classmethod
-    def fit(cls, features: Floats, labels: Ints, rng: Generator) -> "LabelModel":
+    def fit(cls, features: Floats, labels: Ints, crowd: Crowd, rng: Generator) -> "LabelModel":
         """`labels` holds every code from 0 to its highest, which is at least 1."""
-        width = features.shape[1]
+        width, rows = features.shape[1], min(len(labels), _ROWS_A_TREE)
+        rows_a_person = len(labels) / len(crowd)
         forest = RandomForestClassifier(
-            min_samples_leaf=3,
+            _TREES,
+            min_samples_leaf=int(np.ceil(FEW * rows_a_person * crowd.smoothing**0.5)),
             max_features=int(np.ceil(min(width / 3, 2 * width**0.5))),
+            max_samples=rows,
             oob_score=True,
             random_state=int(rng.integers(2**32)),
         )
-        folds = ranks(labels, rng) % _FOLDS
+        linear = LogisticRegression(C=_PENALTY / rows_a_person, tol=1e-3)
+        folds = rng.permutation(crowd.persons.max() + 1)[crowd.persons] % _FOLDS
         with warnings.catch_warnings():
             # A learner that has not converged, or that has few rows for its classes, earns a low weight below.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            learners = [forest.fit(features, labels)]
-            unseen = [forest.oob_decision_function_]
-            for penalty in _PENALTIES:
-                learners.append(LogisticRegression(C=penalty).fit(features, labels))
-                unseen.append(_out_of_fold(LogisticRegression(C=penalty), features, labels, folds))
+            warnings.filterwarnings("ignore", "The number of unique classes|Some inputs do not have OOB scores")
+            unseen = [
+                forest.fit(features, labels, crowd.weights).oob_decision_function_,
+                _out_of_fold(linear, features, labels, crowd.weights, folds),
+            ]
+            learners = [forest, linear.fit(features, labels, crowd.weights)]
         weights = _weigh(_logs(unseen), labels)
         return cls(learners, weights, _logs(unseen) @ weights)
 
@@ -63,14 +69,13 @@ def _logs(probabilities: list[Floats]) -> Floats:
     return np.log(stacked + _DOUBT / stacked.shape[1])
 
 
-def _out_of_fold(learner: Any, features: Floats, labels: Ints, folds: Ints) -> Floats:
+def _out_of_fold(learner: Any, features: Floats, labels: Ints, weights: Floats, folds: Ints) -> Floats:
     probabilities = np.zeros((len(labels), labels.max() + 1))
     for fold in np.unique(folds):
         held = folds == fold
-        seen = np.unique(labels[~held])
-        probabilities[np.ix_(held, seen)] = (
-            learner.fit(features[~held], labels[~held]).predict_proba(features[held]) if len(seen) > 1 else 1
-        )
+        if len(seen := np.unique(labels[~held])) > 1:
+            learner.fit(features[~held], labels[~held], weights[~held])
+        probabilities[np.ix_(held, seen)] = learner.predict_proba(features[held]) if len(seen) > 1 else 1
     return probabilities
 
 

@@ -7,70 +7,98 @@ from numpy.random import Generator
 from scipy.special import ndtri
 
 from pettk.api import Floats, Ints, Table
-from pettk_plugins.synthesis.quotas import assign, quotas, ranks
-from pettk_plugins.synthesis.smoothing import Quantiles, without_extremes
+from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.marginal import Marginal
+from pettk_plugins.synthesis.quotas import assign, ranks
 
-_FEW_VALUES = 10
+_LARGE_MASS = 0.1
+"""A point mass with this share of the rows is a level of its own. Smaller ones are placed by rank, like any number."""
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    """A categorical variable: a column of categories, one of few numbers, or whether a number is missing."""
+class _Coding:
+    """A column as one of `levels` or else, if it has `numbers`, as a last level with a number."""
 
-    column: int
+    marginal: Marginal
     levels: Floats
-    counts: Ints
+
+    @classmethod
+    def of(cls, marginal: Marginal) -> "_Coding":
+        own = (marginal.rest is None) | np.isnan(marginal.kept) | (marginal.shares[:-1] >= _LARGE_MASS)
+        return cls(marginal, marginal.kept[own])
+
+    @property
+    def numbers(self) -> bool:
+        return self.marginal.rest is not None
+
+    @property
+    def size(self) -> int:
+        return len(self.levels) + self.numbers
+
+    def codes(self, cells: Floats) -> Ints:
+        places = np.searchsorted(self.levels, cells)
+        found = np.append(self.levels, np.inf)[places]
+        return np.where((found == cells) | (np.isnan(found) & np.isnan(cells)), places, len(self.levels))
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The real rows as normal scores (`numbers`) and as a code for each block (`codes`)."""
+    """The real rows as `numbers`, which are normal scores, and as a code for each block of two or more levels."""
 
     numbers: Floats
+    """0 where a cell is one of its column's levels."""
     codes: Ints
-    quantiles: dict[int, Quantiles]
-    blocks: list[Block]
-    columns: int
+    shares: list[Floats]
+    """For each block, of each of its levels."""
+    gates: Ints
+    """For each number, where the level that says it is there stands among all blocks' levels; -1 if it always is."""
+    owners: Ints
+    """The column of each number, and then of each level."""
+    codings: list[_Coding]
 
     @classmethod
-    def fit(cls, table: Table, rng: Generator) -> "Layout":
-        numbers, codes, quantiles, blocks = [], [], {}, []
+    def fit(cls, table: Table, crowd: Crowd, rng: Generator) -> "Layout":
+        numbers, codes, shares, gates, codings = [], [], [], [], []
+        number_owners: list[int] = []
+        level_owners: list[int] = []
         for j, column in enumerate(table.columns):
-            cells = table.values[:, j]
-            missing = np.isnan(cells)
-            present = len(cells) - int(missing.sum())
-            if column.numeric and len(np.unique(cells[~missing])) > min(_FEW_VALUES, present // 3):
-                quantiles[j] = Quantiles.fit(cells)
-                shares = (np.where(missing, rng.integers(present, size=len(cells)), ranks(cells, rng)) + 0.5) / present
-                numbers.append(ndtri(shares).astype(np.float32))
-                if not missing.any():
-                    continue
-                cells = np.where(missing, np.nan, 0)
-            elif column.numeric:
-                cells = without_extremes(cells)
-            levels, code, counts = np.unique(cells, return_inverse=True, return_counts=True)
-            blocks.append(Block(j, levels, counts))
-            codes.append(code.astype(np.int32))
+            marginal, cells = Marginal.fit(column, table.values[:, j], crowd, rng)
+            codings.append(coding := _Coding.of(marginal))
+            code = coding.codes(cells)
+            if coding.size > 1:
+                codes.append(code)
+                shares.append(crowd.shares(code, coding.size))
+                level_owners += [j] * coding.size
+            if coding.numbers:
+                present, scores = code == len(coding.levels), np.zeros(len(table), dtype=np.float32)
+                scores[present] = ndtri((ranks(cells[present], rng) + 0.5) / present.sum())
+                numbers.append(scores)
+                number_owners.append(j)
+                gates.append(len(level_owners) - 1 if coding.size > 1 else -1)
         return cls(
             np.ascontiguousarray(np.array(numbers, dtype=np.float32).reshape(-1, len(table)).T),
             np.ascontiguousarray(np.array(codes, dtype=np.int32).reshape(-1, len(table)).T),
-            quantiles,
-            blocks,
-            len(table.columns),
+            shares,
+            np.array(gates, dtype=np.int64),
+            np.array(number_owners + level_owners, dtype=np.int64),
+            codings,
         )
 
     def decode(self, numbers: Floats, scores: Floats, rng: Generator) -> Floats:
         """Rows from generated numbers and, side by side, each block's scores for its levels.
 
-        The generator decides which row gets which value. How often each value occurs follows the real column.
+        The values are drawn from each column's marginal. The generator decides only which row gets which.
         """
-        values = np.zeros((len(numbers), self.columns))
-        start = 0
-        for block in self.blocks:
-            own = scores[:, start : (start := start + len(block.levels))]
-            values[:, block.column] = block.levels[assign(own, quotas(block.counts, len(values), rng))]
-        for generated, (j, quantiles) in zip(numbers.T, self.quantiles.items(), strict=True):
-            present = np.flatnonzero(~np.isnan(values[:, j]))
-            places = ranks(generated[present], rng) + rng.random(len(present))
-            values[present, j] = quantiles.at(places / max(len(present), 1))
+        values = np.empty((len(numbers), len(self.codings)))
+        generated, start = iter(numbers.T), 0
+        for j, coding in enumerate(self.codings):
+            drawn = coding.marginal.draw(len(values), rng)
+            wanted, codes = coding.codes(drawn), np.zeros(len(values), dtype=np.int64)
+            if coding.size > 1:
+                own = scores[:, start : (start := start + coding.size)]
+                codes = assign(own, np.bincount(wanted, minlength=coding.size))
+            values[:, j] = np.append(coding.levels, np.nan)[codes]
+            if coding.numbers:
+                rows = codes == len(coding.levels)
+                values[rows, j] = np.sort(drawn[wanted == len(coding.levels)])[ranks(next(generated)[rows], rng)]
         return values

@@ -1,24 +1,9 @@
-"""Drawing categories in fixed numbers, so that a release does not add sampling noise to the real frequencies."""
+"""Handing out values that are already drawn to the rows that suit them best."""
 
 import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Floats, Ints
-
-
-def quotas(weights: Floats | Ints, total: int, rng: Generator, *, keep_rare: bool = False) -> Ints:
-    """Whole numbers that sum to `total`, each its share of `weights` rounded up or down without bias.
-
-    With `keep_rare`, every positive weight gets at least 1 if `total` allows it, at the cost of the largest.
-    """
-    ends = np.cumsum(weights, dtype=np.float64)
-    ends = np.floor(ends / ends[-1] * total + rng.random()).astype(np.int64)
-    counts = np.diff(np.minimum(ends, total), prepend=0)
-    if keep_rare and total >= np.count_nonzero(weights):
-        for lost in np.flatnonzero((weights > 0) & (counts == 0)):
-            counts[counts.argmax()] -= 1
-            counts[lost] = 1
-    return counts
 
 
 def assign(scores: Floats, counts: Ints) -> Ints:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Encoder, Floats, Ints, Table
-from pettk_plugins.synthesis.quotas import quotas
 
 _ATTEMPTS = 5
 
@@ -38,11 +37,11 @@ def at_real_balance(sample: Callable[[int], Floats], train: Table, labels: Ints,
 
 
 def with_real_missing_rates(values: Floats, train: Table, rng: Generator) -> Floats:
-    """`values` with cells blanked, or filled from other made rows, until each column is as often missing as is real."""
+    """`values` with cells blanked, or filled from other made rows, to a count drawn at each column's real rate."""
     values = values.copy()
     for cells, missing in zip(values.T, np.isnan(train.values).sum(axis=0), strict=True):
         blank, filled = np.flatnonzero(np.isnan(cells)), np.flatnonzero(~np.isnan(cells))
-        excess = len(blank) - quotas(np.array([missing, len(train) - missing]), len(cells), rng)[0]
+        excess = len(blank) - rng.binomial(len(cells), missing / len(train))
         if excess < 0:
             cells[rng.choice(filled, -excess, replace=False)] = np.nan
         elif len(filled):

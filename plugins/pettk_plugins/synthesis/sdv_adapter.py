@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Floats, Incompatible, Release, Table, current_device, param
+from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.repair import at_real_balance, with_real_missing_rates
 from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
 
@@ -32,7 +33,7 @@ class _FromSDV(Synthesizer):
     def release(self, train: Table, rng: Generator) -> Release:
         if len(train) < _FEWEST_ROWS:
             raise Incompatible(f"{self.name} needs {_FEWEST_ROWS} training rows, and there are {len(train)}")
-        labels = self._draw_labels(train, rng)
+        labels = self._draw_labels(train, Crowd.of(train, 1.0, rng), rng)
         with _contained(rng):
             values, relabelled = at_real_balance(self._fit(train, rng), train, labels, rng)
         made = as_table(train, with_real_missing_rates(values, train, rng), labels)
@@ -72,11 +73,23 @@ def _contained(rng: Generator) -> Iterator[None]:
     import joblib
     import torch
 
-    with _GLOBAL_STATE, torch.random.fork_rng(), joblib.parallel_config("sequential"), warnings.catch_warnings():
+    device = torch.device(current_device())
+    gpus = [device] if device.type == "cuda" else []
+    with (
+        _GLOBAL_STATE,
+        # SDV takes no device and trains on the current GPU. With -1, this does nothing.
+        torch.cuda.device(device if gpus else -1),
+        torch.random.fork_rng(gpus),
+        joblib.parallel_config("sequential"),
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore")
         state = np.random.get_state()  # noqa: NPY002
         np.random.seed(int(rng.integers(2**32)))  # noqa: NPY002
-        torch.manual_seed(int(rng.integers(2**63)))
+        # `torch.manual_seed` would seed every GPU, and only the one in use is put back.
+        torch.default_generator.manual_seed(seed := int(rng.integers(2**63)))
+        if gpus:
+            torch.cuda.manual_seed(seed)
         try:
             yield
         finally:

@@ -1,12 +1,19 @@
 """What every synthesizer shares."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import PET, Floats, Guarantee, Ints, Model, Table, param
-from pettk_plugins.synthesis.quotas import quotas
+from pettk.api import ANY_TASK, PET, Dial, Floats, Guarantee, Incompatible, Ints, Model, Release, Table, param
+from pettk_plugins.synthesis.crowd import FEW, Crowd
+
+_NO_GUARANTEE = "Synthetic rows carry no guarantee by being synthetic; synthetic:mst has one."
+_RARE_CLASS = (
+    f"A class of the target is held by fewer than {FEW} people. It appears in the release, which shows that someone "
+    "has it: merge it with another class or leave its rows out."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,17 +21,46 @@ class Synthesizer(PET):
     """A PET that learns from the real rows and publishes new ones."""
 
     publishes = True
+    synthesizes = True
+    tasks = ANY_TASK
 
     rows: int | None = param(None, "Rows to make; by default, as many as it learns from.", at_least=1)
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
-        return Guarantee(note="Synthetic rows carry no guarantee by being synthetic; synthetic:mst has one.")
+        held_by = np.bincount(np.unique(np.column_stack([train.labels, train.persons]), axis=0)[:, 0])
+        rare = train.task == "classification" and ((held_by > 0) & (held_by < FEW)).any()
+        return Guarantee(note=f"{_NO_GUARANTEE} {_RARE_CLASS}" if rare else _NO_GUARANTEE)
 
-    def _draw_labels(self, train: Table, rng: Generator) -> Ints:
-        """The release's labels, shuffled: the real class balance, with a row for every class that has one."""
-        counts = np.bincount(train.labels, minlength=len(train.classes))
-        wanted = quotas(counts, self.rows or len(train), rng, keep_rare=True)
-        return rng.permutation(np.repeat(np.arange(len(counts)), wanted))
+    def _draw_labels(self, train: Table, crowd: Crowd, rng: Generator) -> Ints:
+        """The release's labels: independent draws, but with a row for every class that has one, if there is room."""
+        shares, rows = crowd.shares(train.labels, len(train.classes)), self.rows or len(train)
+        counts = rng.multinomial(rows, shares)
+        if rows >= np.count_nonzero(shares):
+            for lost in np.flatnonzero((shares > 0) & (counts == 0)):
+                counts[counts.argmax()] -= 1
+                counts[lost] = 1
+        return rng.permutation(np.repeat(np.arange(len(counts)), counts))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Smoothed(Synthesizer):
+    """A synthesizer that sees the rows only under a `Crowd`'s weights, and draws each column from its `Marginal`."""
+
+    dial = Dial("smoothing", "higher", (0.1, 30))
+
+    smoothing: float = param(
+        1.0, "Higher is safer and less faithful: more noise, and more evidence needed to keep a pattern.", above=0
+    )
+
+    def release(self, train: Table, rng: Generator) -> Release:
+        crowd = Crowd.of(train, self.smoothing, rng)
+        if len(crowd) < FEW:
+            raise Incompatible(f"{self.name} needs the rows of at least {FEW} people, and there are {len(crowd)}")
+        return Release(self._synthesize(train, self._draw_labels(train, crowd, rng), crowd, rng))
+
+    @abstractmethod
+    def _synthesize(self, train: Table, labels: Ints, crowd: Crowd, rng: Generator) -> Table:
+        """New rows, with as many of each class as `labels` has."""
 
 
 def as_table(train: Table, values: Floats, labels: Ints) -> Table:

@@ -1,6 +1,6 @@
 """The torch pieces that the GANs share. None of them touches torch's global random state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -33,8 +33,11 @@ class Source:
     def gumbel(self, *shape: int) -> Tensor:
         return self.uniform(*shape).clamp_(min=1e-10).log_().neg_().log_().neg_()
 
-    def rows(self, among: int, count: int) -> Tensor:
-        return torch.randint(among, (count,), generator=self._generator, device=self.device)
+    def batches(self, weights: Floats, steps: int, size: int) -> Iterator[Tensor]:
+        """For each step, the numbers of `size` rows, drawn in proportion to their weights."""
+        ends = np.cumsum(weights)
+        ends = self.tensor((ends / ends[-1]).astype(np.float32))
+        return (torch.searchsorted(ends, self.uniform(size)) for _ in range(steps))
 
     def linear(self, inputs: int, outputs: int) -> nn.Linear:
         layer = nn.Linear(inputs, outputs, device="meta")
@@ -56,14 +59,14 @@ class Source:
 class OneHots:
     """Categorical variables side by side, with one softmax over all of them in place of a loop."""
 
-    def __init__(self, counts: Sequence[Ints], source: Source) -> None:
-        """`counts` has, for each variable, how many real rows hold each of its levels."""
-        sizes = np.array([len(levels) for levels in counts], dtype=np.int64)
-        shares = np.concatenate([np.empty(0), *(np.maximum(levels, 1e-9) / levels.sum() for levels in counts)])
+    def __init__(self, shares: Sequence[Floats], source: Source) -> None:
+        """`shares` has, for each variable, the share of the real rows that hold each of its levels."""
+        sizes = np.array([len(levels) for levels in shares], dtype=np.int64)
+        joined = np.concatenate([np.empty(0), *shares]).clip(min=1e-9)
         self.count, self.width = len(sizes), int(sizes.sum())
         self.owners = source.tensor(np.repeat(np.arange(len(sizes)), sizes))
         self._starts = source.tensor(np.cumsum(sizes) - sizes)
-        self._log_shares = source.tensor(np.log(shares).astype(np.float32))
+        self._log_shares = source.tensor(np.log(joined).astype(np.float32))
         self._source = source
 
     def encode(self, codes: Tensor) -> Tensor:
@@ -79,12 +82,20 @@ class OneHots:
 
     def draw(self, logits: Tensor) -> Tensor:
         """A differentiable draw: the Gumbel-softmax at temperature 0.5."""
-        return self.log_softmax(2 * self.perturb(logits)).exp()
+        return self.softmax(2 * self.perturb(logits))
+
+    def softmax(self, logits: Tensor) -> Tensor:
+        powers = logits.exp()
+        return powers / self._totals(powers)
 
     def log_softmax(self, logits: Tensor) -> Tensor:
+        return logits - self._totals(logits.exp()).log()
+
+    def _totals(self, powers: Tensor) -> Tensor:
+        """For each level, the sum over its variable's levels."""
         # Levels go along the first axis, where torch sums by index fastest.
-        totals = logits.new_zeros(self.count, len(logits)).index_add(0, self.owners, logits.T.contiguous().exp())
-        return logits - totals.log().index_select(0, self.owners).T
+        totals = powers.new_zeros(self.count, len(powers)).index_add(0, self.owners, powers.T.contiguous())
+        return totals.index_select(0, self.owners).T
 
 
 class Descent:

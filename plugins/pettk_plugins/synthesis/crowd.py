@@ -1,0 +1,59 @@
+"""The people behind the training rows: how few are too few, and the random weight that each one gets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from pettk.api import Bools, Floats, Ints, Table
+
+FEW = 5
+"""A value that fewer people hold is never released, and no published number rests on fewer."""
+
+_VARIANCE = 0.5
+"""Of a person's weight, at a `smoothing` of 1. It adds that many times a statistic's own sampling variance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Every share and mean is taken under `weights`, as in a Bayesian bootstrap (Rubin 1981).
+
+    So the real counts stay hidden however many rows are released, and the noise falls as the people get more.
+    """
+
+    persons: Ints
+    """Each row's person, as a number from 0."""
+    weights: Floats
+    """For each row, its person's weight. Their mean is about 1."""
+    smoothing: float
+
+    @classmethod
+    def of(cls, table: Table, smoothing: float, rng: Generator) -> "Crowd":
+        distinct, persons = np.unique(table.persons, return_inverse=True)
+        variance = _VARIANCE * smoothing
+        return cls(persons, rng.gamma(1 / variance, variance, len(distinct))[persons] + 1e-9, smoothing)
+
+    def __len__(self) -> int:
+        return len(np.unique(self.persons))
+
+    @property
+    def inflation(self) -> float:
+        """The variance of a weighted mean, as a multiple of that of a plain one."""
+        return 1 + _VARIANCE * self.smoothing
+
+    @property
+    def mass(self) -> Floats:
+        """Each row's share of its person, so that a sum over rows counts people."""
+        return 1 / np.bincount(self.persons)[self.persons]
+
+    def take(self, rows: Ints | Bools) -> "Crowd":
+        return Crowd(self.persons[rows], self.weights[rows], self.smoothing)
+
+    def shares(self, codes: Ints, levels: int) -> Floats:
+        """The weighted share of the rows that have each code."""
+        return np.bincount(codes, self.weights, levels) / self.weights.sum()
+
+    def holders(self, codes: Ints) -> Ints:
+        """How many people have each code in at least one of their rows."""
+        span = self.persons.max(initial=0) + 1
+        return np.bincount(np.unique(codes * span + self.persons) // span)

@@ -1,0 +1,48 @@
+"""A loss that pulls a generator towards those correlations of the real rows that chance does not explain.
+
+A discriminator finds the ties between columns one at a time, over thousands of steps. This states them all at once.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pettk.api import Ints
+from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.tensors import Source
+
+_MOST_STATISTICS = 256
+_EVIDENCE = 2.0
+"""The standard errors from 0 within which a correlation is taken for 0."""
+_FLOOR = 0.02
+"""Added to each variance, so that a rare level does not swamp the loss."""
+
+
+class Moments:
+    """The means of some statistics of a row, and of the product of each two that come from different columns."""
+
+    def __init__(
+        self, real: Tensor, owners: Ints, weights: Tensor, people: float, crowd: Crowd, source: Source
+    ) -> None:
+        """`real` is rows x statistics, `owners` is the column of each statistic, and `weights` sum to 1."""
+        centre = weights @ real
+        variance = weights @ (real - centre).square()
+        scale = (variance + _FLOOR).sqrt()
+        standard = (real - centre) / scale
+        products = (standard.T * weights) @ standard
+        # Where two rare levels meet in one or two rows, the second term is large, and that meeting is dropped.
+        squares, own = standard.square(), variance / scale.square()
+        noise = torch.maximum(own[:, None] * own, (squares.T * weights) @ squares - products.square()) / people
+        needed = _EVIDENCE**2 * crowd.smoothing**0.5 * noise
+        apart = source.tensor(owners[:, None] != owners)
+        products = apart * products * (1 - (needed / (products.square() + 1e-20)).square()).clamp(min=0)
+        self._chosen = chosen = products.square().sum(dim=0).argsort(descending=True, stable=True)[:_MOST_STATISTICS]
+        self._centre, self._scale = centre[chosen], scale[chosen]
+        self._products, self._apart = products[chosen][:, chosen], apart[chosen][:, chosen]
+
+    def loss(self, made: Tensor) -> Tensor:
+        """The squared errors, for each statistic. Each half of the batch gives one factor, so that noise adds no bias."""
+        halves = ((made.index_select(1, self._chosen) - self._centre) / self._scale).view(2, len(made) // 2, -1)
+        errors = halves.mT @ halves / halves.shape[1] - self._products
+        means = halves.mean(dim=1)
+        return ((errors[0] * errors[1] * self._apart).sum() / 2 + means[0] @ means[1]) / np.sqrt(len(self._chosen))
