@@ -51,7 +51,8 @@ class Crowd:
 
     def shares(self, codes: Ints, levels: int) -> Floats:
         """The weighted share of the rows that have each code."""
-        return np.bincount(codes, self.weights, levels) / self.weights.sum()
+        totals = np.bincount(codes, self.weights, levels)
+        return totals / totals.sum()
 
     def holders(self, codes: Ints) -> Ints:
         """How many people have each code in at least one of their rows."""

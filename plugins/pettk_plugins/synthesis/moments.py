@@ -41,7 +41,7 @@ class Moments:
         self._products, self._apart = products[chosen][:, chosen], apart[chosen][:, chosen]
 
     def loss(self, made: Tensor) -> Tensor:
-        """The squared errors, for each statistic. Each half of the batch gives one factor, so that noise adds no bias."""
+        """The squared errors. Each half of the batch gives one factor, so that sampling noise adds no bias."""
         halves = ((made.index_select(1, self._chosen) - self._centre) / self._scale).view(2, len(made) // 2, -1)
         errors = halves.mT @ halves / halves.shape[1] - self._products
         means = halves.mean(dim=1)

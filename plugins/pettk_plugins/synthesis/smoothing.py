@@ -18,7 +18,7 @@ _TOLERANCE = 2.5
 
 @dataclass(frozen=True, eq=False)
 class Quantiles:
-    """Values as a piecewise linear function of their normal score. It ends at the outer knots, inside the real range."""
+    """Values as a piecewise linear function of their normal score, which ends inside the real range."""
 
     scores: Floats
     knots: Floats
