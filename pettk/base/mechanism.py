@@ -1,5 +1,6 @@
 """Mechanisms: noise on whole arrays."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -12,7 +13,7 @@ from pettk.base.component import Component
 
 @dataclass(frozen=True)
 class Budget:
-    """The (ε, δ) that one whole row may spend."""
+    """The (ε, δ) that one whole row may spend. The rows of one person come side by side, as one."""
 
     epsilon: float
     delta: float = 0.0
@@ -56,6 +57,14 @@ class Mechanism(Component):
     """What `randomize` works on. `input:` gives it numbers scaled to [0, 1], or whole steps or codes from 0 up."""
     needs_delta: ClassVar[bool] = False
     """Whether `randomize` needs a δ above 0."""
+    exact_sampler: ClassVar[bool] = False
+    """Whether its outputs lie on a grid that depends on no row, with exactly the probabilities that its proof assumes.
+    If not, its guarantee has the caveat `floating-point-noise`. A subclass with its own `randomize` says so anew."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "randomize" in vars(cls) and "exact_sampler" not in vars(cls):
+            cls.exact_sampler = False
 
     def randomize(self, values: Floats, domain: Bounds, budget: Budget, rng: Generator) -> Floats:
         """Rows x columns, none missing, made DP for any two rows of `domain`. Clip first: values may lie outside.
@@ -71,6 +80,18 @@ class Mechanism(Component):
     def sample(self, scale: float, shape: Shape, rng: Generator) -> Floats:
         """Additive noise of this scale. On its own it gives no guarantee."""
         raise NotImplementedError
+
+    @staticmethod
+    def respond(codes: Floats, choices: int | Floats, epsilon: float, rng: Generator) -> Floats:
+        """Exact randomized response: a code, from 0 to below `choices`, is at most exp(ε) times as likely as another.
+
+        `input:` uses it for all that `randomize` does not take: categories, which cells are missing, and the label.
+        """
+        # The chance of a uniform answer is rounded up, beyond any rounding error, and `random` rounds it up again to a
+        # multiple of 2^-53. It is never 0, however large ε is.
+        chance = choices / (choices + math.expm1(min(epsilon, 100) * (1 - 2.0**-44))) * (1 + 2.0**-48)
+        uniform = rng.integers(np.asarray(choices, dtype=np.int64), size=codes.shape)
+        return np.where(rng.random(codes.shape) < chance, uniform, codes) + 0.0
 
     @classmethod
     def randomizes(cls) -> bool:

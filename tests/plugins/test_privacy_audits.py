@@ -1,6 +1,6 @@
 """Statistical audits: a lower bound on ε from outputs on two neighbouring inputs. Less noise must be caught."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -139,3 +139,24 @@ def test_epsilon_per_value_covers_whether_it_is_missing(epsilon_lower_bound, col
         for row in (LOWEST, NEIGHBOURS["missing"])
     ]
     assert 1 < epsilon_lower_bound(*log_ratios(*outputs)) <= 2
+
+
+@pytest.mark.parametrize("rows_per_person", [1, 3])
+@pytest.mark.parametrize("name", ["laplace", "analytic-gaussian", "exponential"])
+def test_a_person_with_many_rows_costs_at_most_epsilon(epsilon_lower_bound, name, rows_per_person):
+    def audit(pet, grouped):
+        """All that is released of a person with 8 rows, against one with 2 rows, or without --group also 8."""
+        rng, outputs = np.random.default_rng(0), []
+        for row, label, rows in ((NEIGHBOURS["missing"], 1, 8), (LOWEST, 0, 2 if grouped else 8)):
+            people = np.repeat(np.arange(15_000), rows)
+            table = replace(table_of([row], [label]).take(people * 0), people=people if grouped else None)
+            release = pet.release(table, rng)
+            order = np.argsort(people[release.sources], kind="stable")
+            outputs.append(np.column_stack([release.table.values, release.table.labels])[order].reshape(15_000, -1))
+        assert pet.guarantee(table).unit == ("person" if grouped else "row")
+        return epsilon_lower_bound(*log_ratios(*outputs), pet.guarantee(table).delta)
+
+    pet = input_noise(name, 2.0, rows_per_person=rows_per_person)
+    assert 0.3 < audit(pet, grouped=True) <= 2
+    if rows_per_person == 1:
+        assert audit(pet, grouped=False) > 2

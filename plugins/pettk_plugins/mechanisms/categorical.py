@@ -1,12 +1,13 @@
 """Mechanisms that answer with one of a column's own categories."""
 
-import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Bounds, Budget, Floats, Mechanism
+from pettk.api import Bools, Bounds, Budget, Floats, Ints, Mechanism
+from pettk_plugins.mechanisms.exact import bernoulli_exp, discrete_laplace, scale_for, until_accepted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,9 +19,10 @@ class RandomizedResponse(Mechanism):
 
     name = "randomized-response"
     takes = "categories"
+    exact_sampler = True
 
     def randomize(self, values: Floats, domain: Bounds, budget: Budget, rng: Generator) -> Floats:
-        return _respond(domain.clip(np.rint(values)), domain.high, domain.share(budget.epsilon), rng)
+        return self.respond(domain.clip(np.rint(values)), domain.high + 1, domain.share(budget.epsilon), rng)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,31 +35,33 @@ class Exponential(Mechanism):
 
     name = "exponential"
     takes = "categories"
+    exact_sampler = True
 
     def randomize(self, values: Floats, domain: Bounds, budget: Budget, rng: Generator) -> Floats:
         codes, epsilon = domain.clip(np.rint(values)), domain.share(budget.epsilon)
         ordered = np.zeros(len(domain.high), dtype=bool) if domain.ordered is None else domain.ordered
         answers = np.empty(values.shape)
         answers[:, ordered] = _nearby(codes[:, ordered], domain.high[ordered], epsilon, rng)
-        answers[:, ~ordered] = _respond(codes[:, ~ordered], domain.high[~ordered], epsilon, rng)
+        answers[:, ~ordered] = self.respond(codes[:, ~ordered], domain.high[~ordered] + 1, epsilon, rng)
         return answers
 
 
-def _respond(codes: Floats, high: Floats, epsilon: float, rng: Generator) -> Floats:
-    others = high * math.exp(-epsilon)
-    swapped = rng.random(codes.shape) < others / (1 + others)
-    shift = 1 + np.floor(rng.random(codes.shape) * high)
-    return np.where(swapped, (codes + shift) % (high + 1), codes)
-
-
 def _nearby(codes: Floats, high: Floats, epsilon: float, rng: Generator) -> Floats:
-    """Draw a side of the true code by its mass, then a distance on that side from a truncated geometric.
+    """By rejection: from a uniform code where ε is small, and else from discrete Laplace noise round the true one.
 
     The exponent is not halved as usual. The normalising sum is the same for a code and for its mirror image, so from
     x to y its logarithm moves by at most rate x |x + y - high|, and |x - y| + |x + y - high| <= high.
     """
-    rate = epsilon / np.maximum(high, 1)
-    upward, downward = -np.expm1(-rate * (high - codes + 1)), -np.expm1(-rate * codes)
-    up = rng.random(codes.shape) * (upward + np.exp(-rate) * downward) < upward
-    distance = np.floor(-np.log1p(-rng.random(codes.shape) * np.where(up, upward, downward)) / rate)
-    return np.clip(np.where(up, codes + distance, codes - 1 - distance), 0, high)
+    truths, highs = codes.ravel(), np.broadcast_to(high, codes.shape).ravel()
+    scales = scale_for(np.maximum(highs, 1), epsilon)
+
+    def uniform(positions: Ints | slice, _: int) -> tuple[Floats, Bools]:
+        answers = rng.integers(highs[positions].astype(np.int64) + 1).astype(np.float64)
+        distances, own = np.abs(answers - truths[positions]), scales[positions]
+        return answers, bernoulli_exp(distances / own, lambda i: int(distances[i]) / Fraction(own[i]), rng)
+
+    def shifted(positions: Ints | slice, count: int) -> tuple[Floats, Bools]:
+        answers = truths[positions] + discrete_laplace(scales[positions], (count,), rng) + 0.0
+        return answers, (answers >= 0) & (answers <= highs[positions])
+
+    return until_accepted(uniform if epsilon < 2 else shifted, codes.size).reshape(codes.shape)

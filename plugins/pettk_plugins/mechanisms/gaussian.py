@@ -5,9 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bounds, Budget, Floats, Mechanism, Shape
+from pettk_plugins.mechanisms.exact import discrete_gaussian
+from pettk_plugins.mechanisms.grid import Grid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +22,12 @@ class Gaussian(Mechanism):
     """
 
     name = "gaussian"
+    exact_sampler = True
     needs_delta = True
     requires = ("scipy",)
 
     def randomize(self, values: Floats, domain: Bounds, budget: Budget, rng: Generator) -> Floats:
-        return domain.clip(values) + self.sample(domain.l2_diameter * classic_sigma(budget), values.shape, rng)
+        return _noised(values, domain, classic_sigma(budget), rng)
 
     def spent(self, domain: Bounds, budget: Budget) -> Budget:
         return Budget(max(budget.epsilon, exact_epsilon(classic_sigma(budget), budget.delta)), budget.delta)
@@ -39,11 +43,29 @@ class AnalyticGaussian(Mechanism):
     """The least Gaussian noise that gives (ε, δ)-DP, at any ε (Balle and Wang 2018)."""
 
     name = "analytic-gaussian"
+    exact_sampler = True
     needs_delta = True
     requires = ("scipy",)
 
     def randomize(self, values: Floats, domain: Bounds, budget: Budget, rng: Generator) -> Floats:
-        return domain.clip(values) + domain.l2_diameter * exact_sigma(budget) * rng.standard_normal(values.shape)
+        return _noised(values, domain, exact_sigma(budget), rng)
+
+
+def _noised(values: Floats, domain: Bounds, sigma: float, rng: Generator) -> Floats:
+    grid = Grid.over(domain, domain.l2_diameter * sigma)
+    noise = discrete_gaussian(discrete_sigma(float(np.linalg.norm(grid.steps)) * sigma), values.shape, rng)
+    return grid.shifted(values, noise)
+
+
+def discrete_sigma(sigma: float) -> float:
+    """The σ of a discrete Gaussian that is as private as a continuous one of `sigma` steps.
+
+    The two do not have the same δ at the same σ. But take continuous noise, and round each result y to a whole number
+    k with probability in proportion to exp(-(k - y)² / 2r²). By Poisson summation, the sum of these weights is the same
+    for every y to within a factor of 1 ± 3 exp(-2π²r²), so k is a discrete Gaussian with σ² + r² to within that factor.
+    At r = 8 it is 1 ± 1e-548. A millionth more noise pays for that, and for the rounding errors in solving for σ.
+    """
+    return math.hypot(sigma * (1 + 1e-6), 8)
 
 
 def classic_sigma(budget: Budget) -> float:

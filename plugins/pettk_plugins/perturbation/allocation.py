@@ -1,4 +1,4 @@
-"""How a row's ε is divided among its parts. This reads the columns and the class names, and no row."""
+"""How the ε of a row, or of a person's rows, is divided among its parts. This reads the domain, and no row."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ class Group:
 
     columns: Ints
     domain: Bounds
+    """Of a person's rows side by side: the columns, as many times over as a person has rows."""
     budget: Budget
 
 
@@ -24,9 +25,9 @@ class Allocation:
 
     groups: list[Group]
     responses: dict[int, float]
-    """By column, the ε of a category, or of whether a number is missing."""
+    """By column, the ε of one cell's category, or of whether its number is missing."""
     label: float | None
-    """The class label's ε; None where it is kept, or where there is only one class."""
+    """The ε of one row's class label; None where it is kept, or where there is only one class."""
     kept: list[int]
     """The column of a regression's target, if it is released as it is."""
 
@@ -44,8 +45,9 @@ def allocate(
     protect_label: bool,
     per: Literal["row", "value"],
     steps: int,
+    rows: int = 1,
 ) -> Allocation:
-    """Divide `budget`. A mechanism for integers or categories gets a number's range in at most `steps` steps."""
+    """Divide `budget` among a person's `rows`. A mechanism for integers gets a range in at most `steps` steps."""
     # A regression's target is one more numeric column, but one that is never missing.
     columns = [replace(c, nullable=False) if c.name == table.target else c for c in table.columns]
     kept = [j for j, column in enumerate(columns) if column.name == table.target and not protect_label]
@@ -56,11 +58,13 @@ def allocate(
         # A number that may be missing is two parts of one value.
         halved = set(noised) & set(answered)
         epsilons = [budget.epsilon / (2 if j in halved else 1) for j in range(len(columns))]
-        groups = [_group(table, [j], mechanism, Budget(epsilons[j], budget.delta), steps) for j in noised]
-        return Allocation(groups, {j: epsilons[j] for j in answered}, budget.epsilon if labelled else None, kept)
-    label = _label_epsilon(budget.epsilon, len(table.classes)) if labelled else None
-    share = (budget.epsilon - (label or 0)) / max(len(noised) + len(answered), 1)
-    groups = [_group(table, noised, mechanism, Budget(share * len(noised), budget.delta), steps)] if noised else []
+        groups = [_group(table, [j], mechanism, Budget(epsilons[j], budget.delta), steps, rows) for j in noised]
+        responses = {j: epsilons[j] / rows for j in answered}
+        return Allocation(groups, responses, budget.epsilon / rows if labelled else None, kept)
+    label = _label_epsilon(budget.epsilon / rows, len(table.classes)) if labelled else None
+    share = (budget.epsilon / rows - (label or 0)) / max(len(noised) + len(answered), 1)
+    together = Budget(share * len(noised) * rows, budget.delta)
+    groups = [_group(table, noised, mechanism, together, steps, rows)] if noised else []
     return Allocation(groups, dict.fromkeys(answered, share), label, kept)
 
 
@@ -84,11 +88,11 @@ def _noised(column: Column, mechanism: Mechanism) -> bool:
     return _whole(column, mechanism) and choices(column) > 1
 
 
-def _group(table: Table, members: list[int], mechanism: Mechanism, budget: Budget, steps: int) -> Group:
-    columns = [table.columns[j] for j in members]
+def _group(table: Table, members: list[int], mechanism: Mechanism, budget: Budget, steps: int, rows: int) -> Group:
+    columns = [table.columns[j] for j in members] * rows
     high = np.array([1 if mechanism.takes == "numbers" else _steps(column, steps) for column in columns], dtype=float)
     ordered = np.array([column.numeric for column in columns]) if mechanism.takes == "categories" else None
-    return Group(np.array(members), Bounds(np.zeros(len(members)), high, ordered), budget)
+    return Group(np.array(members), Bounds(np.zeros(len(columns)), high, ordered), budget)
 
 
 def _steps(column: Column, most: int) -> int:

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from pettk.api import ANY_TASK, PET, Budget, Dial, Guarantee, InputError, Mechanism, Model, Release, Table, param
 from pettk_plugins.perturbation.allocation import Allocation, allocate
-from pettk_plugins.perturbation.noising import perturb
+from pettk_plugins.perturbation.noising import contributions, perturb
 
 _INTEGER_STEPS = 2**24
 _PANELS = {"laplace": ({"epsilon": 10.0}, {"epsilon": 50.0})}
@@ -20,7 +20,8 @@ _HELP = """Noise in the data, by the {name} mechanism.
 {mechanism}
 
 Each row is protected on its own, so the released table can be shared and any model trained on it. ε covers the whole
-row: numbers, categories, which cells are missing, and the label. This is DPM1 of Selvarathnam et al. 2023.
+row: numbers, categories, which cells are missing, and the target. With `--group` it covers the whole person, who has
+`rows_per_person` rows in the release. This is DPM1 of Selvarathnam et al. 2023.
 """
 
 
@@ -40,16 +41,19 @@ class InputNoise(PET):
     labels: Literal["protect", "keep"] = param("protect", "Randomize the target too, or release it as it is.")
     per: Literal["row", "value"] = param("row", "What ε covers. Per value, a row costs ε for each of its columns.")
     clip: bool = param(False, "Keep noisy numbers within their bounds, which draws their mean to the midpoint.")
+    rows_per_person: int = param(
+        1, "With --group, how many rows each person has in the release. They share ε.", at_least=1, at_most=10_000
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._mechanism()
 
     def check(self, table: Table) -> None:
-        if (delta := self._delta(table)) * len(table) >= 1:
+        if (delta := self._delta(table)) * (units := _units(table)) >= 1:
             raise InputError(
                 f"{self.name}: delta={delta:g} would allow whole rows to be published; "
-                f"give one below 1/{len(table)}, or leave it out"
+                f"give one below 1/{units}, or leave it out"
             )
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
@@ -65,18 +69,22 @@ class InputNoise(PET):
         ]
         epsilon = self.epsilon + max([0.0, *excess])
         delta = max((used.delta for used in spent), default=0.0)
+        unit: Literal["row", "person"] = "row" if train.people is None else "person"
         notes = []
+        if unit == "person":
+            rows = "one row" if self.rows_per_person == 1 else f"{self.rows_per_person} rows"
+            notes.append(f"Each person has exactly {rows} in the release, drawn from their own.")
         if epsilon > self.epsilon:
             notes.append(f"The noise set for ε={self.epsilon:g} is too little for it, and gives ε={epsilon:.4g}.")
         if self.per == "value":
             count = len(train.columns) - len(allocation.kept) + (allocation.label is not None)
             row_delta = f" and δ={min(1.0, sum(used.delta for used in spent)):.2g}" if delta else ""
-            notes.append(f"A whole row has ε={epsilon * count:.4g}{row_delta}.")
+            notes.append(f"A whole {unit} has ε={epsilon * count:.4g}{row_delta}.")
         caveats = {
             "bounds-from-data": not train.declared,
             "labels-unprotected": self.labels == "keep" and train.task != "none",
             "epsilon-per-value": self.per == "value",
-            "floating-point-noise": True,
+            "floating-point-noise": not mechanism.exact_sampler,
         }
         return Guarantee(
             kind="dp",
@@ -85,11 +93,14 @@ class InputNoise(PET):
             neighbours="replace",
             caveats=tuple(caveat for caveat, applies in caveats.items() if applies),
             note=" ".join(notes) or None,
+            unit=unit,
+            exact=mechanism.exact_sampler,
         )
 
     def release(self, train: Table, rng: Generator) -> Release:
-        table = perturb(train, self._mechanism(), self._allocation(train), rng, clip=self.clip)
-        return Release(table, sources=np.arange(len(train)))
+        sources = contributions(train, self.rows_per_person, rng)
+        rows = train if train.people is None else train.take(sources)
+        return Release(perturb(rows, self._mechanism(), self._allocation(train), rng, clip=self.clip), sources)
 
     def _mechanism(self) -> Mechanism:
         return self.mechanism_class(**{own: getattr(self, name) for own, name in self.mechanism_params.items()})
@@ -97,7 +108,7 @@ class InputNoise(PET):
     def _delta(self, table: Table) -> float:
         if not self.mechanism_class.needs_delta:
             return 0.0
-        return self.params["delta"] or min(1e-5, 0.1 / max(len(table), 1))
+        return self.params["delta"] or min(1e-5, 0.1 / max(_units(table), 1))
 
     def _allocation(self, table: Table) -> Allocation:
         return allocate(
@@ -107,11 +118,17 @@ class InputNoise(PET):
             protect_label=self.labels == "protect",
             per=self.per,
             steps=self.params["levels"] - 1 if self.mechanism_class.takes == "categories" else _INTEGER_STEPS,
+            rows=1 if table.people is None else self.rows_per_person,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The class is made at run time and has no importable name, so a pickle holds the way to make it again.
         return _rebuild, (self.mechanism_class, self.params)
+
+
+def _units(table: Table) -> int:
+    """The number of people, or else of rows. Neighbouring tables have the same, so it is public."""
+    return len(np.unique(table.persons))
 
 
 _MADE: dict[type[Mechanism], type[InputNoise]] = {}
@@ -141,7 +158,7 @@ def input_pet(mechanism: type[Mechanism]) -> type[InputNoise]:
         "mechanism_params": names,
         "parts": (mechanism,),
         "requires": mechanism.requires,
-        "promise": "(ε, δ)-DP for each row" if mechanism.needs_delta else "ε-DP for each row",
+        "promise": ("(ε, δ)" if mechanism.needs_delta else "ε") + "-DP for each row, or for each person",
         "panel": _PANELS.get(mechanism.name, ()),
     }
     pet = dataclasses.make_dataclass(

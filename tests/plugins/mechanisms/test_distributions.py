@@ -110,12 +110,6 @@ def test_snapping_has_three_outputs_at_a_small_epsilon():
     assert set(draw("snapping", [13], [10], [30], 0.5).ravel()) == {10, 20, 30}
 
 
-def test_snapping_pays_for_its_rounding_errors():
-    snapping, domain = resolve_one("mechanisms", "snapping"), Bounds(np.zeros(1), np.ones(1))
-    assert snapping.spent(domain, Budget(1.0)).epsilon == pytest.approx(1.0, rel=1e-14)
-    assert snapping.spent(domain, Budget(1e-18)).epsilon >= 2.0**-49
-
-
 @pytest.mark.parametrize("name", ["randomized-response", "exponential"])
 def test_unordered_categories(name):
     weights = [1, np.e, 1, 1, 1]

@@ -115,9 +115,9 @@ def test_guarantee_and_caveats():
     table, pet = example_table(), resolve_one("pets", "input:laplace epsilon=0.3")
     guarantee = pet.guarantee(table)
     assert (guarantee.kind, guarantee.epsilon, guarantee.delta, guarantee.neighbours) == ("dp", 0.3, 0, "replace")
-    assert guarantee.caveats == ("bounds-from-data", "floating-point-noise")
+    assert guarantee.caveats == ("bounds-from-data",)
     declared = replace(table, columns=tuple(replace(column, declared=True) for column in table.columns))
-    assert pet.guarantee(declared).caveats == ("floating-point-noise",)
+    assert (pet.guarantee(declared).caveats, pet.guarantee(declared).exact) == ((), True)
     assert replace(pet, per="value").guarantee(table).note == "A whole row has ε=1.8."
 
 
@@ -150,6 +150,7 @@ def test_a_third_partys_mechanism_becomes_a_pet_with_its_parameters():
     table = numbers([0], [numeric("x", 0, 1)])
     noise = pet(spare=5, labels="keep").release(table, np.random.default_rng(0)).table.values
     assert np.abs(noise).mean() == pytest.approx(5, rel=0.05)
+    assert (pet().guarantee(table).caveats, pet().guarantee(table).exact) == (("floating-point-noise",), False)
     with pytest.raises(InputError, match="spare"):
         pet(spare=0.5)
 
@@ -193,3 +194,58 @@ def test_a_regressions_target_is_never_missing_and_can_be_kept():
     pet = resolve_one("pets", "input:laplace labels=keep")
     assert pet.guarantee(table).partial
     assert not pet.guarantee(unlabelled(table)).partial
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_everyone_has_the_same_number_of_rows_in_the_release(rows):
+    people = np.random.default_rng(0).permutation(np.repeat(np.arange(20) * 7, np.arange(1, 21)))
+    table = replace(example_table(len(people)), people=people)
+    pet = resolve_one("pets", f"input:laplace epsilon=1e12 rows_per_person={rows}")
+    released = pet.release(table, np.random.default_rng(0))
+    np.testing.assert_allclose(released.table.values, table.values[released.sources], atol=1e-6)
+    for count, person in enumerate(np.unique(people), 1):
+        own = released.sources[people[released.sources] == person]
+        assert (len(own), len(set(own))) == (rows, min(rows, count))
+    assert pet.guarantee(table).summary == "DP ε=1e+12 per person"
+    assert len(pet.release(replace(table, people=None), np.random.default_rng(0)).table) == len(table)
+
+
+@pytest.mark.parametrize("per", ["row", "value"])
+def test_a_persons_rows_share_epsilon(per):
+    table = replace(numbers([0.5], [numeric("x", 0, 1)]), people=np.arange(20_000) // 4)
+    table = replace(table, labels=table.labels * 0)
+    laplace, gaussian = (
+        release(f"input:{name} labels=keep rows_per_person=4 per={per}", table).values - 0.5
+        for name in ("laplace", "analytic-gaussian")
+    )
+    assert np.abs(laplace).mean() == pytest.approx(4, rel=0.03)
+    assert gaussian.std() == pytest.approx(np.sqrt(4) * 3.730632, rel=0.03)
+    changed = release(f"input:laplace epsilon=4 rows_per_person=4 per={per}", table).labels.mean()
+    assert changed == pytest.approx(1 / (1 + np.exp(0.5 if per == "row" else 1)), abs=0.01)
+
+
+def test_the_guarantee_does_not_tell_how_many_rows_a_person_has():
+    table, pet = numbers([0], [numeric("x", 0, 1)], rows=30_000), resolve_one("pets", "input:gaussian")
+    few = replace(table, people=np.minimum(np.arange(30_000), 19_999))
+    assert pet.guarantee(few) == pet.guarantee(few.take(np.arange(20_000)))
+    assert pet.guarantee(few).delta == 0.1 / 20_000
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("cell", [np.nan, np.inf, -1e300, 37.123456, UNKNOWN])
+def test_with_a_declared_domain_a_row_decides_nothing_but_its_own_noisy_cells(name, cell):
+    table = example_table(50)
+    table = replace(table, columns=tuple(replace(column, declared=True) for column in table.columns))
+    values, labels = table.values.copy(), table.labels.copy()
+    values[-1, :3], values[-1, 3:], labels[-1] = cell, np.nan if np.isnan(cell) else UNKNOWN, UNKNOWN
+    pet, tables = resolve_one("pets", f"{name} epsilon=5"), (table, replace(table, values=values, labels=labels))
+    first, second = (pet.release(each, np.random.default_rng(0)) for each in tables)
+    assert pet.guarantee(tables[0]) == pet.guarantee(tables[1])
+    assert (first.table.columns, first.table.classes) == (second.table.columns, second.table.classes)
+    assert (first.details, len(first.table)) == (second.details, len(second.table))
+    assert set(second.table.labels) <= {0, 1}
+    assert not np.isinf(second.table.values).any()
+    # The exponential mechanism rejects by the true value, so one row moves the random stream for the others.
+    if name != "input:exponential":
+        assert np.array_equal(first.table.values[:-1], second.table.values[:-1], equal_nan=True)
+        assert np.array_equal(first.table.labels[:-1], second.table.labels[:-1])
