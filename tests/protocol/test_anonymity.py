@@ -44,3 +44,17 @@ def test_t_closeness_of_ordered_values(salaries, distance):
 def test_without_a_sensitive_column_the_target_is_checked():
     release = replace(table([0, 0, 0, 1, 1, 1], [0] * 6), sensitive=None)
     assert [holds(release, k=3, l=2, t=t) for t in (1 / 6, 0.16)] == [True, False]
+
+
+def test_k_counts_people_where_the_guarantee_says_so():
+    release = replace(table([1] * 4 + [2] * 4, range(8)), people=np.array([0, 0, 0, 1, 1, 2, 3, 3]))
+    assert holds(release, k=4)
+    assert [holds(release, k=k, unit="person") for k in (2, 3)] == [True, False]
+    assert not holds(replace(release, people=None), k=2, unit="person")
+
+
+def test_l_needs_as_many_people_as_values():
+    # Three people and three values, but two of the values are one person's.
+    release = replace(table([1] * 5, [5, 6, 7, 5, 5]), people=np.array([0, 0, 0, 1, 2]))
+    assert holds(release, k=3, l=3)
+    assert [holds(release, k=3, l=l, unit="person") for l in (2, 3)] == [True, False]

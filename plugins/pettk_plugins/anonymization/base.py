@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.random import Generator
 
 from pettk.api import (
@@ -19,7 +20,7 @@ from pettk.api import (
     Table,
     param,
 )
-from pettk_plugins.anonymization.criteria import Criteria, Sensitive
+from pettk_plugins.anonymization.criteria import Criteria
 from pettk_plugins.anonymization.loss import information_lost
 
 
@@ -32,8 +33,10 @@ class Anonymizer(PET):
     dial = Dial("k", "higher", (2, 500))
     promise = "k-anonymity, with l-diversity and t-closeness if asked"
 
-    k: int = param(5, "The fewest rows that share their quasi-identifiers.", at_least=1)
-    l: int | None = param(None, "The fewest distinct sensitive values in a group.", at_least=1)
+    k: int = param(5, "The fewest rows, or with --group people, that share their quasi-identifiers.", at_least=1)
+    l: int | None = param(
+        None, "The fewest distinct sensitive values in a group, each from another person.", at_least=1
+    )
     t: float | None = param(
         None, "The farthest that a group's sensitive values may lie from the release's.", above=0, at_most=1
     )
@@ -46,11 +49,13 @@ class Anonymizer(PET):
                 if table.features.names == (table.sensitive,)
                 else f"{self.name}: no column is a quasi-identifier; name some in --quasi-identifiers"
             )
-        if self.k > len(table):
-            raise InputError(f"{self.name}: k={self.k} cannot be met by {len(table)} rows; give a smaller k")
+        if self.k > (count := len(np.unique(table.persons))):
+            units = "rows" if table.people is None else "people"
+            raise InputError(f"{self.name}: k={self.k} cannot be met by {count} {units}; give a smaller k")
         if self.l is None and self.t is None:
             return
-        sensitive = Sensitive.of(table)
+        criteria = Criteria.of(table, self.k, self.l, self.t)
+        sensitive = criteria.sensitive
         if not sensitive.name:
             raise InputError(
                 f"{self.name}: l and t protect a sensitive column, and this table has no target to stand for one; "
@@ -61,16 +66,24 @@ class Anonymizer(PET):
                 f"{self.name}: l and t cannot protect {sensitive.name!r} while it is a quasi-identifier; "
                 "leave it out of --quasi-identifiers"
             )
-        distinct = len(sensitive.shares) - int(sensitive.missing.any())
-        if self.l is not None and self.l > distinct:
+        whole = np.arange(len(table)), np.zeros(len(table), dtype=np.int64), np.array([len(table)])
+        if self.l is not None and self.l > (distinct := int(criteria.diversity(*whole)[0])):
+            apart = "" if table.people is None else " from different people"
             raise InputError(
                 f"{self.name}: l={self.l} cannot be met, since column {sensitive.name!r} has {distinct} distinct "
-                f"value{'s' * (distinct != 1)}; give a smaller l, or another column in --sensitive"
+                f"value{'s' * (distinct != 1)}{apart}; give a smaller l, or another column in --sensitive"
             )
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
         caveats = ("quasi-identifiers-only", "no-formal-bound")
-        return Guarantee(kind="k-anonymity", k=self.k, l=self.l, t=self.t, caveats=caveats)
+        return Guarantee(
+            kind="k-anonymity",
+            k=self.k,
+            l=self.l,
+            t=self.t,
+            caveats=caveats,
+            unit="row" if train.people is None else "person",
+        )
 
     def release(self, train: Table, rng: Generator) -> Release:
         try:
@@ -78,7 +91,7 @@ class Anonymizer(PET):
         except InputError as error:
             # The whole table may have passed, and one round's share of it not.
             raise Incompatible(str(error)) from None
-        sources, cells, groups = self._anonymize(train, Criteria(self.k, self.l, self.t, Sensitive.of(train)))
+        sources, cells, groups = self._anonymize(train, Criteria.of(train, self.k, self.l, self.t))
         table = train.take(sources).generalize(cells)
         details = {
             "rows-suppressed": float(len(train) - len(sources)),

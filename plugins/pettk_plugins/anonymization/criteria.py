@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pettk.api import Bools, Floats, Ints, Table
 
@@ -73,6 +74,21 @@ class Sensitive:
         present = ~self.missing[rows]
         return np.bincount(self._tally(rows[present], groups[present], len(sizes))[0], minlength=len(sizes))
 
+    def diversity_among(self, rows: Ints, groups: Ints, sizes: Ints, people: Ints) -> Ints:
+        """How many distinct values each group has when each person may stand for only one: a largest matching."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import maximum_bipartite_matching
+
+        present = ~self.missing[rows]
+        rows, groups = rows[present], groups[present]
+        if not len(rows):
+            return np.zeros(len(sizes), dtype=np.int64)
+        values, value = np.unique(groups * len(self.shares) + self.ranks[rows], return_inverse=True)
+        holder = np.unique(groups * len(people) + people[rows], return_inverse=True)[1]
+        holds = coo_array((np.ones(len(rows), dtype=bool), (value, holder))).tocsr()
+        matched = maximum_bipartite_matching(holds, perm_type="column") >= 0
+        return np.bincount(values[matched] // len(self.shares), minlength=len(sizes))
+
     def distance(self, rows: Ints, groups: Ints, sizes: Ints) -> Floats:
         """The earth mover's distance from each group to the whole column (Li, Li and Venkatasubramanian 2007)."""
         group, rank, counts = self._tally(rows, groups, len(sizes))
@@ -98,11 +114,40 @@ class Criteria:
     l: int | None
     t: float | None
     sensitive: Sensitive
+    people: Ints | None = None
+    """Whose each row is, numbered from 0 with no gaps. With these, k and l count people."""
+
+    @classmethod
+    def of(cls, table: Table, k: int, l: int | None, t: float | None) -> "Criteria":
+        people = None if table.people is None else np.unique(table.people, return_inverse=True)[1]
+        return cls(k, l, t, Sensitive.of(table), people)
+
+    def headcounts(self, rows: Ints, groups: Ints, sizes: Ints) -> Ints:
+        """What k counts in each group: its people, or else its rows."""
+        if self.people is None:
+            return sizes
+        seats = np.sort(groups * len(self.people) + self.people[rows])
+        return np.bincount(seats[np.diff(seats, prepend=-1) > 0] // len(self.people), minlength=len(sizes))
+
+    def diversity(self, rows: Ints, groups: Ints, sizes: Ints) -> Ints:
+        """What l counts in each group: its distinct sensitive values, each from a person of its own."""
+        if self.people is None:
+            return self.sensitive.diversity(rows, groups, sizes)
+        return self.sensitive.diversity_among(rows, groups, sizes, self.people)
+
+    def reach(self, rows: Ints, keys: NDArray[np.integer]) -> tuple[int, int]:
+        """The fewest rows that hold k people, from the start and from the end, when `rows` are sorted by `keys`."""
+        if self.people is None:
+            return self.k, self.k
+        people = self.people[rows[np.argsort(keys)]]
+        firsts = (np.sort(np.unique(side, return_index=True)[1]) for side in (people, people[::-1]))
+        below, above = (int(first[self.k - 1]) + 1 for first in firsts)
+        return below, above
 
     def populous(self, rows: Ints, groups: Ints, sizes: Ints) -> Bools:
         """Which groups meet k and l. No part of a group that fails these can meet them."""
-        passed = sizes >= self.k
-        return passed if self.l is None else passed & (self.sensitive.diversity(rows, groups, sizes) >= self.l)
+        passed = self.headcounts(rows, groups, sizes) >= self.k
+        return passed if self.l is None else passed & (self.diversity(rows, groups, sizes) >= self.l)
 
     def close(self, rows: Ints, groups: Ints, sizes: Ints) -> Bools:
         """Which groups meet t."""

@@ -66,13 +66,21 @@ class Hierarchy:
 
 
 def check_hierarchy(column: Column, values: Floats) -> None:
-    """Raise `InputError` if a row has a category that the user's hierarchy does not list."""
+    """Raise `InputError` if the user's hierarchy has a gap: no line for a row's category, or a level with no name."""
     if column.numeric or column.hierarchy is None:
         return
     present = [column.categories[int(code)] for code in np.unique(values[values >= 0])]
-    if lacking := [category for category in present if category not in column.hierarchy]:
+    if lacking := [category for category in present if not column.hierarchy.get(category)]:
         more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
-        raise InputError(f"the hierarchy of column {column.name!r} lacks {lacking[0]!r}{more}; add it in the schema")
+        raise InputError(
+            f"the hierarchy of column {column.name!r} lacks {lacking[0]!r}{more}; fill that gap in the schema"
+        )
+    for category in present:
+        if blank := [level for level, name in enumerate(column.hierarchy[category], 1) if not name.strip()]:
+            raise InputError(
+                f"the hierarchy of column {column.name!r} has a gap at level {blank[0]} of {category!r}; "
+                "name a group there, or repeat the one before"
+            )
 
 
 def _pooled(column: Column, distinct: Floats, counts: Ints) -> Iterator[tuple[Ints, Sets]]:

@@ -75,10 +75,13 @@ class _Space:
         changes = ordered[:, 1:] != ordered[:, :-1]
         widths = self.places[ordered[:, -1]] - self.places[ordered[:, 0]]
         widths[self.categorical] = changes[self.categorical].sum(axis=1) * self.steps
-        # A cut lies between two different values, with k rows or more on each side.
+        # A cut lies between two different values, with k rows or more on each side, and then k people or more.
         lines = np.flatnonzero(ordered[:, k - 1] < ordered[:, size - k])
         for line in lines[np.argsort(-widths[lines], kind="stable")]:
-            allowed = np.flatnonzero(changes[line, k - 1 : size - k]) + k
+            below, above = criteria.reach(rows, block[line])
+            allowed = np.flatnonzero(changes[line, below - 1 : size - above]) + below
+            if not len(allowed):
+                continue
             nearest = allowed[np.abs(allowed - size * _CUTS[:, None]).argmin(axis=1)]
             for cut in dict.fromkeys(nearest.tolist()):
                 upper = block[line] >= ordered[line, cut]

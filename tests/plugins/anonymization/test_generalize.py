@@ -77,6 +77,13 @@ def test_a_value_that_the_hierarchy_lacks_is_named():
     Generalize().check(replace(table, quasi_identifiers=("age",)))
 
 
+@pytest.mark.parametrize(("path", "words"), [(("", "land"), "gap at level 1 of 'south'"), ((), "fill that gap")])
+def test_a_gap_in_a_hierarchy_is_named_as_one(path, words):
+    hierarchy = {city: (*groups, "land") for city, groups in REGIONS.items()} | {"south": path}
+    with pytest.raises(InputError, match=words):
+        Generalize().check(with_column(example_table(), "city", hierarchy=hierarchy))
+
+
 def test_an_outlier_is_suppressed_only_within_the_limit():
     values = np.array([0.0] * 10 + [1] * 9 + [1000])[:, None]
     columns = (Column(name="x", kind="numeric", decimals=0),)
