@@ -100,7 +100,7 @@ def test_ratios_and_shifts_are_not_times(column):
         assert column(cells)[1] == cells
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx", "out.dta", "out.sav"])
 def test_times_of_day_and_zones_come_back(read, tmp_path, name):
     zoned = pd.date_range("2024-01-01", periods=60, tz="Europe/Berlin")
     loaded = read(pd.DataFrame({"at": TIMES, "when": zoned, "y": [0, 1] * 30}))

@@ -10,7 +10,7 @@ _UNREAD = {
     ".ods": "an OpenDocument spreadsheet; save it as .xlsx",
     **dict.fromkeys((".zip", ".bz2", ".xz", ".zst", ".7z", ".tar"), "an archive; unpack it first"),
     **dict.fromkeys(
-        (".sav", ".dta", ".sas7bdat", ".xpt", ".rds", ".rdata", ".feather", ".pkl", ".db", ".sqlite", ".pdf"),
+        (".rds", ".rdata", ".feather", ".pkl", ".db", ".sqlite", ".pdf"),
         "in a format that pettk does not read; export it as CSV or Parquet, or pass a DataFrame",
     ),
 }

@@ -23,7 +23,8 @@ class OpenFile:
         self.warnings: list[str] = []
 
     def warn(self, message: str) -> None:
-        self.warnings.append(message)
+        if message not in self.warnings:
+            self.warnings.append(message)
 
     def check_size(self, *, rows: int = 0, columns: int = 0, unpacked: int = 0) -> None:
         check_shape(rows, columns, self.name, self.options)
