@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Floats, Incompatible, Ints, Release, ReleaseMetric, Table, fit_estimator
+from pettk.api import ANY_TASK, Floats, Incompatible, Ints, Release, ReleaseMetric, Table, fit_estimator, param
 
 _MOST_COLUMNS = 100
 _MOST_ROWS = 5000
@@ -24,6 +24,7 @@ class ColumnShapes(ReleaseMetric):
     """
 
     name = "column-shapes"
+    tasks = ANY_TASK
     limits = (0.0, 1.0)
 
     def measure(self, train: Table, release: Release, rng: Generator) -> float:
@@ -44,6 +45,7 @@ class PairwiseDependence(ReleaseMetric):
     """
 
     name = "pairwise-dependence"
+    tasks = ANY_TASK
     limits = (0.0, 1.0)
 
     def measure(self, train: Table, release: Release, rng: Generator) -> float:
@@ -69,9 +71,11 @@ class Exaggeration(ReleaseMetric):
     better = "lower"
     limits = (-1.0, 1.0)
 
+    trees: int = param(100, "The number of trees in the forest.", at_least=1)
+
     def measure(self, train: Table, release: Release, rng: Generator) -> float:
         rows, seed = min(len(train), len(release.table), _MOST_ROWS), int(rng.integers(2**32))
-        return _auc_within(release.table, rows, seed) - _auc_within(train, rows, seed)
+        return _auc_within(release.table, rows, self.trees, seed) - _auc_within(train, rows, self.trees, seed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,15 +93,19 @@ class ClassOverlap(Exaggeration):
 
 
 def _columns(train: Table, release: Release) -> list[tuple[Floats, Floats, bool]]:
-    """For each feature and then the target: the real cells, the released cells, and whether they are numbers."""
+    """For each feature and then any target: the real cells, the released cells, and whether they are numbers."""
     if release.table.generalized:
         name = next(iter(release.table.generalized))
         raise Incompatible(f"column {name!r} holds intervals or sets, which information-loss measures")
     if not len(release.table):
         raise Incompatible("the release has no rows")
     made = release.table.recoded(train.columns)
-    features = zip(train.values.T, made.values.T, train.numeric.tolist(), strict=True)
-    return [*features, (train.labels.astype(np.float64), made.labels.astype(np.float64), False)]
+    columns = list(zip(train.values.T, made.values.T, train.numeric.tolist(), strict=True))
+    if train.task == "regression":
+        columns.append(columns.pop(train.index(train.target)))
+    elif train.task == "classification":
+        columns.append((train.labels.astype(np.float64), made.labels.astype(np.float64), False))
+    return columns
 
 
 def _coarse(real: Floats, made: Floats, numeric: bool) -> Ints:
@@ -126,7 +134,7 @@ def _departures(codes: Ints, sizes: Ints) -> Floats:
     return (together - np.outer(together.diagonal(), together.diagonal()))[owners[:, None] < owners]
 
 
-def _auc_within(table: Table, rows: int, seed: int) -> float:
+def _auc_within(table: Table, rows: int, trees: int, seed: int) -> float:
     """A forest's out-of-fold AUC on `rows` of the table, averaged over the classes with a row for every fold."""
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.metrics import roc_auc_score
@@ -139,6 +147,6 @@ def _auc_within(table: Table, rows: int, seed: int) -> float:
     folds = np.argsort(np.lexsort((rng.random(len(table)), table.labels))) % _FOLDS
     probabilities = np.empty((rows, len(table.classes)))
     for fold in range(_FOLDS):
-        predict = fit_estimator(RandomForestClassifier(random_state=seed), table.take(folds != fold))
+        predict = fit_estimator(RandomForestClassifier(trees, random_state=seed), table.take(folds != fold))
         probabilities[folds == fold] = predict(table.take(folds == fold))
     return float(np.mean([roc_auc_score(table.labels == label, probabilities[:, label]) for label in scored]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Floats, Incompatible, Intervals, Ints, Release, ReleaseMetric, Sets, Table, param
+from pettk.api import ANY_TASK, Floats, Incompatible, Intervals, Ints, Release, ReleaseMetric, Sets, Table, param
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +17,7 @@ class InformationLoss(ReleaseMetric):
     """
 
     name = "information-loss"
+    tasks = ANY_TASK
     better = "lower"
     limits = (0.0, 1.0)
 
@@ -35,6 +36,7 @@ class MutualInformation(ReleaseMetric):
     """
 
     name = "mutual-information"
+    tasks = ANY_TASK
     better = "lower"
     limits = (0.0, 1.0)
     requires = ("sklearn.metrics",)

@@ -6,11 +6,13 @@ from scipy.stats import ks_2samp
 
 from pettk.api import Incompatible, Intervals, Release
 from pettk.testing.tables import example_table
-from pettk_plugins.synthesis import ClassOverlap, ColumnShapes, Exaggeration, PairwiseDependence
+from pettk_plugins.metrics import ClassOverlap, ColumnShapes, Exaggeration, PairwiseDependence
 
 
 def measure(metric, real, made):
-    return metric().measure(real, Release(made), np.random.default_rng(0))
+    return metric(**{"trees": 10} if issubclass(metric, Exaggeration) else {}).measure(
+        real, Release(made), np.random.default_rng(0)
+    )
 
 
 def with_columns_shuffled(table):
@@ -63,3 +65,18 @@ def test_intervals_are_declined_by_name(metric):
     made = real.generalize({"age": Intervals(np.zeros(20), np.full(20, 99.0), np.zeros(20, dtype=bool))})
     with pytest.raises(Incompatible, match="'age'"):
         measure(metric, real, made)
+
+
+@pytest.mark.parametrize("metric", [ColumnShapes, PairwiseDependence])
+def test_a_class_counts_alike_as_the_target_and_as_a_column(metric):
+    values = [
+        measure(metric, example_table(task=task), example_table(90, seed=1, task=task))
+        for task in ("classification", "none")
+    ]
+    assert values[0] == pytest.approx(values[1])
+
+
+def test_column_shapes_reads_a_regressions_target_as_numbers():
+    real = example_table(task="regression")
+    shifted = replace(real, values=real.values + 1000 * np.eye(6)[5])
+    assert measure(ColumnShapes, real, shifted) == pytest.approx(5 / 6)

@@ -3,6 +3,7 @@ import pytest
 from sklearn import metrics as oracle
 
 from pettk.api import Predictions
+from pettk.base.predictions import PredictedNumbers
 from pettk.components.specs import resolve_one
 
 
@@ -35,3 +36,23 @@ def test_never_predicting_a_class_is_no_precision_and_an_absent_class_is_undefin
     assert measure("precision", Predictions(np.array([0, 0, 1, 1]), always_first, 1)) == 0
     for name in ("recall", "auc", "f1", "balanced-accuracy"):
         assert np.isnan(measure(name, Predictions(np.zeros(4, int), always_first, 1)))
+
+
+@pytest.mark.parametrize(("offset", "dtype"), [(0, np.float64), (1e9, np.float64), (0, np.float32)])
+def test_regression_metrics_equal_scikit_learns_on_weighted_rows(offset, dtype):
+    rng = np.random.default_rng(0)
+    truth = (offset + rng.lognormal(size=200)).astype(dtype)
+    predicted = truth + rng.normal(0.3, 1, 200)
+    weights = np.vstack([np.ones(200), rng.poisson(size=(3, 200))]).astype(np.float32)
+    oracles = {"r2": oracle.r2_score, "rmse": oracle.root_mean_squared_error, "mae": oracle.mean_absolute_error}
+    for name, expected in oracles.items():
+        found = resolve_one("metrics", name).measure_resamples(
+            PredictedNumbers(truth, predicted[:, None], None), weights
+        )
+        assert found == pytest.approx([expected(truth, predicted, sample_weight=row) for row in weights], rel=1e-5)
+
+
+def test_r2_is_undefined_where_the_rows_drawn_do_not_vary():
+    predictions = PredictedNumbers(np.array([0.1, 0.1, 5.0]), np.zeros((3, 1)), None)
+    values = resolve_one("metrics", "r2").measure_resamples(predictions, np.array([[1.0, 1, 1], [2, 1, 0], [0, 0, 0]]))
+    assert np.isnan(values).tolist() == [False, True, True]
