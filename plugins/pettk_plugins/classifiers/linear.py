@@ -1,8 +1,9 @@
 """Logistic and linear regression."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Model, Predictor, Table, fit_estimator, param
@@ -41,4 +42,9 @@ class Linear(Model):
     def fit(self, table: Table, rng: Generator) -> Predictor:
         from sklearn.linear_model import Ridge
 
-        return fit_estimator(Ridge(alpha=self.l2), table)
+        # Ridge works in the features' float32, which would round away the variation of a target far from 0.
+        ridge, centre = Ridge(alpha=self.l2), np.mean(table.truth, dtype=np.float64)
+        shift = centre * (np.array(table.names) == table.target)
+        predictor = fit_estimator(ridge, replace(table, values=table.values - shift.astype(table.values.dtype)))
+        ridge.intercept_ += centre
+        return predictor
