@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pettk.workflows.evaluate import evaluate as evaluate
     from pettk.workflows.evaluate import preview as preview
     from pettk.workflows.inspect import inspect as inspect
-    from pettk.workflows.private_model import load_model as load_model
+    from pettk.workflows.load_model import load_model as load_model
     from pettk.workflows.private_model import private_model as private_model
     from pettk.workflows.protect import protect as protect
     from pettk.workflows.reproduce import reproduce as reproduce
@@ -31,7 +31,7 @@ _HOMES = {
     "evaluate": "pettk.workflows.evaluate",
     "preview": "pettk.workflows.evaluate",
     "inspect": "pettk.workflows.inspect",
-    "load_model": "pettk.workflows.private_model",
+    "load_model": "pettk.workflows.load_model",
     "private_model": "pettk.workflows.private_model",
     "protect": "pettk.workflows.protect",
     "reproduce": "pettk.workflows.reproduce",

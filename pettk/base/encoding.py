@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pettk.base.arrays import Bools, Floats
-from pettk.base.table import Column, Sets, Table
+from pettk.base.portable import Graph
+from pettk.base.table import UNKNOWN, Column, Sets, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,30 @@ class Encoder:
                 self._one_hot(table, table.index(name), encoded[:, block])
         return encoded
 
+    def onnx(self, graph: Graph) -> str:
+        """`transform` in `graph`, as doubles. A missing number is NaN, and a missing category is ""."""
+        parts = []
+        if numeric := [column.name for column in self.columns if column.numeric]:
+            numbers = graph.op("Concat", *(graph.op("Unsqueeze", name, [1]) for name in numeric), axis=1)
+            shown = np.array([name not in self.hidden for name in numeric])
+            present = graph.op("Less", graph.op("Abs", numbers), np.inf)
+            scaled = graph.op("Div", graph.op("Sub", numbers, self.centre), self.scale)
+            limit = 1.0 if self.bounded else 1e6
+            clipped = graph.op("Clip", graph.op("Where", graph.op("And", present, shown), scaled, 0.0), -limit, limit)
+            # Rounded as `transform` rounds, so that a value beside a tree's cut falls on the same side.
+            parts.append(graph.cast(graph.cast(clipped, np.float32), np.float64))
+            if len(flagged := np.flatnonzero(self.nullable[[column.numeric for column in self.columns]])):
+                missing = graph.cast(graph.op("And", graph.op("Not", present), shown), np.float64)
+                parts.append(graph.op("Gather", missing, flagged, axis=1))
+        for column, nullable in zip(self.columns, self.nullable, strict=True):
+            if not column.numeric:
+                words = [*column.categories, ""]
+                places = [UNKNOWN] * len(words) if column.name in self.hidden else list(range(len(words)))
+                lookup = {"keys_strings": words, "values_int64s": places, "default_int64": UNKNOWN}
+                codes = graph.op("Unsqueeze", graph.op("LabelEncoder", column.name, domain="ai.onnx.ml", **lookup), [1])
+                parts.append(graph.cast(graph.op("Equal", codes, np.arange(len(words) - 1 + nullable)), np.float64))
+        return graph.op("Concat", *parts, axis=1)
+
     def _one_hot(self, table: Table, j: int, block: Floats) -> None:
         size = len(self.columns[j].categories)
         if isinstance(cells := table.generalized.get(self.columns[j].name), Sets):
@@ -138,3 +163,9 @@ class TargetScale:
     def restore(self, outputs: Floats) -> Floats:
         """Scaled predictions in the target's units."""
         return np.clip(outputs, -self.limit, self.limit, dtype=np.float64) * self.scale + self.centre
+
+    def onnx(self, graph: Graph, outputs: str) -> str:
+        """`restore` in `graph`."""
+        return graph.op(
+            "Add", graph.op("Mul", graph.op("Clip", outputs, -self.limit, self.limit), self.scale), self.centre
+        )

@@ -4,11 +4,14 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
+import numpy as np
 from numpy.random import Generator
 
-from pettk.base.arrays import Floats
+from pettk.base.arrays import Floats, Ints
 from pettk.base.component import Component
 from pettk.base.encoding import Encoder
+from pettk.base.errors import Incompatible
+from pettk.base.portable import Graph
 from pettk.base.table import Table
 from pettk.base.tasks import objective
 
@@ -25,6 +28,8 @@ class Model(Component):
     """What it is, such as "forest", "logistic" or "naive-bayes", for PETs that bring a private learner of that sort."""
     default: ClassVar[bool] = False
     """Whether it is used where neither the user nor the PET names a model."""
+    portable: ClassVar[bool] = False
+    """Whether its predictors are `Portable`, and so can be saved as ONNX. Ask the model that the PET has adapted."""
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
         """Learn from `table` alone, with all randomness from `rng`."""
@@ -44,4 +49,23 @@ def fit_estimator(estimator: Any, table: Table) -> Predictor:
     """Fit a scikit-learn classifier or regressor on `table`, through an encoder that is fitted on the same table."""
     encoder = Encoder.fit(table)
     predict = objective(table).fit(estimator, encoder.transform(table), table)
-    return lambda rows: predict(encoder.transform(rows))
+    return _Fitted(encoder, estimator, predict, np.unique(table.labels), len(table.classes))
+
+
+@dataclass(frozen=True, eq=False)
+class _Fitted:
+    encoder: Encoder
+    estimator: Any
+    predict: Callable[[Floats], Floats]
+    present: Ints
+    """The classes that had rows, which are all that the estimator knows. A regression has one."""
+    classes: int
+
+    def __call__(self, rows: Table) -> Floats:
+        return self.predict(self.encoder.transform(rows))
+
+    def onnx(self, graph: Graph) -> str:
+        if not hasattr(self.estimator, "n_features_in_"):
+            raise Incompatible("its training rows were all of one class")
+        outputs = graph.estimator(self.estimator, self.encoder.onnx(graph))
+        return graph.op("MatMul", outputs, np.eye(self.classes)[self.present])

@@ -35,6 +35,10 @@ class Adapted(Model):
     pet: GradientPET
     model: Differentiable
 
+    @property
+    def portable(self) -> bool:  # type: ignore[override]
+        return self.model.portable
+
     def fit(self, table: Table, rng: Generator) -> Predictor:
         return self.fit_many([(self, table, rng)])[0]
 

@@ -49,6 +49,7 @@ class MLP(Differentiable):
 
     name = "mlp"
     tasks = PREDICTION
+    portable = True
     drops_last: ClassVar[bool] = True
     """Whether dropout follows the last hidden layer too."""
 

@@ -26,7 +26,7 @@ class _Logits:
 
     def __call__(self, encoded: Floats) -> Floats:
         with torch.no_grad():
-            return self.module(torch.from_numpy(encoded)).reshape(len(encoded), -1).numpy()
+            return self.module(torch.from_numpy(encoded).float()).reshape(len(encoded), -1).numpy()
 
 
 def train_module(run: Run) -> Predictor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Encoder, Floats, Incompatible, Table, TargetScale
+from pettk.api import Encoder, Floats, Graph, Incompatible, Table, TargetScale
 
 _ROWS_AT_ONCE = 4096
 
@@ -36,6 +36,17 @@ class Network:
                     flow = flow * self.norms[depth].weights + self.norms[depth].bias
             return flow @ self.dense[-1].weights + self.dense[-1].bias
 
+    def onnx(self, graph: Graph, flow: str) -> str:
+        for depth, layer in enumerate(self.dense[:-1]):
+            flow = graph.op("Max", graph.affine(flow, layer.weights, layer.bias), 0.0)
+            if self.layer_norm_epsilon is not None:
+                flow = graph.op("Sub", flow, graph.op("ReduceMean", flow, [1]))
+                variance = graph.op("ReduceMean", graph.op("Mul", flow, flow), [1])
+                flow = graph.op("Div", flow, graph.op("Sqrt", graph.op("Add", variance, self.layer_norm_epsilon)))
+            if self.norms:
+                flow = graph.op("Add", graph.op("Mul", flow, self.norms[depth].weights), self.norms[depth].bias)
+        return graph.affine(flow, self.dense[-1].weights, self.dense[-1].bias)
+
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
@@ -50,6 +61,12 @@ class Classifier:
         scores = np.exp(scores - scores.max(axis=1, keepdims=True))
         return scores / scores.sum(axis=1, keepdims=True)
 
+    def onnx(self, graph: Graph) -> str:
+        network = _built_in(self.logits)
+        logits = network.onnx(graph, self.encoder.onnx(graph))
+        padded = graph.op("MatMul", logits, np.eye(self.classes)[-len(network.dense[-1].bias) :])
+        return graph.op("Softmax", padded, axis=1)
+
 
 @dataclass(frozen=True, eq=False)
 class Regressor:
@@ -60,7 +77,17 @@ class Regressor:
     target: TargetScale
 
     def __call__(self, rows: Table) -> Floats:
-        return self.target.restore(_outputs(self.scaled, self.encoder.transform(rows), 1))
+        # In double precision, or a large target would show the rounding in its last printed digits.
+        return self.target.restore(_outputs(self.scaled, self.encoder.transform(rows).astype(np.float64), 1))
+
+    def onnx(self, graph: Graph) -> str:
+        return self.target.onnx(graph, _built_in(self.scaled).onnx(graph, self.encoder.onnx(graph)))
+
+
+def _built_in(network: Callable[[Floats], Floats]) -> Network:
+    if not isinstance(network, Network):
+        raise Incompatible("only the built-in networks have an ONNX form")
+    return network
 
 
 def _outputs(network: Callable[[Floats], Floats], encoded: Floats, width: int) -> Floats:

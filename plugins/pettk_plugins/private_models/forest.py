@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Encoder, Floats, Ints, Predictor, Table, param
+from pettk.api import Encoder, Floats, Graph, Ints, Predictor, Table, param
 from pettk_plugins.private_models import library
 from pettk_plugins.private_models.learner import PrivateLearner
 
@@ -82,6 +82,25 @@ class ForestPredictor:
         for splits, labels in self.trees:
             votes[every, labels[splits.leaves(encoded, every)]] += 1
         return votes / len(self.trees)
+
+    def onnx(self, graph: Graph) -> str:
+        """All trees descend together, as rows x trees. ONNX's own tree operators would round the cuts."""
+        encoded, size = self.encoder.onnx(graph), len(self.trees[0][1])
+        features = np.concatenate([splits.features for splits, _ in self.trees]).astype(np.int32)
+        thresholds = np.concatenate([splits.thresholds for splits, _ in self.trees])
+        starts = np.arange(len(self.trees)) * size
+        depth = size.bit_length() - 1
+        shape = graph.op("Concat", graph.op("Shape", encoded, end=1), [len(self.trees)], axis=0)
+        features_of, thresholds_of = graph.op("Identity", features), graph.op("Identity", thresholds)
+        nodes = graph.op("Expand", 1, shape)
+        for _ in range(depth):
+            places = graph.op("Add", nodes, starts)
+            values = graph.op("GatherElements", encoded, graph.op("Gather", features_of, places), axis=1)
+            right = graph.op("Greater", values, graph.op("Gather", thresholds_of, places))
+            nodes = graph.op("Add", graph.op("Mul", nodes, 2), graph.cast(right, np.int64))
+        labels = np.concatenate([labels for _, labels in self.trees]).astype(np.int32)
+        chosen = graph.op("Gather", labels, graph.op("Add", nodes, starts - size))
+        return graph.op("ReduceMean", graph.op("Gather", np.eye(self.classes), chosen), [1], keepdims=0)
 
 
 def _depth(rows: float) -> int:

@@ -71,6 +71,7 @@ class PrivateModel(Model):
     name = "private-learner"
     requires = PrivateLearner.requires
     tasks = PREDICTION
+    portable = True
 
     learner: PrivateLearner
 

@@ -10,11 +10,12 @@ and Su 2022). So (ε, δ) is turned into one μ, and each query takes a share of
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Encoder, Floats, InputError, Predictor, Table, TargetScale, param
+from pettk.api import Encoder, Floats, Graph, InputError, Predictor, Table, TargetScale, param
 from pettk_plugins.private_models.learner import PrivateLearner, count_people
 
 _SHARES = {"count": 0.01, "mean": 0.08, "spread": 0.03, "means": 0.08, "spreads": 0.05, "gram": 0.25, "moments": 0.5}
@@ -74,6 +75,9 @@ class LinearRegressor:
     def __call__(self, rows: Table) -> Floats:
         return self.target.restore(self.encoder.transform(rows) @ self.weights[:-1] + self.weights[-1])
 
+    def onnx(self, graph: Graph) -> str:
+        return self.target.onnx(graph, graph.affine(self.encoder.onnx(graph), self.weights[:-1], self.weights[-1]))
+
 
 @dataclass(frozen=True)
 class Queries:
@@ -88,6 +92,7 @@ class Queries:
         return exact + self.rng.normal(0, deviation, exact.shape), deviation
 
 
+@lru_cache
 def gaussian_mu(epsilon: float, delta: float) -> float:
     """The largest sensitivity / noise that gives (ε, δ) (Balle and Wang 2018, theorem 8), found by bisection."""
     from scipy.special import log_ndtr

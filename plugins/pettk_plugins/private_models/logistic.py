@@ -23,7 +23,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Encoder, Floats, Predictor, Table, param
+from pettk.api import Encoder, Floats, Graph, Predictor, Table, param
 from pettk_plugins.private_models import library
 from pettk_plugins.private_models.learner import PrivateLearner
 from pettk_plugins.private_models.softmax import Objective, minimum, softmax
@@ -103,6 +103,12 @@ class LinearPredictor:
 
     def __call__(self, rows: Table) -> Floats:
         return softmax(unit_rows(self.encoder, rows) @ self.weights)
+
+    def onnx(self, graph: Graph) -> str:
+        encoded = self.encoder.onnx(graph)
+        lengths = graph.op("Sqrt", graph.op("Add", graph.op("ReduceSumSquare", encoded, [1]), 1.0))
+        logits = graph.op("Div", graph.affine(encoded, self.weights[:-1], self.weights[-1]), lengths)
+        return graph.op("Softmax", logits, axis=1)
 
 
 def unit_rows(encoder: Encoder, table: Table) -> Floats:

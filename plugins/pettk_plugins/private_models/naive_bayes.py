@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Bools, Encoder, Floats, Predictor, Table
+from pettk.api import Bools, Encoder, Floats, Graph, Predictor, Table
 from pettk_plugins.private_models import library
 from pettk_plugins.private_models.learner import PrivateLearner
 from pettk_plugins.private_models.softmax import softmax
@@ -89,15 +89,26 @@ class BayesPredictor:
     """Classes x flags and categories: what each adds to the log-likelihood of a row that has it."""
 
     def __call__(self, rows: Table) -> Floats:
+        constant, linear, quadratic = self._coefficients()
+        encoded = self.encoder.transform(rows).astype(np.float64)
+        logits = constant + encoded @ linear
+        return softmax(logits + np.square(encoded, out=encoded) @ quadratic)
+
+    def onnx(self, graph: Graph) -> str:
+        constant, linear, quadratic = self._coefficients()
+        encoded = self.encoder.onnx(graph)
+        squares = graph.op("MatMul", graph.op("Mul", encoded, encoded), quadratic)
+        return graph.op("Softmax", graph.op("Add", graph.affine(encoded, linear, constant), squares), axis=1)
+
+    def _coefficients(self) -> tuple[Floats, Floats, Floats]:
+        """The logits as a polynomial in the encoded row."""
         numbers, nullable = self.means.shape[1], _nullable(self.encoder)
         constants = -(self.means**2 / self.variances + np.log(self.variances)) / 2
         linear = np.hstack([self.means / self.variances, self.log_odds])
         # A missing number is encoded as 0, which leaves only its constant to be taken out.
         linear[:, numbers : numbers + nullable.sum()] -= constants[:, nullable]
-        encoded = self.encoder.transform(rows).astype(np.float64)
-        logits = self.log_priors + constants.sum(axis=1) + encoded @ linear.T
-        squares = np.square(encoded, out=encoded)[:, :numbers]
-        return softmax(logits - squares @ (0.5 / self.variances).T)
+        quadratic = np.hstack([-0.5 / self.variances, np.zeros_like(self.log_odds)])
+        return self.log_priors + constants.sum(axis=1), linear.T, quadratic.T
 
 
 def _nullable(encoder: Encoder) -> Bools:

@@ -1,7 +1,7 @@
 """A third party's differentiable model, which only builds a module."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ import torch
 from numpy.random import default_rng
 from torch import nn
 
-from pettk.api import Differentiable, Incompatible, param
+from pettk.api import PREDICTION, Differentiable, Incompatible, param
 from pettk.components.specs import resolve_one
 from pettk.testing import example_table
 from pettk_plugins.networks.dp_sgd import DPSGD
@@ -68,6 +68,18 @@ def test_it_learns_under_each_rule_and_repeats_with_its_seed(build, pet):
     assert np.mean(first.argmax(axis=1) == test.labels) > 0.78
     np.testing.assert_array_equal(first, again)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("pet", [None, "dp:sgd epsilon=30"])
+def test_it_is_a_classifier_unless_it_declares_a_regression(pet):
+    table = replace(example_table(400), target="score", labels=np.zeros(400, dtype=int), classes=("",))
+    table.values[:, 2] = 1e4 + 50 * table.values[:, 0]
+    table, model = table.narrowed(), third_party(tanh)
+    assert model.tasks == {"classification"}
+    type(model).tasks = PREDICTION
+    model = resolve_one("pets", pet).adapt(model) if pet else model
+    assert not model.portable
+    assert np.mean((model.fit(table, default_rng(0))(table)[:, 0] - table.truth) ** 2) < 0.15 * table.truth.var()
 
 
 def test_it_gets_the_noise():

@@ -79,6 +79,19 @@ def test_gradients_equal_autograds(norm, classes):
         assert_close(own_parameters(stack, run, "gradient"), [parameter.grad for parameter in module.parameters()])
 
 
+def test_a_regressions_gradients_equal_autograds():
+    model = MLP(hidden=(9, 5))
+    stack = Stack(model.architecture(1, regression=True), WIDTHS, np.random.default_rng(0).spawn(3))
+    stack.dense[-1].weights.value.normal_()
+    inputs, _, shares = make_batch(stack, 2)
+    truth = torch.randn(shares.shape)
+    stack.differentiate(inputs, truth, shares)
+    for run, width in enumerate(WIDTHS):
+        module = twin(model, 1, stack, run)
+        (nn.functional.mse_loss(module(inputs[run, :width].T).T, truth[run]) / 2).backward()
+        assert_close(own_parameters(stack, run, "gradient"), [parameter.grad for parameter in module.parameters()])
+
+
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 def test_onednn_gives_the_same_gradients(monkeypatch):
     monkeypatch.setattr(products, "_LEAST_FOR_ONEDNN", 0)

@@ -58,6 +58,20 @@ def test_runs_that_cannot_share_a_stack_come_back_in_order():
         np.testing.assert_allclose(predictor(table), model.fit(table, default_rng(0))(table), atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("model", "rows", "schedule"),
+    [
+        (MLP(), 15, (15, 30)),
+        (MLP(), 256, (64, 120)),
+        (MLP(), 1000, (128, 160)),
+        (MLP(), 102_400, (512, 1600)),
+        (MLP(epochs=30, batch_size=64), 6400, (64, 3000)),
+    ],
+)
+def test_the_default_schedule_follows_the_rows_and_a_stated_one_is_kept(model, rows, schedule):
+    assert model.schedule(rows) == schedule
+
+
 def test_wide_networks_are_not_stacked():
     assert Wide().stack_key(example_table()) is None
     assert Funnel().stack_key(example_table()) != Deep().stack_key(example_table())

@@ -1,10 +1,13 @@
 """Statistical audits of the private learners: a lower bound on ε from models of two neighbouring tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from pettk.api import Column, Encoder, Table
 from pettk.components.specs import resolve_one
+from pettk_plugins.private_models import linear
 
 SMOKER = Column(name="smoker", kind="categorical", categories=("no", "yes"), declared=True)
 
@@ -46,3 +49,43 @@ def test_a_private_model_passes_and_fails_with_less_noise(epsilon_lower_bound, s
         return epsilon_lower_bound(*(np.array([score(pet, table, rng) for _ in range(count)]) for table in tables))
 
     assert audit(1) <= 1 < audit(factor)
+
+
+NUMBERS = tuple(Column(name=name, kind="numeric", bounds=(-1, 1), declared=True) for name in "xt")
+
+
+def with_outliers(side, count):
+    """A regression whose first rows lie far out, with the target on this `side`, among 300 that say nothing."""
+    values = np.vstack([[[1, side]] * count, np.tile([[0.1, 0], [-0.1, 0]], (150, 1))])
+    return Table(columns=NUMBERS, values=values, labels=np.zeros(len(values), dtype=int), classes=("",), target="t")
+
+
+def audit_predictions(epsilon_lower_bound, pet, tables, count):
+    """From the last output for the first row."""
+    model, rng = pet.adapt(resolve_one("models", pet.default_model)), np.random.default_rng(0)
+    row = tables[0].take(np.arange(1))
+    scores = (np.array([model.fit(table, rng)(row)[0, -1] for _ in range(count)]) for table in tables)
+    return epsilon_lower_bound(*scores, pet.guarantee(tables[0]).delta)
+
+
+def test_linear_passes_and_fails_with_half_the_noise(epsilon_lower_bound, monkeypatch):
+    pet, tables = linear.PrivateLinear(epsilon=1, delta=0.1), [with_outliers(side, 1) for side in (1, -1)]
+    assert audit_predictions(epsilon_lower_bound, pet, tables, 1000) <= 1
+    mu = linear.gaussian_mu(1, 0.1)
+    monkeypatch.setattr(linear, "gaussian_mu", lambda epsilon, delta: 2 * mu)
+    assert audit_predictions(epsilon_lower_bound, pet, tables, 1000) > 1
+
+
+@pytest.mark.parametrize(
+    "spec", ["dp:forest trees=1 depth=1", "dp:naive-bayes", "dp:logistic", "dp:linear delta=0.003"]
+)
+def test_a_person_with_many_rows_stays_under_the_ceiling(epsilon_lower_bound, spec):
+    if "linear" in spec:
+        by_row = [with_outliers(side, 20) for side in (1, -1)]
+    else:
+        by_row = [one_row(label, 1).take(np.zeros(20, dtype=int)) for label in (1, 0)]
+    by_person = [replace(table, people=np.maximum(np.arange(len(table)), 19)) for table in by_row]
+    pet = resolve_one("pets", f"{spec} rows_per_person=10")
+    assert (pet.guarantee(by_row[0]).unit, pet.guarantee(by_person[0]).unit) == ("row", "person")
+    assert audit_predictions(epsilon_lower_bound, pet, by_person, 200) <= 1
+    assert audit_predictions(epsilon_lower_bound, pet, by_row, 200) > 1

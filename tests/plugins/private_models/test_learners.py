@@ -10,7 +10,7 @@ from scipy import linalg, special, stats
 from pettk.api import Column, Encoder, Incompatible, Model, Table
 from pettk.components.specs import resolve_one
 from pettk.testing import example_table
-from pettk_plugins.private_models import logistic
+from pettk_plugins.private_models import library, logistic
 from pettk_plugins.private_models.softmax import Objective, minimum
 
 NAMES = ["dp:forest", "dp:logistic", "dp:naive-bayes"]
@@ -196,3 +196,19 @@ def test_the_forests_splits_do_not_depend_on_the_rows():
     for (ours, _), (theirs, _) in zip(first, second, strict=True):
         assert np.array_equal(ours.features, theirs.features)
         assert np.array_equal(ours.thresholds, theirs.thresholds)
+
+
+def test_the_forest_shows_the_number_of_people_with_a_caveat_and_never_that_of_their_rows():
+    table = replace(example_table(2000), people=np.arange(2000) % 100)
+    many, few = (learn("dp:forest rows_per_person=20", rows) for rows in (table, table.take(np.arange(100))))
+    assert len(many.trees[0][1]) == len(few.trees[0][1])
+    assert "row-count-public" in resolve_one("pets", "dp:forest").guarantee(table).caveats
+    assert "row-count-public" not in resolve_one("pets", "dp:forest depth=5").guarantee(table).caveats
+
+
+def test_diffprivlib_draws_from_the_stream_that_it_is_given():
+    from randomgen import ChaCha
+
+    rng, twin = (np.random.Generator(ChaCha(1, rounds=20)) for _ in range(2))
+    state = library.mechanisms().Laplace(epsilon=1, sensitivity=1, random_state=library.random_state(rng))._rng
+    assert [state.random(), rng.random()] == [twin.random(), twin.random()]
