@@ -87,7 +87,7 @@ def test_noise_and_batches_come_from_the_generator_that_it_is_given():
     rule = DPSGD().rule(model, table)
     rngs = [np.random.Generator(ChaCha(1, rounds=20)) for _ in range(2)]
     first, second = (Run.of(model, rule, table, rng) for rng in rngs)
-    rngs[1].bit_generator.advance(2**40)
+    rngs[1].random(10_000)
     assert not np.isin(*(rule.noise((1, 50), run.draws.noise) for run in (first, second))).any()
     assert not np.array_equal(first.batches(1), second.batches(1))
 

@@ -32,9 +32,9 @@ def test_it_learns(model, classes):
 def test_a_run_in_a_stack_is_the_run_alone(pets):
     tables = [example_table(100), example_table(81, seed=1, missing=0), example_table(93, seed=2)]
     models = [MLP(epochs=3, batch_size=16, dropout=0.2, learning_rate=rate, l2=rate) for rate in (0.001, 0.01, 0.003)]
+    assert len({model.stack_key(table) for model, table in zip(models, tables, strict=True)}) == 1
     models = [resolve_one("pets", pet).adapt(model) if pet else model for pet, model in zip(pets, models, strict=True)]
     runs = list(enumerate(zip(models, tables, strict=True)))
-    assert len({model.stack_key(table) for _, (model, table) in runs}) == 1
     stacked = type(models[0]).fit_many([(model, table, default_rng(seed)) for seed, (model, table) in runs])
     for seed, (model, table) in runs:
         np.testing.assert_allclose(stacked[seed](table), model.fit(table, default_rng(seed))(table), atol=1e-4)
@@ -129,7 +129,7 @@ def test_the_gaussian_sampler_is_normal_and_independent():
 def test_axes_of_length_one(pet):
     table = example_table(60)
     table = replace(table, columns=table.columns[2:3], values=table.values[:, 2:3])
-    model = MLP(hidden=(8, 8), batch_size=1, epochs=20)
+    model = MLP(hidden=(8, 8), batch_size=1, epochs=20, learning_rate=0.003)
     model = resolve_one("pets", pet).adapt(model) if pet else model
     assert np.mean(model.fit(table, default_rng(0))(table).argmax(axis=1) == table.labels) > 0.7
     assert model.fit(table.take(np.arange(1)), default_rng(0))(table).shape == (60, 2)

@@ -68,23 +68,33 @@ def audit_predictions(epsilon_lower_bound, pet, tables, count):
     return epsilon_lower_bound(*scores, pet.guarantee(tables[0]).delta)
 
 
-def test_linear_passes_and_fails_with_half_the_noise(epsilon_lower_bound, monkeypatch):
-    pet, tables = linear.PrivateLinear(epsilon=1, delta=0.1), [with_outliers(side, 1) for side in (1, -1)]
-    assert audit_predictions(epsilon_lower_bound, pet, tables, 1000) <= 1
-    mu = linear.gaussian_mu(1, 0.1)
-    monkeypatch.setattr(linear, "gaussian_mu", lambda epsilon, delta: 2 * mu)
-    assert audit_predictions(epsilon_lower_bound, pet, tables, 1000) > 1
+@pytest.mark.parametrize(("noise", "passes"), [(1, True), (0.5, False)])
+def test_linears_queries_pass_and_fail_with_half_the_noise(epsilon_lower_bound, monkeypatch, noise, passes):
+    """Both tables are clipped by the same earlier answers, and each query is then answered 100,000 times."""
+    ask, first_answers, asked = linear.Queries.ask, {}, {}
+
+    def repeat(self, name, exact, sensitivity):
+        answers, deviation = ask(self, name, np.tile(exact.ravel(), (100_000, 1)), noise * sensitivity)
+        asked.setdefault(name, []).append((exact.ravel() / deviation, answers / deviation))
+        return first_answers.setdefault(name, (answers[0].reshape(exact.shape), deviation))
+
+    monkeypatch.setattr(linear.Queries, "ask", repeat)
+    rng = np.random.default_rng(0)
+    for side in (1, -1):
+        linear.PrivateLinear(epsilon=1, delta=1e-3).learn(with_outliers(side, 1), rng)
+    scores = (sum(pair[side][1] @ (pair[0][0] - pair[1][0]) for pair in asked.values()) for side in (0, 1))
+    assert (epsilon_lower_bound(*scores, 1e-3) <= 1) == passes
 
 
 @pytest.mark.parametrize(
-    "spec", ["dp:forest trees=1 depth=1", "dp:naive-bayes", "dp:logistic", "dp:linear delta=0.003"]
+    "spec", ["dp:forest trees=1 depth=1", "dp:naive-bayes", "dp:logistic", "dp:linear delta=0.002"]
 )
 def test_a_person_with_many_rows_stays_under_the_ceiling(epsilon_lower_bound, spec):
     if "linear" in spec:
-        by_row = [with_outliers(side, 20) for side in (1, -1)]
+        by_row = [with_outliers(side, 50) for side in (1, -1)]
     else:
-        by_row = [one_row(label, 1).take(np.zeros(20, dtype=int)) for label in (1, 0)]
-    by_person = [replace(table, people=np.maximum(np.arange(len(table)), 19)) for table in by_row]
+        by_row = [one_row(label, 1).take(np.zeros(50, dtype=int)) for label in (1, 0)]
+    by_person = [replace(table, people=np.maximum(np.arange(len(table)), 49)) for table in by_row]
     pet = resolve_one("pets", f"{spec} rows_per_person=10")
     assert (pet.guarantee(by_row[0]).unit, pet.guarantee(by_person[0]).unit) == ("row", "person")
     assert audit_predictions(epsilon_lower_bound, pet, by_person, 200) <= 1

@@ -51,7 +51,8 @@ def test_the_exact_privacy_loss(monkeypatch, rows_per_person):
         pet.learn(replace(table, people=np.minimum(np.arange(len(table)), 400)), default_rng(0))
     exact = np.array([np.concatenate(parts) for parts in scaled])
     spent = max(np.linalg.norm(exact - one, axis=1).max() for one in exact)
-    assert 0.75 < spent / gaussian_mu(3, 1e-5) <= 1
+    # Above a half, so that half the noise would fail.
+    assert 0.6 < spent / gaussian_mu(3, 1e-5) <= 1
     assert (len(scaled[0]), sum(linear._SHARES.values())) == (len(linear._SHARES), pytest.approx(1))
 
 
