@@ -12,12 +12,16 @@ from hypothesis import strategies as st
 import pettk
 from pettk import testing
 from pettk.api import (
+    ANY_TASK,
     PET,
+    PREDICTION,
     Attack,
     Column,
     Guarantee,
+    Judgement,
     Mechanism,
     Model,
+    RecipientMetric,
     Release,
     Scores,
     Table,
@@ -121,6 +125,55 @@ class Errors(UtilityMetric):
         return float(np.mean(predictions.predicted != predictions.labels))
 
 
+class ClassesOnly(Model):
+    """Declares regression, and gives probabilities all the same."""
+
+    name = "classes-only"
+    tasks = PREDICTION
+
+    def fit(self, table, rng):
+        return lambda rows: np.full((len(rows), max(len(table.classes), 2)), 1 / max(len(table.classes), 2))
+
+
+class NeedsClasses(PET):
+    """Declares every task, and assumes a second class."""
+
+    name = "needs-classes"
+    tasks = ANY_TASK
+
+    def release(self, train, rng):
+        return Release(train.with_rows(train.values, np.ones_like(train.labels)))
+
+
+class Residuals(UtilityMetric):
+    """Does not say that lower is better, in a regression."""
+
+    name = "residuals"
+    tasks = frozenset({"regression"})
+
+    def measure(self, predictions):
+        return float(np.abs(predictions.predicted - predictions.labels).mean())
+
+
+class OneValue(RecipientMetric):
+    """Ignores the resamples."""
+
+    name = "one-value"
+
+    def judge(self, samples, rng):
+        return Judgement(np.ones(1))
+
+
+class MeanGap(RecipientMetric):
+    """Does not say that lower is better."""
+
+    name = "mean-gap"
+
+    def judge(self, samples, rng):
+        gap = abs(samples.release.values[:, 0].mean() - samples.holdout.values[:, 0].mean())
+        return Judgement(np.full(len(samples.weights), gap))
+
+
 class Undecorated(Errors):
     """Its parameter is no field."""
 
@@ -142,6 +195,11 @@ class Silent(Errors):
         (Brittle, "a class of three rows"),
         (Backwards, "does not score members higher"),
         (Errors, "higher is better"),
+        (ClassesOnly, "rows x 1"),
+        (NeedsClasses, "label that is no class"),
+        (Residuals, "higher is better"),
+        (OneValue, "one value for each resample"),
+        (MeanGap, "higher is better"),
         (Undecorated, "needs @dataclass"),
         (Silent, "needs a docstring"),
     ],
@@ -149,6 +207,13 @@ class Silent(Errors):
 def test_a_flawed_component_is_caught(component, complaint):
     with pytest.raises(Exception, match=complaint):
         testing.check(component)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression", "none"])
+def test_the_tables_are_of_the_task_that_was_asked_for(task):
+    tables = [testing.example_table(task=task), *testing.awkward_tables(task).values()]
+    assert {table.task for table in tables} == {task}
+    assert any(table.people is not None for table in tables)
 
 
 @st.composite
