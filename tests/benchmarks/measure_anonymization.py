@@ -1,4 +1,4 @@
-"""The figures of docs/anonymization.md: accuracy on Pima at k = 5, and how near the beam comes to the least loss."""
+"""The figures of docs/anonymization.md: loss and risk on Pima, and how near the beam comes to the least loss."""
 
 from dataclasses import replace
 
@@ -10,24 +10,26 @@ from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
 from pettk_plugins.anonymization import Generalize, lattice
 
-RATES = "mlp:funnel learning_rate=0.0001,0.0005,0.001,0.005,0.01,0.05,0.1,0.5"
 TABLES = {"german_credit.csv": "class", "employee.csv": "LeaveOrNot", "adult.csv.gz": "income"}
 
 
 def pima():
-    for pet, named in (("anonymize:mondrian k=5", None), ("anonymize:generalize k=5", "Age,Pregnancies,BMI")):
-        frame = pettk.evaluate(
+    pets = ["anonymize:mondrian k=5,25", "anonymize:generalize k=5"]
+    for named in (None, "Age,Pregnancies,BMI"):
+        results = pettk.evaluate(
             data_file("pima.csv"),
             target="Outcome",
             quasi_identifiers=named,
-            pets=[pet],
-            models=[RATES],
-            attacks=[],
-            train_fraction=0.7,
+            pets=pets,
+            models=["majority"],
+            metrics=["accuracy"],
+            share="table",
             jobs=1,
-        ).to_frame()
-        shown = ["accuracy", "details/information-lost", "details/rows-suppressed"]
-        print(frame.groupby("pet_label")[shown].mean().round(3).to_string())
+        )
+        for cell in results.cells[1:]:
+            lost, suppressed = (cell.details[name] for name in ("information-lost", "rows-suppressed"))
+            risk = f"{cell.risk.value:.2f} ({cell.risk.low:.2f} to {cell.risk.high:.2f})"
+            print(f"{named or 'all'}: {cell.pet_label}: lost {lost:.3f}, suppressed {suppressed:.0f}, risk {risk}")
 
 
 def beam():

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+import pettk
 from pettk.api import Column, Incompatible, InputError, Intervals, Table
 from pettk.protocol.anonymity import verify
 from pettk.testing.tables import example_table
@@ -156,3 +158,14 @@ def test_with_no_target_l_and_t_need_a_sensitive_column(reached, anonymizer):
         with pytest.raises(InputError, match="name it in --sensitive"):
             anonymizer(**asked).check(table)
     assert reached(anonymizer(l=3).release(replace(table, sensitive="city"), RNG).table)[1] >= 3
+
+
+@both
+@pytest.mark.parametrize("common", [0, 70])
+def test_rare_categories_that_were_made_missing_stay_out_of_the_file(tmp_path, anonymizer, common):
+    towns = ["Lyon", "Porto"] * common + [f"hamlet {number // 2}" for number in range(200 - 2 * common)]
+    rows = pd.DataFrame({"age": np.arange(200) % 61, "town": towns, "y": np.arange(200) // 2 % 2})
+    out = tmp_path / "out.csv"
+    pettk.protect(rows, target="y", quasi_identifiers=["age", "town"], pet=anonymizer(k=7), out=out)
+    assert "hamlet" not in out.read_text()
+    assert pd.read_csv(out, dtype=str, keep_default_na=False).groupby(["age", "town"]).size().min() >= 7

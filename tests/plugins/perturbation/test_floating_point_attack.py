@@ -51,6 +51,7 @@ def test_it_succeeds_on_textbook_noise_which_keeps_the_caveat(tmp_path):
 def test_it_fails_on_exact_noise(name, bound, tmp_path):
     guarantee, low, high = attack(f"{name} labels=keep", tmp_path, bound)
     assert guarantee.exact
+    assert "floating-point-noise" not in guarantee.caveats
     # Being off that grid is an event like any other: at ε = 1 it is at most e times as likely from one value.
     for first, second in ((low, high), (high, low)):
         assert first - np.e * second <= 6 * np.sqrt(first + np.e**2 * second)
