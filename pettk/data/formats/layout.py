@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pettk.base import InputError
+from pettk.data.formats.surveys import survey_header
 from pettk.data.limits import check_shape
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, clean, counted, distinct_names, fold
@@ -33,6 +34,8 @@ class Layout:
     titles: int
     widths: tuple[int, int]
     """The number of cells in the header, and in most rows."""
+    depth: int = 1
+    """The number of rows that the header takes."""
 
 
 def blank(cells: Sequence[Any]) -> bool:
@@ -44,7 +47,13 @@ def find_layout(head: list[Row], header: int | None, known: set[str], source: st
         raise InputError(f"{source} has no rows of data")
     rows = [[clean(str(cell)) for cell in cells] for _, cells in head]
     if header is None:
-        top, named = _find_top(rows, {fold(name) for name in known if not _NUMBER.fullmatch(name)})
+        known = {fold(name) for name in known if not _NUMBER.fullmatch(name)}
+        top, named = _find_top(rows, known)
+        for first in range(top + 1):
+            if survey := survey_header(rows[first:], known, _NUMBER.fullmatch):
+                names, depth = survey
+                widths = len(names), _usual_width(rows[first + depth :] or rows)
+                return Layout(names, head[first + depth - 1][0] + 1, first, widths, depth)
     else:
         numbers = [number for number, _ in head]
         if header and header not in numbers:
@@ -124,6 +133,11 @@ class Grid:
         if layout.titles:
             self.warnings.append(
                 f"{counted(layout.titles, unit)} above the table in {source} skipped; if that is wrong, give --header"
+            )
+        if layout.depth > 1:
+            self.warnings.append(
+                f"{source} was read as a survey export, with {counted(layout.depth, unit)} of header; "
+                "if that is wrong, give --header"
             )
         if layout.header is None and options.header is None:
             self.warnings.append(
