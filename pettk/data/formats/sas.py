@@ -34,6 +34,6 @@ class Sas(Statistical):
                 source.warn(f"{catalog.name} cannot be read, so {source.name} was read without value labels")
             else:
                 about.variable_value_labels = {
-                    name: labels.get(key, {}) for name, key in about.variable_to_label.items()
+                    name: labels.get(key.rstrip("0123456789."), {}) for name, key in about.variable_to_label.items()
                 }
         return frame, about
