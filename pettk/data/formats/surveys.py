@@ -19,7 +19,8 @@ def survey_header(
     if all(cell.startswith('{"ImportId"') for cell in rows[2] if cell) and any(rows[2]):
         return rows[_only_in(rows[1], rows[0], known)], 3
     pairs = list(zip_longest(rows[0], rows[1], fillvalue=""))
-    spread = [not question or not after for (question, _), after in zip(pairs, _next_questions(pairs), strict=True)]
+    goes_on = [bool(under and not question) for question, under in pairs]
+    spread = [here or after for here, after in zip(goes_on, [*goes_on[1:], False], strict=True)]
     if any(is_number(under) for (_, under), wide in zip(pairs, spread, strict=True) if not wide):
         return None
     # The first column is the respondent's number, or else a question.
@@ -38,11 +39,6 @@ def survey_header(
             question if fold(under) in _PLAIN else " - ".join(filter(None, (question, under))) if under else above
         )
     return None if _only_in(rows[1], names, known) else (names, 2)
-
-
-def _next_questions(pairs: list[tuple[str, str]]) -> list[bool]:
-    """For each column, whether the next one starts another question, or there is none."""
-    return [*(bool(question or not under) for question, under in pairs[1:]), True]
 
 
 def _only_spans(pairs: list[tuple[str, str]], spread: list[bool], is_number: Callable[[str], object]) -> bool:
