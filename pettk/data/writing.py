@@ -80,8 +80,10 @@ def _plain(column: Column, values: Floats, style: Style, text: bool) -> Any:
         categories = column.categories if text else typed_categories(column.categories)
         cells = _each(values, lambda code: categories[int(code)])
         if categories and isinstance(categories[0], bool):
-            return pd.array(cells, dtype="boolean") if np.isnan(values).any() else cells.astype(bool)
-        return _whole(cells) if categories and isinstance(categories[0], int) else cells
+            return _typed(column, pd.array(cells, dtype="boolean"))
+        return (
+            _typed(column, pd.array(cells, dtype="Int64")) if categories and isinstance(categories[0], int) else cells
+        )
     if column.decimals is not None:
         values = values.astype(np.float64).round(column.decimals) + 0.0
     if text or column.name in style.affixes:
@@ -91,12 +93,14 @@ def _plain(column: Column, values: Floats, style: Style, text: bool) -> Any:
             return _each(values, lambda days: to_moment(days, form).time())
         moments = pd.Series(_each(values, lambda days: to_moment(days, form)), dtype="datetime64[us]")
         return moments.dt.tz_localize("UTC") if form.endswith(("Z", "UTC")) else moments
-    return _whole(values) if column.integer and not (np.abs(values) >= 2**53).any() else values
+    # The domain decides the type, so that one large value does not; only a value that no integer holds can.
+    whole = column.integer and max(map(abs, column.bounds)) < 2**53 and not (np.abs(values) >= 2**63).any()
+    return _typed(column, pd.array(values, dtype="Int64")) if whole else values
 
 
-def _whole(values: Any) -> Any:
-    whole = pd.array(values, dtype="Int64")
-    return whole if whole.isna().any() else whole.to_numpy(np.int64)
+def _typed(column: Column, cells: Any) -> Any:
+    """A type that can be missing wherever the column can be, whether or not one of these cells is."""
+    return cells if column.nullable or cells.isna().any() else cells.to_numpy(cells.dtype.numpy_dtype)
 
 
 def _written(column: Column, style: Style, text: bool, value: Any) -> str:

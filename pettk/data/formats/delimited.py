@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -30,21 +31,25 @@ class Delimited(Format):
         dialect = _dialect(source)
         return [Sheet(rows=_rows(source, dialect), delimiter=dialect["delimiter"])]
 
-    def write(self, frame: "pd.DataFrame", destination: Destination) -> None:
+    def write(self, frame: "pd.DataFrame", destination: Destination) -> int:
         name = destination.path.name.lower()
-        delimiter = "\t" if name.endswith((".tsv", ".tsv.gz")) else destination.delimiter
-        with (gzip.open if name.endswith(".gz") else open)(
-            destination.path, "wt", encoding="utf-8", newline=""
-        ) as file:
-            writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-            writer.writerow(map(_inert, frame.columns))
-            columns = [cells.fillna("").astype("category").map(_inert) for _, cells in frame.items()]
-            writer.writerows(zip(*columns, strict=True))
+        header, escaped = _inert(frame.columns.to_series())
+        columns = [_inert(cells.fillna("")) for _, cells in frame.items()]
+        with destination.path.open("wb") as file:
+            # gzip would store the temporary name of the file, and the time.
+            packed = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if name.endswith(".gz") else file
+            with io.TextIOWrapper(packed, encoding="utf-8", newline="") as text:
+                delimiter = "\t" if name.endswith((".tsv", ".tsv.gz")) else destination.delimiter
+                writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+                writer.writerow(header)
+                writer.writerows(zip(*(cells for cells, _ in columns), strict=True))
+        return escaped + sum(count for _, count in columns)
 
 
-def _inert(text: str) -> str:
-    """Text that a spreadsheet would run gets the apostrophe that spreadsheets use to mean "this is text"."""
-    return f"'{text}" if _FORMULA.match(text) else text
+def _inert(cells: "pd.Series") -> tuple[Any, int]:
+    """Text that a spreadsheet would run gets the apostrophe that means "this is text". Also how many cells did."""
+    risky = cells.isin(list(filter(_FORMULA.match, cells.unique())))
+    return cells.mask(risky, "'" + cells[risky]).to_numpy(), int(risky.sum())
 
 
 def _rows(source: Source, dialect: dict[str, Any]) -> Iterator[tuple[int, list[str]]]:

@@ -1,11 +1,13 @@
 """Excel workbooks."""
 
 import datetime
+import io
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from pettk.base import Destination, Format, InputError, Sheet, Source
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MOST_ROWS, _MOST_CHARACTERS = 1_048_575, 32_767
 
 
@@ -38,33 +41,46 @@ class Excel(Format):
             raise InputError(f"an Excel sheet holds {_MOST_ROWS:,} rows, not {rows:,}; write .csv or .parquet")
 
     def write(self, frame: "pd.DataFrame", destination: Destination) -> None:
-        import pandas as pd
         from openpyxl import Workbook
-        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
         for name in frame.columns:
             if any(isinstance(value, str) and len(value) > _MOST_CHARACTERS for value in frame[name].unique()):
                 raise InputError(f"column {name!r} has a cell that is too long for Excel; write .csv or .parquet")
+        days = [name for name, one in destination.columns.items() if one.date_format and "%M" not in one.date_format]
+        columns = [(cells.dt.date if name in days else cells) for name, cells in frame.items()]
+        values = [cells.astype(object).where(cells.notna(), None) for cells in columns]
         book = Workbook(write_only=True)
         sheet = book.create_sheet("data")
+        try:
+            for row in chain([frame.columns], zip(*values, strict=True)):
+                sheet.append([_cell(sheet, value) for value in row])
+            # A zip file that fails to write complains again when it is collected, so it is made in memory.
+            book.save(content := io.BytesIO())
+        except BaseException as error:
+            # So do the two writers of the sheet's temporary file. Each attempt to close the sheet ends one of them.
+            for _ in range(2):
+                with suppress(Exception):
+                    sheet.close()
+            if type(error).__module__ == "lxml.etree":
+                raise OSError(f"the disk may be full ({error})") from None
+            raise
+        destination.path.write_bytes(content.getbuffer())
 
-        def cell(value: Any) -> Any:
-            if isinstance(value, str):
-                written = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-                # openpyxl would otherwise store text that starts with = as a formula.
-                written.data_type = "s"
-                return written
-            if pd.isna(value):
-                return None
-            if isinstance(value, datetime.datetime):
-                day = value.date() if value.time() == datetime.time() else value.replace(tzinfo=None)
-                return day if value.year > 1900 else cell(day.isoformat())
-            return value.item() if isinstance(value, np.generic) else value
 
-        sheet.append([cell(name) for name in frame.columns])
-        for row in frame.itertuples(index=False, name=None):
-            sheet.append([cell(value) for value in row])
-        book.save(destination.path)
+def _cell(sheet: Any, value: Any) -> Any:
+    if isinstance(value, datetime.datetime):
+        value = value.replace(tzinfo=None)
+    # Excel has no date before 1900, and miscounts the days of that year.
+    if isinstance(value, datetime.date) and value.year <= 1900:
+        value = value.isoformat()
+    if not isinstance(value, str):
+        return value
+    from openpyxl.cell import WriteOnlyCell
+
+    written = WriteOnlyCell(sheet, _NOT_XML.sub("\ufffd", value))
+    # openpyxl would otherwise store text that starts with = as a formula.
+    written.data_type = "s"
+    return written
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:

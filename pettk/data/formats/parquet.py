@@ -30,4 +30,12 @@ class Parquet(Format):
         return frame
 
     def write(self, frame: "pd.DataFrame", destination: Destination) -> None:
-        frame.to_parquet(destination.path, index=False)
+        import pyarrow as pa
+
+        # Arrow gives a column of objects no type at all if every cell is missing.
+        schema = pa.Schema.from_pandas(frame, preserve_index=False)
+        for j, (name, cells) in enumerate(frame.items()):
+            if cells.dtype == object:
+                times = name in destination.columns and destination.columns[name].date_format
+                schema = schema.set(j, pa.field(name, pa.time64("us") if times else pa.string()))
+        frame.to_parquet(destination.path, index=False, schema=schema)

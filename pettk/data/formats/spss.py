@@ -27,7 +27,7 @@ class Spss(Writable):
 
         return pyreadstat.read_sav(source.stream, **settings)
 
-    def save(self, frame: "pd.DataFrame", path: str, decimals: dict[str, int], **settings: Any) -> None:
+    def save(self, frame: "pd.DataFrame", path: str, decimals: dict[str, int], **settings: Any) -> bool:
         import pyreadstat
 
         pyreadstat.write_sav(
@@ -37,4 +37,7 @@ class Spss(Writable):
             variable_format={name: f"F{12 + places}.{places}" for name, places in decimals.items()},
             variable_measure=dict.fromkeys(settings["variable_value_labels"], "nominal"),
             **settings,
+        )
+        return len(pyreadstat.read_sav(path, usecols=[frame.columns[-1]], disable_datetime_conversion=True)[0]) == len(
+            frame
         )

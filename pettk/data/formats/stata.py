@@ -1,5 +1,6 @@
 """Stata's .dta files."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pettk.base import Source
@@ -26,8 +27,9 @@ class Stata(Writable):
 
         return pyreadstat.read_dta(source.stream, **settings)
 
-    def save(self, frame: "pd.DataFrame", path: str, decimals: dict[str, int], **settings: Any) -> None:
+    def save(self, frame: "pd.DataFrame", path: str, decimals: dict[str, int], **settings: Any) -> bool:
         import pyreadstat
 
         # Stata 14 is the first that holds Unicode.
         pyreadstat.write_dta(frame, path, version=14, **settings)
+        return Path(path).read_bytes().endswith(b"</stata_dta>")

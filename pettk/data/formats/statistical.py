@@ -110,7 +110,8 @@ class Writable(Statistical):
     longest_value_label: ClassVar[int]
     longest_string: ClassVar[int]
 
-    def save(self, frame: "pd.DataFrame", path: str, decimals: dict[str, int], **settings: Any) -> None:
+    def save(self, frame: "pd.DataFrame", path: str, decimals: dict[str, int], **settings: Any) -> bool:
+        """Returns whether the file is whole: pyreadstat notices a write that is cut short, but not one that fails."""
         raise NotImplementedError
 
     def check(self, names: Sequence[str], rows: int) -> None:
@@ -149,7 +150,7 @@ class Writable(Statistical):
             variables[variable] = cells
         renamed = {variable: name for name, variable in names.items() if variable != name}
         try:
-            self.save(
+            whole = self.save(
                 pd.DataFrame(variables),
                 str(destination.path),
                 decimals,
@@ -158,8 +159,9 @@ class Writable(Statistical):
                 variable_value_labels={name: labels for name, labels in value_labels.items() if labels},
             )
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-            full = "Unable to write data" in str(error)
-            raise OSError("the disk may be full" if full else str(error)) from None
+            raise OSError(f"{error}; the disk may be full") from None
+        if not whole:
+            raise OSError("the file was cut short; the disk may be full")
 
     def _variables(self, names: list[str]) -> dict[str, str]:
         """For each column, a distinct name that the package allows: its own where that will do."""
