@@ -27,7 +27,7 @@ class Source(Protocol):
         """Its text from the start, decoded, with every kind of line end made "\\n"."""
 
     def count_lines(self) -> int:
-        """How many lines its text has, empty ones included. This is quick."""
+        """At least as many as the lines of its text. This is quick."""
 
     def check_size(self, *, rows: int = 0, columns: int = 0, unpacked: int = 0) -> None:
         """Refuse a table that is past the user's limits. Call it as soon as a size is known; `unpacked` is in bytes."""

@@ -49,3 +49,18 @@ def test_categories(read):
     with pytest.raises(InputError, match="'x' has 2,001 classes"):
         read(frame, target="x")
     assert len(read(frame, max_categories=2001).table.columns[0].categories) == 2001
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "row", "damaged"),
+    [
+        ("t.csv", "Export\n\nx,y\n", '1,"a\nb"\n\n2,b\n', "1,2,3\n"),
+        ("t.jsonl", "", '{"x": 1, "y": 0}\n\n{"x": 2, "y": 1}\n', "{\n"),
+        ("t.arff", "@attribute x real\n@attribute y {a,b}\n@data\n", "1,a\n% note\n2,b\n", "1,2,3\n"),
+    ],
+    ids=["csv", "jsonl", "arff"],
+)
+def test_one_row_too_many_is_refused_before_any_is_parsed(read, name, head, row, damaged):
+    assert len(read(head + row * 500, name, max_rows=1000).table) == 1000
+    with pytest.raises(InputError, match="--max-rows"):
+        read(head + row * 150 + damaged + row * 350, name, max_rows=1000)

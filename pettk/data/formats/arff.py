@@ -42,6 +42,8 @@ class Arff(Format):
     def read(self, source: Source) -> "pd.DataFrame":
         import pandas as pd
 
+        if source.count_lines() > source.options.max_rows:
+            source.check_size(rows=sum(line.lstrip()[:1] not in "%@" for line in source.lines()))
         attributes: list[_Attribute] = []
         lines: list[int] = []
         in_data = False

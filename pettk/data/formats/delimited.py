@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,12 @@ class Delimited(Format):
 
     def read(self, source: Source) -> list[Sheet]:
         dialect = _dialect(source)
-        return [Sheet(rows=_rows(source, dialect), delimiter=dialect["delimiter"])]
+        size = None
+        if source.count_lines() > source.options.max_rows:
+            # Lines may be empty or share a row. A fault in the quotes is left for `_rows` to name.
+            with suppress(csv.Error):
+                size = sum(map(any, csv.reader(source.lines(), **dialect)))
+        return [Sheet(rows=_rows(source, dialect), delimiter=dialect["delimiter"], size=size)]
 
     def write(self, frame: "pd.DataFrame", destination: Destination) -> int:
         name = destination.path.name.lower()

@@ -20,6 +20,8 @@ class JsonLines(Format):
         import pandas as pd
 
         array = next(filter(str.strip, source.lines()), "").lstrip().startswith("[")
+        if not array and source.count_lines() > source.options.max_rows:
+            source.check_size(rows=sum(map(bool, map(str.strip, source.lines()))))
         unit = "item" if array else "line"
         columns: dict[str, list[Any]] = {}
         lines: list[int] = []

@@ -51,6 +51,8 @@ def _read_lines(sheet: Sheet, name: str, options: TableOptions, known: set[str])
     rows = _filled(sheet)
     head = _collected(islice(rows, HEAD), name, options)
     grid = Grid(name, "line", find_layout(head, options.header, known, name), options)
+    if sheet.size is not None:
+        check_shape(sheet.size - sum(number < grid.layout.start for number, _ in head), grid.width, name, options)
     if grid.width == 1 and options.delimiter is None:
         raise InputError(f"{name} seems to have one column; name what separates its cells with --delimiter")
     # Each column is kept as a few long strings, which take about the room that the file does.

@@ -38,7 +38,8 @@ class OpenFile:
         file.seek(0)
         try:
             yield file.readline().removeprefix("\ufeff")
-            yield from iter(file.readline, "")
+            while lines := file.readlines(2**16):
+                yield from lines
         except UnicodeError:
             raise InputError(f"{self.name} is not all {file.encoding}; name its encoding with --encoding") from None
 
