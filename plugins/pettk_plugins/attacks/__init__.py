@@ -18,6 +18,7 @@ from pettk_plugins.attacks.metrics import (
     TruePositiveRate,
 )
 from pettk_plugins.attacks.reconstruction import Reconstruction
+from pettk_plugins.attacks.refit import Refit
 from pettk_plugins.attacks.shadow import Shadow
 
 
@@ -25,7 +26,7 @@ from pettk_plugins.attacks.shadow import Shadow
 def pettk_attacks() -> list[type[Attack]]:
     on_models: list[type[Attack]] = [MaxPosterior, Loss, Shadow, Attribute, LiRA, RMIA]
     on_rows: list[type[Attack]] = [ExactMatch, NearestRecord, Density, SinglingOut, Linkability, Inference]
-    return [*on_models, *on_rows, Marginals, Reconstruction, Combined]
+    return [*on_models, *on_rows, Marginals, Reconstruction, Refit, Combined]
 
 
 @hookimpl

@@ -1,5 +1,6 @@
 """Each column of the real and the released rows on the scale of the real values, from which bins are cut."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,8 @@ from pettk_plugins.attacks.geometry import shown_columns
 _MOST_CELLS = 4_000_000
 _FEWEST_COLUMNS = 48
 """A table of more cells than the first is read in part, but in no fewer columns than this."""
+_WIDEST = 256
+"""The most coordinates of a row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +94,30 @@ def axes_of(real: Table, release: Table, rng: Generator) -> list[Axis]:
 
 def classes_of(real: Table, release: Table) -> Cells:
     return Cells(real.labels, release.labels, len(real.classes))
+
+
+def excess(real: Floats, released: Floats) -> Floats:
+    """How far the released count of a cell passes the real one, between -1/2 and 1. Small cells say the most."""
+    return (released - real) / (released + 2 * real + 1e-9)
+
+
+def coordinates(axes: Sequence[Axis]) -> tuple[Floats, Floats]:
+    """The real and the released rows as normal scores of numbers, then as indicators of categories and of gaps."""
+    from scipy.special import ndtri
+
+    parts: list[tuple[Floats, Floats]] = []
+    for axis in axes:
+        if axis.ordered:
+            scores = ndtri(axis.places)
+            scores[-1] *= not axis.nullable
+            parts.append((scores[axis.real], np.interp(axis.released, np.arange(-1, len(scores)), np.r_[0, scores])))
+    for axis in axes:
+        common = np.argsort(-axis.counts, kind="stable")[1:24]
+        levels, nearest = [len(axis.counts) - 1] * axis.nullable if axis.ordered else common, axis.nearest
+        parts += [(axis.real == level, nearest == level) for level in levels]  # type: ignore[misc]
+    real, released = (np.array(side, dtype=np.float32).T for side in zip(*parts[:_WIDEST], strict=True))
+    centre, spread = real.mean(axis=0), np.maximum(real.std(axis=0), 1e-6)
+    return (real - centre) / spread, (released - centre) / spread
 
 
 def _drawn(cells: Intervals | Sets, present: Floats, counts: Ints, otherwise: Floats, rng: Generator) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import ANY_TASK, Attack, Evidence, Floats, Ints, Scores, given, param, standardized
-from pettk_plugins.attacks.binning import Axis, Cells, axes_of, classes_of
+from pettk_plugins.attacks.binning import Axis, Cells, axes_of, classes_of, excess
 
 _REACHES = (0, 2, 8, 32)
 """One-way bins are centred on a row's value, and take in this many real rows to each side."""
@@ -47,18 +47,13 @@ class Marginals(Attack):
         return Scores(standardized(signals).mean(axis=1), signals=signals)
 
 
-def _excess(real: Floats, released: Floats) -> Floats:
-    """How far the released count of a cell passes the real one, between -1 and 1. Small cells say the most."""
-    return (released - real) / (released + 2 * real + 1e-9)
-
-
 def _one_way(axes: Sequence[Axis], classes: Cells) -> Floats:
     """Without and with the label x (categories, then each reach) x rows."""
     sums = np.zeros((2, 1 + len(_REACHES), len(classes.real)))
     for axis in axes:
         for total, (levels, counts, released) in zip(sums, _tallies(axis, classes), strict=False):
             if not axis.ordered:
-                total[0] += _excess(counts, released)[levels]
+                total[0] += excess(counts, released)[levels]
                 continue
             real_below, released_below = (np.r_[0, np.cumsum(part)] for part in (counts, released))
             middles = real_below[1:] - counts / 2
@@ -67,7 +62,7 @@ def _one_way(axes: Sequence[Axis], classes: Cells) -> Floats:
                     np.searchsorted(middles, middles - reach),
                     np.searchsorted(middles, middles + reach, "right"),
                 )
-                row += _excess(real_below[high] - real_below[low], released_below[high] - released_below[low])[levels]
+                row += excess(real_below[high] - real_below[low], released_below[high] - released_below[low])[levels]
     return sums
 
 
@@ -102,8 +97,8 @@ def _two_way(columns: Sequence[Cells], classes: Cells) -> Floats:
             counts = _pairs(real[own], len(owners)), _pairs(released[classes.released == label], len(owners)) * scale
             overall += counts
             if classes.size > 1:
-                sums[1, 0, own] += _summed(real[own], _excess(*counts) * apart)
-        sums[0, 0] += _summed(real, _excess(*overall) * apart)
+                sums[1, 0, own] += _summed(real[own], excess(*counts) * apart)
+        sums[0, 0] += _summed(real, excess(*overall) * apart)
     return sums
 
 
@@ -142,7 +137,7 @@ def _three_way(columns: Sequence[Cells], classes: Cells, most: int) -> Floats:
             for part in (cells[:, :rows], cells[:, rows:])
         )
         released *= rows / len(classes.released)
-        overall = _excess(real.sum(axis=1), released.sum(axis=1)).repeat(classes.size, axis=0)
-        for total, excess in zip(sums, (overall, _excess(real, released)), strict=True):
-            total[0] += excess.take(cells[:, :rows]).sum(axis=0)
+        overall = excess(real.sum(axis=1), released.sum(axis=1)).repeat(classes.size, axis=0)
+        for total, by_cell in zip(sums, (overall, excess(real, released)), strict=True):
+            total[0] += by_cell.take(cells[:, :rows]).sum(axis=0)
     return sums

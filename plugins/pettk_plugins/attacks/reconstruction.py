@@ -7,11 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import ANY_TASK, Attack, Evidence, Floats, Scores, given, param, standardized
-from pettk_plugins.attacks.binning import Axis, Cells, axes_of, classes_of
+from pettk_plugins.attacks.binning import Cells, axes_of, classes_of, coordinates
 
-_WIDEST = 512
 _WIDEST_PRODUCTS = 48
-"""The most coordinates whose means are matched, and whose products are."""
+"""The most coordinates whose products are matched."""
 _RIDGE = 1.0
 _COUNTED = 64
 """The most columns whose counts are matched."""
@@ -43,7 +42,7 @@ class Reconstruction(Attack):
         if classes.size > 1:
             systems += [[classes * cells for cells in system] for system in systems]
         found = [_from_counts(system, self.steps) for system in systems]
-        found += _from_moments(*_coordinates(axes, classes), classes, self.steps)
+        found += _from_moments(*coordinates(axes), classes, self.steps)
         signals = np.column_stack(found)
         return Scores(standardized(signals).mean(axis=1), signals=signals)
 
@@ -85,25 +84,6 @@ def _from_counts(marginals: Sequence[Cells], steps: int) -> Floats:
         return inside @ ((across @ weights - wanted) * precision) + _RIDGE * (weights - 1)
 
     return _solve(gradient, 1 / (width + _RIDGE), rows, highest, steps)
-
-
-def _coordinates(axes: Sequence[Axis], classes: Cells) -> tuple[Floats, Floats]:
-    """The real and the released rows as normal scores of numbers, then as indicators of categories and of gaps."""
-    from scipy.special import ndtri
-
-    parts: list[tuple[Floats, Floats]] = []
-    for axis in axes:
-        if axis.ordered:
-            scores = ndtri(axis.places)
-            scores[-1] *= not axis.nullable
-            parts.append((scores[axis.real], np.interp(axis.released, np.arange(-1, len(scores)), np.r_[0, scores])))
-    for axis in axes:
-        common = np.argsort(-axis.counts, kind="stable")[1:24]
-        levels, nearest = [len(axis.counts) - 1] * axis.nullable if axis.ordered else common, axis.nearest
-        parts += [(axis.real == level, nearest == level) for level in levels]  # type: ignore[misc]
-    real, released = (np.array(side, dtype=np.float32).T for side in zip(*parts[:_WIDEST], strict=True))
-    centre, spread = real.mean(axis=0), np.maximum(real.std(axis=0), 1e-6)
-    return (real - centre) / spread, (released - centre) / spread
 
 
 def _from_moments(real: Floats, released: Floats, classes: Cells, steps: int) -> list[Floats]:
