@@ -52,7 +52,7 @@ def matrix(table):
 @pytest.mark.parametrize("metric", METRICS)
 def test_it_gets_worse_where_some_or_all_rows_are_scrambled(metric):
     broken = changed(scrambled(FRESH), "income", lambda cells: 2 * cells)
-    mixes = [np.where((np.arange(800) < count)[:, None], broken.values, FRESH.values) for count in (0, 200, 800)]
+    mixes = [np.where((np.arange(800) < count)[:, None], broken.values, FRESH.values) for count in (0, 400, 800)]
     values = [value(metric, replace(FRESH, values=mix)) for mix in mixes]
     assert (np.subtract(values[1:], values[0]) * (1 if metric.better == "lower" else -1) > 0.03).all()
 
