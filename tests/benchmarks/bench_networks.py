@@ -1,5 +1,6 @@
 """Stacked networks against a plain torch loop, and DP-SGD against Opacus and against no privacy."""
 
+import time
 import warnings
 
 import numpy as np
@@ -23,6 +24,12 @@ def compare():
     torch.set_num_threads(1)
     yield from private_epoch()
     yield funnel_fits()
+
+
+def cpu_seconds(job):
+    start = time.process_time()
+    job()
+    return time.process_time() - start
 
 
 def plain_fit(model, table):
@@ -67,7 +74,7 @@ def funnel_fits():
 
 
 def private_epoch(epochs=10, repeats=20):
-    """4000 rows in batches of 200. Our times include the encoding; nobody's includes the search for σ."""
+    """4000 rows in batches of 200. CPU times. Ours include the encoding; nobody's includes the search for σ."""
     rng = np.random.default_rng(0)
     table = Table(
         columns=tuple(Column(name=f"x{j}", kind="numeric", bounds=(0, 1)) for j in range(600)),
@@ -105,7 +112,7 @@ def private_epoch(epochs=10, repeats=20):
 
     # In turns, so that a change in the machine's load meets all three.
     jobs = (lambda: private.fit(table, rng), ghost, lambda: model.fit(table, rng))
-    ours, opacus, plain = np.min([[seconds(job) for job in jobs] for _ in range(repeats)], axis=0) / epochs
+    ours, opacus, plain = np.min([[cpu_seconds(job) for job in jobs] for _ in range(repeats)], axis=0) / epochs
     job = "a DP-SGD epoch, 600-256-256-20"
     yield Comparison(job=job, against="Opacus ghost clipping", ours=ours, theirs=opacus, target=2.5)
     note = f"{ours / plain:.2f} times the time"

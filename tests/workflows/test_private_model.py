@@ -84,7 +84,7 @@ def numbers_in(path):
         ("high", "dp:sgd", None),
         ("high", "gradient:laplace", "mlp:deep epochs=3"),
         ("high", "anonymize:generalize k=40", "mlp"),
-        ("high", "anonymize:mondrian", "forest trees=5"),
+        ("high", "anonymize:mondrian", "boosting trees=5"),
         ("band", "anonymize:mondrian", "logistic"),
         ("cost", "dp:linear epsilon=10", None),
         ("cost", "dp:sgd epsilon=10", None),

@@ -156,20 +156,23 @@ class Adam:
         self._values, self._gradients = stack.values, stack.gradients
         self._mean, self._square = torch.zeros_like(stack.values), torch.zeros_like(stack.values)
         self._rates = stack.spread(rates) if len(set(rates)) > 1 else None
-        self._rate = rates[0] if self._rates is None else 1.0
+        self._rate = rates[0]
         self._penalties = stack.spread(penalties, weights_only=True) if any(penalties) else None
-        self._steps = 0
+        self._steps = stack.values.new_zeros(())
 
     def step(self) -> None:
         """Move the parameters. This overwrites the gradients."""
         self._steps += 1
-        work = self._gradients
         if self._penalties is not None:
-            work.addcmul_(self._values, self._penalties, value=2)
-        self._mean.lerp_(work, 0.1)
-        self._square.lerp_(work.mul_(work), 0.001)
-        correction = math.sqrt(1 - 0.999**self._steps)
-        torch.sqrt(self._square, out=work).add_(1e-8 * correction)
-        if self._rates is not None:
-            work.div_(self._rates)
-        self._values.addcdiv_(self._mean, work, value=-self._rate * correction / (1 - 0.9**self._steps))
+            self._gradients.addcmul_(self._values, self._penalties, value=2)
+        if self._rates is None:
+            self._descend(self._values, self._rate)
+        else:
+            self._descend(moves := torch.zeros_like(self._values), 1.0)
+            self._values.addcmul_(moves, self._rates)
+
+    def _descend(self, values: Tensor, rate: float) -> None:
+        """By the kernel of `torch.optim.Adam(fused=True)`, which makes one pass. That class takes seconds to import."""
+        state = [self._gradients], [self._mean], [self._square], [], [self._steps]
+        constants = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+        torch.ops.aten._fused_adam_([values], *state, lr=rate, **constants, amsgrad=False, maximize=False)
