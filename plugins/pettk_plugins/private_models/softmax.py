@@ -1,6 +1,7 @@
 """The objective of a tilted softmax regression, and a solver that certifies how near it came."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,8 @@ def softmax(logits: Floats) -> Floats:
 class Objective:
     """The sum of cross-entropies + penalty / 2 x |W|² + <tilt, W>, where the logits are rows @ W @ contrasts."""
 
-    rows: Floats
+    rows: Any
+    """A matrix, dense or sparse."""
     labels: Ints
     contrasts: Floats
     penalty: float
