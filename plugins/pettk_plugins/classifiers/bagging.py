@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Encoder, Floats, Table
+from pettk.api import Encoder, Floats, Graph, Table
 
 MOST_CLASSES = 6
 """Indicators cost time for each class. With more than this, scikit-learn's own forest is faster."""
@@ -33,6 +33,14 @@ class Bagged:
         for tree in self.trees:
             total += tree.tree_.value[:, :, 0].take(tree.tree_.apply(features), axis=0)
         return total / len(self.trees) @ self.weights + self.bias
+
+    def onnx(self, graph: Graph) -> str:
+        from sklearn.ensemble import RandomForestRegressor
+
+        forest = RandomForestRegressor(len(self.trees))
+        forest.estimators_, forest.n_features_in_, forest.n_outputs_ = self.trees, self.encoder.width, len(self.weights)
+        means = graph.op("Reshape", graph.estimator(forest, self.encoder.onnx(graph)), [-1, len(self.weights)])
+        return graph.affine(means, self.weights, self.bias)
 
 
 def grow(table: Table, rng: Generator, *, trees: int, depth: int | None, leaf: int) -> Bagged:

@@ -16,6 +16,7 @@ class Logistic(Model):
     name = "logistic"
     tags = frozenset({"logistic"})
     requires = ("sklearn.linear_model",)
+    portable = True
 
     c: float = param(1.0, "The inverse of the L2 penalty; a smaller one overfits less.", above=0)
     iterations: int = param(300, "The most L-BFGS steps.", at_least=1)
@@ -36,6 +37,7 @@ class Linear(Model):
     tags = frozenset({"linear"})
     tasks = frozenset({"regression"})
     requires = ("sklearn.linear_model",)
+    portable = True
 
     l2: float = param(1.0, "The L2 penalty; a larger one overfits less.", above=0)
 

@@ -17,6 +17,7 @@ class Forest(Model):
     default = True
     tasks = PREDICTION
     requires = ("sklearn.ensemble",)
+    portable = True
 
     trees: int = param(100, "The number of trees.", at_least=1)
     depth: int | None = param(None, "The greatest depth of a tree; none for no limit.", at_least=1)
@@ -40,6 +41,7 @@ class Boosting(Model):
     name = "boosting"
     tasks = PREDICTION
     requires = ("sklearn.ensemble",)
+    portable = True
 
     trees: int = param(100, "The number of boosting steps.", at_least=1)
     learning_rate: float = param(0.1, "The weight of each tree.", above=0)
