@@ -1,14 +1,24 @@
-"""The only part of MST that reads the rows: noisy counts and private choices, paid for in zero-concentrated DP."""
+"""The only code that reads the rows: noisy counts and private choices, paid for in zero-concentrated DP (zCDP)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 
 import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Floats, Ints
+from pettk_plugins.private_synthesis.exact import MOST_SIGMA, discrete_gaussian, exponential_choice
 
-Pair = tuple[int, int]
+Marginal = tuple[int, ...]
+"""The variables that are counted together, in rising order."""
+
+_SLACK = 1e-9
+"""The share of the budget that is held back to cover the rounding of its sums."""
+_STOCK = 256
+_MOST_CACHED = 4096
+_PARTS = 16
+"""A score is a whole number of these parts of a row."""
 
 
 def rho_for(epsilon: float, delta: float) -> float:
@@ -21,69 +31,107 @@ def rho_for(epsilon: float, delta: float) -> float:
     return float(np.max((epsilon + (math.log(delta) + np.log1p(excess)) / excess + np.log1p(1 / excess)) / orders))
 
 
-def gaussian_sigma(rho: float) -> float:
-    """The noise that makes a histogram ρ-zCDP, where one row added or removed changes one count by 1."""
-    return math.sqrt(0.5 / rho)
-
-
 class Curator:
-    """Holds the rows as cells of a public grid, and refuses to spend more than `rho` on them.
+    """Holds the rows, and refuses to spend more than `rho` on them.
 
-    A histogram has the stratum as its first axis.
+    Neighbouring tables differ by up to `contribution` rows, all added or all removed.
     """
 
-    def __init__(self, strata: Ints, count: int, rho: float, rng: Generator) -> None:
-        self._strata, self._count, self._left, self._rng = strata, count, rho * (1 + 1e-9), rng
-        self._codes: list[Ints] = []
-        self._sizes: list[int] = []
+    def __init__(self, variables: Sequence[Floats | Ints], contribution: int, rho: float, rng: Generator) -> None:
+        self._variables, self._contribution, self._rng = variables, contribution, rng
+        self._codes = [np.zeros(len(values), dtype=np.uint8) for values in variables]
+        self._sizes = [1] * len(variables)
+        self._histograms: dict[Marginal, Ints] = {}
+        self._noise: dict[float, Ints] = {}
+        self._slack = rho * _SLACK
+        self.left = rho - 2 * self._slack
+        """The budget that is not yet spent."""
 
-    def add(self, codes: Ints, size: int) -> None:
-        """Take in the next variable. Each row's code depends on that row and on what is public, and no more."""
-        self._codes.append(codes)
-        self._sizes.append(size)
+    def sigma(self, rho: float) -> float:
+        """The deviation of the noise in a histogram that costs `rho`."""
+        return self._contribution * math.sqrt(0.5 / rho)
 
-    def merge(self, variable: int, groups: Ints) -> None:
-        """From now on, count this variable's levels by their `groups`."""
-        self._codes[variable] = groups.astype(np.int32)[self._codes[variable]]
-        self._sizes[variable] = int(groups.max()) + 1
+    def recode(self, variable: int, encode: Callable[[Floats], Ints], size: int) -> None:
+        """From now on, count this variable by these codes. A value's code must depend on no other row."""
+        codes = encode(self._variables[variable].astype(np.float64))
+        self._codes[variable], self._sizes[variable] = codes.astype(np.min_scalar_type(size)), size
+        self._histograms.clear()
 
-    def measure(self, variables: Sequence[int], rho: float, pooled: bool = False) -> Floats:
-        """A histogram through the Gaussian mechanism; if `pooled`, of all strata together."""
+    def measure(self, marginal: Marginal, rho: float) -> Floats:
+        """A histogram through the discrete Gaussian mechanism."""
         self._spend(rho)
-        counts = self._histogram(variables).sum(axis=0) if pooled else self._histogram(variables)
-        return counts + self._rng.normal(scale=gaussian_sigma(rho), size=counts.shape)
+        counts, sigma = self._histogram(marginal), self.sigma(rho)
+        if sigma >= MOST_SIGMA:
+            counts, sigma = np.zeros_like(counts), MOST_SIGMA  # No count would show through, so none is used.
+        # The sampler is slow to start, so noise is drawn ahead. No draw is used twice.
+        stock = self._noise.get(sigma, np.empty(0, dtype=np.int64))
+        if len(stock) < counts.size:
+            stock = discrete_gaussian(Fraction(sigma) ** 2, max(counts.size, _STOCK), self._rng)
+        noise, self._noise[sigma] = np.split(stock, [counts.size])
+        return np.asarray(counts + noise.reshape(counts.shape), dtype=np.float64)
 
-    def spanning_tree(
-        self, pairs: Sequence[Pair], estimate: Callable[[Pair], Floats], toll: float, rho: float
-    ) -> list[Pair]:
-        """Kruskal's algorithm through the exponential mechanism, for the pairs that `estimate` gets most wrong.
+    def contest(self, estimates: Iterable[tuple[Marginal, Floats]], tolls: Floats, weights: Ints) -> "Contest":
+        """Score each marginal: its weight x (the L1 error of its estimate, less its toll)."""
+        errors = [
+            np.abs(_PARTS * self._histogram(marginal) - np.rint(_PARTS * estimate).astype(np.int64)).sum()
+            for marginal, estimate in estimates
+        ]
+        scores = weights * (np.array(errors, dtype=np.int64) - np.rint(_PARTS * tolls).astype(np.int64))
+        return Contest(self, scores, _PARTS * self._contribution * int(weights.max()))
 
-        A pair's score is its L1 error, less `toll` for each of its cells; one row changes it by at most 1.
-        """
-        scores = np.empty(len(pairs))
-        for number, pair in enumerate(pairs):
-            counts = self._histogram(pair)
-            scores[number] = np.abs(counts - estimate(pair)).sum() - toll * counts.size
-        ends, part = np.array(pairs).T, np.arange(len(self._codes))
-        tree = []
-        for _ in range(len(part) - 1):
-            joining = np.flatnonzero(part[ends[0]] != part[ends[1]])
-            first, second = pairs[joining[self.choose(scores[joining], rho / (len(part) - 1))]]
-            part[part == part[second]] = part[first]
-            tree.append((first, second))
-        return tree
-
-    def choose(self, scores: Floats, rho: float) -> int:
-        """The exponential mechanism on scores of sensitivity 1. At ε it is ε²/8-zCDP (Cesar and Rogers 2021)."""
-        self._spend(rho)
-        return int(np.argmax(math.sqrt(8 * rho) / 2 * scores + self._rng.gumbel(size=len(scores))))
-
-    def _histogram(self, variables: Sequence[int]) -> Ints:
-        shape = (self._count, *(self._sizes[variable] for variable in variables))
-        cells = np.ravel_multi_index((self._strata, *(self._codes[variable] for variable in variables)), shape)
-        return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+    def _histogram(self, marginal: Marginal) -> Ints:
+        if marginal in self._histograms:
+            return self._histograms[marginal]
+        counts = histogram(self._codes, self._sizes, marginal)
+        if counts.size <= _MOST_CACHED:
+            self._histograms[marginal] = counts
+        return counts
 
     def _spend(self, rho: float) -> None:
-        self._left -= rho
-        if self._left < 0:
+        self.left -= rho
+        if self.left < -self._slack:
             raise RuntimeError("the privacy budget is overspent")
+
+
+class Contest:
+    """Secret scores, from which the exponential mechanism picks winners at the curator's cost."""
+
+    def __init__(self, curator: Curator, scores: Ints, sensitivity: int) -> None:
+        self._curator, self._scores, self._sensitivity = curator, scores, sensitivity
+
+    def choose(self, entrants: Ints, rho: float) -> int:
+        """One of the `entrants`. At ε, the exponential mechanism is ε²/8-zCDP (Cesar and Rogers 2021)."""
+        self._curator._spend(rho)
+        return self._draw(entrants, rho)
+
+    def choose_allowed(self, entrants: Ints, rho: float, allowed: Callable[[int], bool]) -> int | None:
+        """One of the `entrants` that is `allowed`, if any is.
+
+        Drawing again without a winner that is not allowed is the same as one draw among those that are. It spares
+        asking about every entrant, and is private only if `allowed` keeps no record of what it was asked.
+        """
+        self._curator._spend(rho)
+        while len(entrants):
+            if allowed(winner := self._draw(entrants, rho)):
+                return winner
+            entrants = entrants[entrants != winner]
+        return None
+
+    def _draw(self, entrants: Ints, rho: float) -> int:
+        rate = Fraction(math.sqrt(8 * rho)) / (2 * self._sensitivity)
+        return int(entrants[exponential_choice(self._scores[entrants], rate, self._curator._rng)])
+
+
+def histogram(codes: Sequence[Ints], sizes: Sequence[int], marginal: Marginal) -> Ints:
+    """The number of rows in each cell of a marginal, from each variable's codes."""
+    shape = [sizes[variable] for variable in marginal]
+    return np.bincount(cells_of(codes, sizes, marginal), minlength=math.prod(shape)).reshape(shape)
+
+
+def cells_of(codes: Sequence[Ints], sizes: Sequence[int], marginal: Marginal) -> Ints:
+    """Each row's cell in the flattened marginal."""
+    cells = np.zeros(len(codes[0]), dtype=np.int32)
+    for variable in marginal:
+        cells *= sizes[variable]
+        cells += codes[variable]
+    return cells

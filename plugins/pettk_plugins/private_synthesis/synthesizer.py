@@ -1,12 +1,120 @@
-"""What the private synthesizers share."""
+"""What the private synthesizers share: all but the choice of marginals."""
 
-from dataclasses import dataclass
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
 
-from pettk.api import PET
+import numpy as np
+from numpy.random import Generator
+
+from pettk.api import ANY_TASK, PET, Column, Dial, Guarantee, InputError, Ints, Model, Release, Table, param
+from pettk_plugins.private_synthesis.curator import Curator, rho_for
+from pettk_plugins.private_synthesis.graphical import GraphicalModel
+from pettk_plugins.private_synthesis.variables import Shape, measure_shapes
+
+_TOTAL = 0.03
+"""The share of the budget that goes on the number of rows."""
+_BAND = 4
+"""The least rows in a band, in deviations of the noise that a measurement of each column could afford."""
+_TARGET_BANDS = 6
+"""The most bands of a regression's target."""
+_SWEEPS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
 class PrivateSynthesizer(PET):
-    """A PET that publishes rows drawn from noisy counts of the real ones."""
+    """A PET that measures each column, then marginals of several, and draws rows from a model of those."""
 
     publishes = True
+    synthesizes = True
+    tasks = ANY_TASK
+    promise = "(ε, δ)-DP"
+    dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
+
+    rows: int | None = param(None, "Rows to make; by default, a noisy count of those it learns from.", at_least=1)
+    epsilon: float = param(
+        1.0, "The privacy budget ε, for one row added or removed; with --group, one person.", at_least=1e-6, at_most=1e6
+    )
+    delta: float = param(1e-9, "The δ of the guarantee. It must be below 1/rows, or 1/people.", above=0, below=1)
+    rows_per_person: int = param(1, "With --group, the most rows of one person that it learns from.", at_least=1)
+
+    def check(self, table: Table) -> None:
+        count, units = len(np.unique(table.persons)), "rows" if table.people is None else "people"
+        if self.delta * count >= 1:
+            raise InputError(
+                f"{self.name}: delta={self.delta:g} would allow whole rows to be published; "
+                f"with {count} {units}, give a delta below {1 / count:.2g}"
+            )
+
+    def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
+        return Guarantee(
+            kind="dp",
+            epsilon=self.epsilon,
+            delta=self.delta,
+            neighbours="add-remove",
+            unit="row" if train.people is None else "person",
+            exact=True,
+            caveats=() if train.declared else ("bounds-from-data",),
+        )
+
+    def release(self, train: Table, rng: Generator) -> Release:
+        columns, labelled = list(train.columns), train.task == "classification"
+        if labelled:
+            columns.append(Column(name=train.target, kind="categorical", categories=train.classes))
+        target = len(columns) - 1 if labelled else train.index(train.target) if train.target else None
+        curator = self._curator(train, rng)
+        rows = _noisy_rows(curator)
+
+        # The fewer rows there are against the noise, the more of the budget the columns' own shapes need.
+        signal = rows / curator.sigma(curator.left / len(columns))
+        share = float(np.clip(3.5 / math.sqrt(signal), 0.1, 0.5)) if len(columns) > 1 else 0.99
+        shapes = measure_shapes(curator, columns, rows, curator.left * share)
+        if labelled:
+            shapes[-1] = _with_every_class(shapes[-1])
+        bands = _bands(shapes, target, rows, curator.sigma(curator.left / (2 * len(columns))))
+        for variable, (shape, own) in enumerate(zip(shapes, bands, strict=True)):
+            curator.recode(variable, shape.coder(own), int(own.max()) + 1)
+        margins = [np.bincount(own, shape.counts) for shape, own in zip(shapes, bands, strict=True)]
+        sigmas = [math.sqrt(shape.variances.sum() / len(own)) for shape, own in zip(shapes, margins, strict=True)]
+        model = GraphicalModel(margins, sigmas, rows)
+        self._relate(curator, model, target, rng)
+        model.fit(_SWEEPS)
+
+        drawn = model.sample(self.rows or round(rows), rng)
+        made = np.column_stack([shape.draw(*parts, rng) for shape, *parts in zip(shapes, bands, drawn, strict=True)])
+        labels = made[:, -1] if labelled else np.zeros(len(made))
+        return Release(train.with_rows(made[:, : len(train.columns)], labels.astype(np.int64)))
+
+    @abstractmethod
+    def _relate(self, curator: Curator, model: GraphicalModel, target: int | None, rng: Generator) -> None:
+        """Spend what is left of the budget on marginals of several variables, and add them to `model`."""
+
+    def _curator(self, train: Table, rng: Generator) -> Curator:
+        contribution = 1
+        if train.people is not None:
+            train, contribution = train.take(train.at_most(self.rows_per_person, rng)), self.rows_per_person
+        return Curator([*train.values.T, train.labels], contribution, rho_for(self.epsilon, self.delta), rng)
+
+
+def _noisy_rows(curator: Curator) -> float:
+    rho = curator.left * _TOTAL
+    rows = max(float(curator.measure((), rho)), 20)
+    # A count that is mostly noise must not ask for millions of rows.
+    return rows if rows > 5 * curator.sigma(rho) else min(rows, 1000)
+
+
+def _with_every_class(shape: Shape) -> Shape:
+    """With some rows in each class, since one that the noise has wiped out could not be brought back later."""
+    counts = np.maximum(shape.counts, min(math.sqrt(shape.variances[0]), shape.counts.mean()) / 2)
+    return replace(shape, counts=counts * shape.counts.sum() / counts.sum())
+
+
+def _bands(shapes: list[Shape], target: int | None, rows: float, sigma: float) -> list[Ints]:
+    """For each variable, the band of each cell. Classes stay apart, and many of them make the other bands wider."""
+    least = max(_BAND * sigma, rows / 1000)
+    if target is None:
+        return [shape.bands(min(least, rows / 3)) for shape in shapes]
+    own = shapes[target]
+    classes = own.bands(min(least, rows / 3), _TARGET_BANDS) if own.column.numeric else np.arange(len(own.counts))
+    least = min(least * math.sqrt((classes.max() + 1) / 2), rows / 3)
+    return [classes if shape is own else shape.bands(least) for shape in shapes]
