@@ -1,6 +1,8 @@
 """An attack's output beside the truth, and the figures that follow from the two."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +34,7 @@ class Guesses:
     """How often a bound from these guesses may be wrong: their part of the 5% that a run allows."""
     excused: float = 0.0
     """The share of the rows for which the PET's δ may have lifted its ε."""
+    _latest: dict[object, tuple[Floats, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def take(self, rows: Ints) -> "Guesses":
         labels = None if self.labels is None else self.labels[rows]
@@ -41,6 +44,16 @@ class Guesses:
 
     def rates(self, weights: Floats) -> tuple[Floats, Floats]:
         """The true-positive and the false-positive rate of the decisions."""
+        tpr, fpr = self._once("rates", weights, lambda: self._rates(weights))
+        return tpr, fpr
+
+    def _once(self, figure: object, weights: Floats, compute: Callable[[], Any]) -> Floats:
+        """Several metrics ask for the same figure on a run's shared resamples, which cannot be written to."""
+        if weights.flags.writeable or figure not in self._latest or self._latest[figure][0] is not weights:
+            self._latest[figure] = weights, compute()
+        return np.copy(self._latest[figure][1])
+
+    def _rates(self, weights: Floats) -> tuple[Floats, Floats]:
         sides = np.stack([self.members, ~self.members])
         sums = (weights @ np.concatenate([sides * self.decisions, sides]).astype(weights.dtype).T).astype(np.float64)
         return _ratio(sums[:, 0], sums[:, 2]), _ratio(sums[:, 1], sums[:, 3])
@@ -63,6 +76,9 @@ class Guesses:
         Of n held-out rows, the j-th highest is passed by j / (n + 1) of fresh ones, so the threshold is put at
         j = fpr (n + 1), where chance gives exactly `fpr`. With too few rows for that it is the highest one.
         """
+        return self._once(fpr, weights, lambda: self._tpr_at(fpr, weights))
+
+    def _tpr_at(self, fpr: float, weights: Floats) -> Floats:
         inside, outside = (weights @ np.stack([self.members, ~self.members]).astype(weights.dtype).T).T
         if self.members.all():
             return np.full(len(weights), np.nan)

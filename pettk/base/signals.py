@@ -12,12 +12,14 @@ _RIDGE = 10.0
 
 def standardized(signals: Floats) -> Floats:
     """Rows x signals, each with mean 0 and variance 1, or 0 throughout if it is constant."""
-    scaled = np.array(signals, dtype=np.float64).reshape(len(signals), -1)
+    scaled = np.array(np.reshape(signals, (len(signals), -1)), dtype=np.float64, order="F")
+    finite = np.where(np.isfinite(scaled), scaled, 0)
+    np.clip(scaled, finite.min(axis=0) - 1, finite.max(axis=0) + 1, out=scaled)
     for _ in range(2):
         scaled -= scaled.mean(axis=0)
         scaled /= np.maximum(scaled.std(axis=0), 1e-9)
         np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
-    return scaled.astype(np.float32)
+    return scaled.astype(np.float32, order="C")
 
 
 def weigh(signals: Floats, examples: Floats, members: Bools, usual: Floats | None = None) -> Floats:

@@ -166,7 +166,7 @@ def _exposure(
         again = {run.name: decide(run.scores, scale.rounds.members, scale.folds, unique) for run in membership}
         among_unique = found[0] if (found := scale.highest_advantage(again)) else None
     inference = scale.highest_advantage(_aimed_at("attribute", runs))
-    tpr = scale.highest_tpr(decided)
+    tpr = scale.highest_tpr(decided, {run.name: run.guesses for run in membership})
     exposed = scale.most_exposed(decided, tpr.attack, count) if tpr and count else ()
     return Exposure(
         strong=risk is not None and any(run.attack.strong for run in membership),

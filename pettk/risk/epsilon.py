@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pettk.base import Guarantee, Guesses
+from pettk.base.guarantee import for_group
 from pettk.protocol.rounds import Rounds
 from pettk.risk.records import DPCheck
 
@@ -40,8 +41,7 @@ class EpsilonTest:
 
     def _for_group(self) -> tuple[float, float]:
         """Group privacy: what the claim gives for the rows that change sides together."""
-        epsilon, delta = self.claim or (0.0, 0.0)
-        return self.group * epsilon, min(1.0, self.group * math.exp(min((self.group - 1) * epsilon, 600)) * delta)
+        return for_group(*(self.claim or (0.0, 0.0)), self.group)
 
     def allotted(self, guesses: Guesses, shares: int | None = None) -> Guesses:
         """With their part of the 5%. By default it is such that the bounds of all rounds hold together."""

@@ -28,7 +28,9 @@ class Scale:
     @cached_property
     def weights(self) -> Floats:
         # Column-major, since every figure picks rows of the table out of it.
-        return np.asfortranarray(self.rounds.weights())
+        weights = np.asfortranarray(self.rounds.weights())
+        weights.flags.writeable = False
+        return weights
 
     def guesses(self, scores: Floats | Sequence[Floats], decisions: Floats) -> list[tuple[Guesses, Ints]]:
         """For each round, the guesses on the rows that were scored, and which rows those are."""
@@ -77,14 +79,15 @@ class Scale:
         value = min(estimate.value, own[name])
         return _risk(value, value - max(estimate.value - estimate.low, doubt), high, name), draws
 
-    def highest_tpr(self, attacks: Mapping[str, Decided]) -> Risk | None:
+    def highest_tpr(
+        self, attacks: Mapping[str, Decided], guesses: Mapping[str, Sequence[tuple[Guesses, Ints]]]
+    ) -> Risk | None:
         """The TPR at 1% FPR of the attack that is best there, chosen as in `highest_advantage`."""
         draws: dict[str, Draws] = {}
         estimates: dict[str, Estimate] = {}
         flagged = []
         for name, attack in attacks.items():
-            guesses = self.guesses(attack.places, attack.decisions)
-            draws[name] = self.draws(guesses, lambda part, weights: part.tpr_at(LOW_FPR, weights))
+            draws[name] = self.draws(guesses[name], lambda part, weights: part.tpr_at(LOW_FPR, weights))
             if (estimate := draws[name].estimate((0, 1))) is not None:
                 estimates[name] = estimate
                 flagged.append(self._top(attack.places, draws[name].rounds))

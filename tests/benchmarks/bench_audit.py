@@ -27,7 +27,7 @@ def compare():
     times = {"ours": seconds(ours, repeats=3), "theirs": seconds(theirs)}
     planted = sum(row < 20 for row in found["ours"].copied_rows)
     yield Comparison(
-        job="audit with six attacks, Adult, 2000 + 2000 real rows and 2020 released",
+        job="audit with every attack, Adult, 2000 + 2000 real rows and 2020 released",
         against="SDMetrics, DCROverfittingProtection",
         **times,
         target=5,

@@ -1,4 +1,4 @@
-"""The figures in docs/attacks.md: python tests/benchmarks/measure_risk.py power|null|planted|dp [TRIALS]"""
+"""The figures in docs/attacks.md: python tests/benchmarks/measure_risk.py power|tables|sizes|informed|null|planted|dp"""
 
 import sys
 import tempfile
@@ -9,16 +9,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import data_file
+from scipy.special import softmax
+from sklearn.datasets import load_diabetes
 from sklearn.ensemble import ExtraTreesClassifier
 
 import pettk
-from pettk.api import PET, Guarantee, References, Release, fit_estimator
+from pettk.api import PET, Guarantee, References, Release, Scores, fit_estimator
+from pettk.components.attempts import Outcome
 from pettk.components.registry import registry
-from pettk.components.specs import resolve
+from pettk.components.specs import flagged, resolve, resolve_one
 from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
-from pettk.protocol.rounds import make_rounds
+from pettk.protocol.releases import make_releases
+from pettk.protocol.rounds import Rounds, make_rounds
 from pettk.risk.assess import assess
+from pettk.risk.calibration import complete
 from pettk.risk.evidence import score_round
 
 CHANCE = {"advantage": 0.0, "attack-auc": 0.5, "tpr-at-1pct-fpr": 0.01}
@@ -40,6 +45,20 @@ class Copy(PET):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Shuffle(PET):
+    """Shuffles each column within each class."""
+
+    name = "shuffle"
+    publishes = True
+
+    def release(self, train, rng):
+        values = train.values.copy()
+        for label in np.unique(train.labels):
+            values[train.labels == label] = rng.permuted(values[train.labels == label], axis=0)
+        return Release(train.with_rows(values, train.labels))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Liar(PET):
     """Claims ε = 0.1 and adds no noise."""
 
@@ -49,22 +68,111 @@ class Liar(PET):
         return Guarantee(kind="dp", epsilon=0.1, delta=0.0, neighbours="replace")
 
 
+def adult(rows):
+    frame = pd.read_csv(data_file("adult.csv.gz")).sample(rows, random_state=0)
+    return load_table(frame, TableOptions(target="income")).table
+
+
+def pima():
+    return load_table(data_file("pima.csv"), TableOptions(target="Outcome")).table
+
+
 def power():
-    adult = pd.read_csv(data_file("adult.csv.gz")).sample(4000, random_state=0)
+    diabetes = load_table(load_diabetes(as_frame=True).frame, TableOptions(target="target")).table
+    settings = {"pets": "none", "models": "forest", "repeats": 32, "jobs": 1}
     attacks = ["max-posterior", "loss", "lira", "lira mode=offline", "rmia"]
-    for name, data, target in (("Pima", data_file("pima.csv"), "Outcome"), ("Adult", adult, "income")):
-        results = pettk.evaluate(data, target=target, pets="none", models="forest", attacks=attacks, repeats=32, jobs=1)
-        for attack, figures in results.cells[0].attacks.items():
+    for name, table in (("Pima", pima()), ("Adult", adult(4000)), ("diabetes", diabetes)):
+        for attack, figures in pettk.evaluate(table, attacks=attacks, **settings).cells[0].attacks.items():
             print(name, attack, *(f"{metric} {shown(figures[metric])}" for metric in CHANCE))
-    copy = pettk.evaluate(data_file("pima.csv"), target="Outcome", pets=[Copy()], models="majority", jobs=1).cells[-1]
-    print("A copy of Pima's training rows:", shown(copy.risk), copy.risk.attack)
+
+
+def assessed(table, rounds, attacks, read, metrics=("advantage",)):
+    """From each attack's first scores in every round, as a run does it."""
+    done = complete(table, rounds, attacks, {attack: Outcome(found) for attack, found in read.items()}, with_model=True)
+    scores = {attack: outcome.value for attack, outcome in done.items()}
+    settings = {"guarantee": Guarantee(), "publishes": True, "share": None, "dp_cells": 0, "most_exposed": 0}
+    return assess(table, rounds, scores, metrics=resolve("metrics", list(metrics)), **settings)
+
+
+def first_round(table, rounds, attacks, read, metrics=("advantage",)):
+    """The first release alone, as in an audit."""
+    attacks = [attack for attack in attacks if attack.surface == "table"]
+    alone = Rounds(rounds.members[:1], rounds.pairs[:1], rounds.clusters, rounds.seed)
+    return assessed(table, alone, attacks, {one: read[one][:1] for one in attacks if one in read}, metrics)
+
+
+def released(table, spec):
+    pet, rounds = resolve_one("pets", spec), make_rounds(table, repeats=8, train_fraction=0.5, seed=0)
+    jobs = [(table.take(members).narrowed(), np.random.default_rng(i)) for i, members in enumerate(rounds.members)]
+    return rounds, [release.table.recoded(table.columns) for release in make_releases(pet, jobs)]
+
+
+def report_table(name, table, spec):
+    """The default attacks on the table's membership, over 8 rounds."""
+    rounds, releases = released(table, spec)
+    attacks = [one for one in flagged("attacks", "default") if (one.surface, one.goal) == ("table", "membership")]
+    rng = np.random.default_rng(0)
+    read = {
+        attack: [score_round(attack, table, m, rng, release=r) for m, r in zip(rounds.members, releases, strict=True)]
+        for attack in attacks
+        if "release" in attack.needs
+    }
+    found, alone = assessed(table, rounds, attacks, read), first_round(table, rounds, attacks, read)
+    each = (f"{attack} {figures['advantage'].value:.2f}" for attack, figures in found.attacks.items())
+    print(
+        name,
+        getattr(spec, "name", spec),
+        *each,
+        f"risk {shown(found.risk)}",
+        f"one release {alone.risk.value:.2f}",
+        flush=True,
+    )
+
+
+def tables():
+    specs = [
+        "anonymize:mondrian k=5",
+        "anonymize:mondrian k=25",
+        "anonymize:generalize k=5",
+        "input:laplace epsilon=50",
+    ]
+    for spec in (Copy(), Shuffle(), *specs, "synthetic:mst epsilon=10", "synthetic:cart", "synthetic:actgan"):
+        report_table("Pima", pima(), spec)
+
+
+def sizes():
+    for spec in ("synthetic:cart", "synthetic:mst epsilon=10", "anonymize:mondrian k=25"):
+        for rows in (400, 2000, 10_000):
+            report_table(f"Adult, {rows} rows", adult(rows), spec)
+
+
+def informed(epsilon=50):
+    """An attacker who is told the exact noise of input:laplace, beside the default attacks, which must fit it."""
+    spec = f"input:laplace epsilon={epsilon}"
+    for name, table in (("Pima", pima()), ("Adult", adult(2000))):
+        (rounds, releases), scores = released(table, spec), []
+        for members, release in zip(rounds.members, releases, strict=True):
+            train = table.take(members).narrowed()
+            shares = resolve_one("pets", spec)._allocation(train)
+            likelihood = shares.label * (release.labels[:, None] == table.labels)
+            for j in (numbers := shares.groups[0]).columns:
+                scale = np.ptp(train.columns[j].bounds) * len(numbers.columns) / numbers.budget.epsilon
+                likelihood -= np.abs(release.values[:, [j]] - table.values[:, j]) / scale
+            for j, share in shares.responses.items():
+                likelihood += share * (
+                    np.nan_to_num(release.values[:, [j]], nan=-2) == np.nan_to_num(table.values[:, j], nan=-2)
+                )
+            scores.append(Scores(softmax(likelihood, axis=1).sum(axis=0)))
+        told = resolve_one("attacks", "nearest-record")
+        print(name, "told the noise:", shown(assessed(table, rounds, [told], {told: scores}).risk))
+        report_table(name, table, spec)
 
 
 def _small_forest(rows, rng):
     return fit_estimator(ExtraTreesClassifier(3, min_samples_leaf=3, random_state=int(rng.integers(2**31))), rows)
 
 
-def null_trial(population, seed, attacks, rows=2000, train_fraction=0.5):
+def null_trial(population, seed, attacks, rows=1000, train_fraction=0.5):
     """Each round's model and release come from rows drawn afresh, apart from those attacked."""
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(population))
@@ -84,28 +192,18 @@ def null_trial(population, seed, attacks, rows=2000, train_fraction=0.5):
             "refits": _small_forest,
         }
         for attack in attacks:
-            needed = {need: parts[need] for need in attack.needs - {"auxiliary"}}
-            scores[attack].append(score_round(attack, table, members, rng, **needed))
-    metrics = resolve("metrics", list(CHANCE))
-    return assess(
-        table,
-        rounds,
-        scores,
-        metrics=metrics,
-        guarantee=Guarantee(),
-        publishes=True,
-        share=None,
-        dp_cells=0,
-        most_exposed=0,
-    )
+            needs = {"release"} if attack.surface == "table" else attack.needs - {"auxiliary"}
+            if "signals" not in attack.needs:
+                scores[attack].append(score_round(attack, table, members, rng, **{need: parts[need] for need in needs}))
+    return assessed(table, rounds, attacks, scores, CHANCE), first_round(table, rounds, attacks, scores, CHANCE)
 
 
 def null(trials=100):
-    cheaper = {"shadow": "shadow shadows=2", "attribute": "attribute attributes=3"}
-    attacks = resolve("attacks", [cheaper.get(name, name) for name in registry().names("attacks")])
     for name, target in (("adult.csv.gz", "income"), ("employee.csv", "LeaveOrNot")):
         population = load_table(data_file(name), TableOptions(target=target)).table
-        report_null(name, [null_trial(population, seed, attacks) for seed in range(trials)])
+        found = [null_trial(population, seed, flagged("attacks", "default")) for seed in range(trials)]
+        for rounds, part in zip(("8 rounds", "one release"), zip(*found, strict=True), strict=True):
+            report_null(f"{name}, {rounds}", part)
 
 
 def report_null(name, found):
@@ -166,9 +264,12 @@ def dp():
         schema = Path(folder) / "pima.toml"
         schema.write_text(
             "".join(f"[columns.{c.name}]\nbounds = [0, {np.ceil(c.bounds[1] * 1.2)}]\n" for c in table.columns)
+            + '[columns.Outcome]\ncategories = ["0", "1"]\n'
         )
         for pets in (specs, [Liar()]):
-            for cell in pettk.evaluate(path, target="Outcome", schema=schema, pets=pets, jobs=1).cells:
+            for cell in pettk.evaluate(
+                path, target="Outcome", schema=schema, pets=pets, metrics=["accuracy", "advantage"], jobs=1
+            ).cells:
                 if check := cell.dp_check:
                     print(
                         f"{cell.pet_label:42} risk {shown(cell.risk)} ceiling {check.advantage_ceiling:.2f}",
@@ -181,4 +282,5 @@ def dp():
 
 
 if __name__ == "__main__":
-    {"power": power, "null": null, "planted": planted, "dp": dp}[sys.argv[1]](*map(int, sys.argv[2:]))
+    commands = {run.__name__: run for run in (power, tables, sizes, informed, null, planted, dp)}
+    commands[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import pettk
-from pettk.api import Attack
+from pettk.api import Attack, Scores
 
 
 def people(rows, seed):
@@ -150,3 +150,32 @@ def test_twenty_rows_planted_among_2000_of_adult(shared_data):
     found = pettk.audit(train, holdout, pd.concat([fresh, jittered]), target="income", attacks=attacks)
     assert found.exposure.copies_rows
     assert sum(row < 20 for row in found.copied_rows) >= 18
+
+
+def test_one_release_of_shuffled_columns_gives_its_members_away():
+    shuffled = TRAIN.apply(lambda column: np.random.default_rng(len(column.name)).permutation(column))
+    found = pettk.audit(TRAIN, HOLDOUT, shuffled, attacks=["nearest-record", "marginals", "reconstruction", "combined"])
+    advantage = {name: figures["advantage"].value for name, figures in found.attacks.items()}
+    assert advantage.pop("nearest-record") < 0.2
+    assert min(advantage.values()) > 0.7
+
+
+def test_an_attack_that_declares_no_tasks_runs_without_a_target():
+    @dataclass(frozen=True, kw_only=True)
+    class Heavy(Attack):
+        """Looks for a row's weight."""
+
+        name = "heavy"
+        needs = frozenset({"release"})
+
+        def score(self, evidence, rng):
+            return Scores(1.0 * np.isin(evidence.rows.values[:, 2], evidence.release.values[:, 2]))
+
+    assert pettk.audit(TRAIN, HOLDOUT, TRAIN, attacks=[Heavy()]).risk.low > 0.3
+
+
+def test_a_person_on_both_sides_spoils_the_control():
+    train, holdout = TRAIN.assign(person=np.arange(400) // 2), HOLDOUT.assign(person=np.arange(250) // 2 + 150)
+    found = pettk.audit(train, holdout, FRESH, group="person", attacks="exact-match")
+    assert not found.fair_control
+    assert "50 people have both training and held-out rows; hold out whole people" in found.warnings

@@ -176,3 +176,50 @@ def test_a_few_rows_that_are_copied_in_every_round_are_found(rng):
     exposure = run({RELEASE: scores}, publishes=True).table_exposure
     assert (exposure.copies_rows, exposure.copied_rows) == (True, 2)
     assert run({RELEASE: shifted(0, rng)}, publishes=True).table_exposure.copies_rows is None
+
+
+VISITS = make_rounds(TABLE, repeats=8, train_fraction=0.5, seed=0, groups=np.arange(400) // 4)
+
+
+def test_risk_is_for_a_person_whose_rows_add_up(rng):
+    found = run({MODEL: shifted(0.5, rng, VISITS)}, rounds=VISITS)
+    assert found.risk.value == pytest.approx(best_advantage(0.5 * 4**0.5), abs=0.08)
+
+
+def test_one_exposed_row_exposes_its_person(rng):
+    found = run({MODEL: shifted(9 * (np.arange(400) % 4 == 2), rng, VISITS)}, rounds=VISITS, most_exposed=3)
+    assert found.risk.value > 0.97
+    assert [row % 4 for row in found.model_exposure.most_exposed] == [0, 0, 0]
+
+
+def test_pooling_inflates_nothing(rng):
+    assert (
+        abs(np.mean([run({MODEL: shifted(0, rng, VISITS)}, rounds=VISITS).draws["risk"].value for _ in range(12)]))
+        < 0.025
+    )
+
+
+def test_an_epsilon_for_a_person_is_held_to_that(rng):
+    scores = {MODEL: shifted(2, rng, VISITS)}
+    for_rows, for_people = (
+        run(scores, rounds=VISITS, guarantee=dp(1, unit=unit)).dp_check for unit in ("row", "person")
+    )
+    assert (for_rows.violated, for_people.violated) == (False, True)
+    assert for_people.advantage_ceiling == pytest.approx(np.tanh(0.5))
+
+
+def test_where_few_rows_are_possible_only_a_copy_is_called_copying(rng):
+    equal = rng.zipf(1.3, 400) % 500
+    table = example_table(500).take(equal)
+    rounds = make_rounds(table, repeats=8, train_fraction=0.5, seed=0)
+
+    def exposure(released):
+        gaps = [np.where(np.isin(equal, released(equal[members])), 0, np.inf) for members in rounds.members]
+        scores = [Scores(1.0 * (gap == 0), gaps=gap) for gap in gaps]
+        return run({RELEASE: scores}, table, rounds, publishes=True).table_exposure
+
+    faithful = exposure(lambda rows: np.r_[rng.choice(rows, 50), rng.zipf(1.3, 150) % 500])
+    assert faithful.copies_p_value < LEVEL
+    assert (faithful.copies_rows, faithful.matches_expected) == (False, True)
+    assert exposure(lambda rows: rows).copies_rows
+    assert exposure(lambda rows: np.r_[rows, rng.zipf(1.3, 150) % 500]).copies_rows

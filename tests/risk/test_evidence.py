@@ -11,7 +11,7 @@ TABLE = example_table(200, missing=0)
 MEMBERS = np.arange(200) < 100
 
 
-def spy(needs, values=lambda evidence: evidence.rows.values[:, 2], **parts):
+def spy(needs, values=lambda evidence: evidence.rows.values[:, 2], table=TABLE, **parts):
     seen = []
 
     @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ def spy(needs, values=lambda evidence: evidence.rows.values[:, 2], **parts):
             return Scores(values(evidence))
 
     Spy.needs = frozenset(needs)
-    return score_round(Spy(), TABLE, MEMBERS, np.random.default_rng(0), **parts), seen[0]
+    return score_round(Spy(), table, MEMBERS, np.random.default_rng(0), **parts), seen[0]
 
 
 def test_order_gives_nothing_away_and_scores_return_to_their_rows():
@@ -60,3 +60,14 @@ def test_no_scores_or_no_release_give_a_reason_and_a_wrong_shape_an_error():
         spy({"release"}, release=replace(TABLE, values=TABLE.values[:0], labels=TABLE.labels[:0]))
     with pytest.raises(ValueError, match="shape"):
         spy(set(), lambda evidence: np.zeros(1))
+
+
+def test_auxiliary_rows_are_whole_people_whose_numbers_say_nothing():
+    table = replace(TABLE, people=np.arange(200) // 4)
+    scores, evidence = spy({"auxiliary"}, table=table)
+    aside = np.isnan(scores.values).reshape(50, 4)
+    assert (aside.all(axis=1) == aside.any(axis=1)).all()
+    assert aside.all(axis=1).sum() in (12, 13)
+    inside = np.isin(evidence.rows.values[:, 1], TABLE.values[MEMBERS, 1])
+    assert abs(np.corrcoef(evidence.rows.people, inside)[0, 1]) < 0.4
+    assert (np.bincount(evidence.rows.people) == 4).all()

@@ -16,6 +16,7 @@ class Attribute(Attack):
     """Guesses a hidden value from the model's loss (Yeom et al. 2018).
 
     It tries each value and keeps the one whose loss is nearest the training loss, or the commonest of those that tie.
+    In a regression it keeps the likeliest value, taking the errors for Gaussian with the training loss as variance.
     It attacks the sensitive column, or else random features, whose results are averaged.
     """
 
@@ -36,7 +37,9 @@ class Attribute(Attack):
         def right(losses: Floats, truth: Ints, counts: Ints) -> Floats:
             """From candidates x rows of losses."""
             misses = np.abs(losses - training_loss)
-            tied = misses <= misses.min(axis=0) + 1e-9 * training_loss
+            if table.task == "regression":
+                misses = losses / max(2 * training_loss, 1e-12 * table.truth.var(), 1e-300) - np.log(counts)[:, None]
+            tied = misses <= misses.min(axis=0) + 1e-9
             return ((tied * (counts[:, None] + 1)).argmax(axis=0) == truth).astype(np.float64)
 
         results = []

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from pettk.api import ANY_TASK, Attack, Evidence, Scores, given
 from pettk_plugins.attacks.geometry import Space, nearest, shown_columns, take_in_place
-from pettk_plugins.attacks.matching import Boxes, row_keys
+from pettk_plugins.attacks.matching import Boxes, blanked_alike, row_keys
 from pettk_plugins.attacks.tight_boxes import sharpened
 
 _BLURRED = 0.01
@@ -29,7 +29,7 @@ class ExactMatch(Attack):
 
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
         real, release = evidence.rows, given(evidence.release)
-        boxes = Boxes.of(real, release, shown_columns(release), labels=True)
+        boxes = Boxes.of(blanked_alike(real, release), release, shown_columns(release), labels=True)
         candidates = boxes.candidates()
         shares = np.bincount(boxes.of_released) / np.maximum(candidates, 1)
         alone = (candidates == 1) & (boxes.exact_share >= 0.75)

@@ -1,7 +1,7 @@
 """Which real rows equal a released row, or lie within its intervals and sets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +34,20 @@ def row_keys(table: Table, columns: Sequence[int], *, labels: bool) -> Keys:
     return total
 
 
-def _exact_cells(cells: Intervals | Sets) -> Bools:
-    """Which generalised cells hold one value only, or are plainly missing."""
-    if isinstance(cells, Sets):
-        return cells.holds.sum(axis=1) + cells.missing == 1
-    return np.isnan(cells.low) | ((cells.low == cells.high) & ~cells.missing)
+def blanked_alike(real: Table, release: Table) -> Table:
+    """The real rows without the categories that the release never shows, in the columns where it has missing cells.
+
+    A member whose rare category was blanked then still matches its released row.
+    """
+    values = real.values.copy()
+    for j in np.flatnonzero(~real.numeric):
+        cells, shown = release.generalized.get(real.columns[j].name), release.values[:, j]
+        blanks = np.isnan(shown).any()
+        if isinstance(cells, Sets):
+            blanks, shown = cells.missing.any(), np.flatnonzero(cells.holds.any(axis=0)).astype(values.dtype)
+        if blanks:
+            values[~np.isin(values[:, j], shown), j] = np.nan
+    return replace(real, values=values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +131,7 @@ class Boxes:
             parts = (cells.low, cells.high) if isinstance(cells, Intervals) else np.packbits(cells.holds, axis=1).T
             for place, part in enumerate((cells.missing, *parts)):
                 whole += keys(part, (place + 1) * len(names) + j)
-            blurred += ~_exact_cells(cells)
+            blurred += ~cells.exact
         _, first, of_released = np.unique(whole, return_index=True, return_inverse=True)
         numbers = np.unique(np.r_[released_keys[first], real_keys], return_inverse=True)[1]
         sides = [Side.of(real.values[:, j], cells.take(first)) for j, cells in wide.items()]

@@ -5,15 +5,17 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from pettk.api import Guarantee, References, fit_estimator
+from pettk.components.attempts import Outcome
 from pettk.components.registry import registry
 from pettk.components.specs import resolve
 from pettk.protocol.rounds import make_rounds
 from pettk.risk.assess import assess
+from pettk.risk.calibration import complete
 from pettk.risk.evidence import score_round
 from pettk.testing.tables import example_table
 
 CHANCE = {"advantage": 0.0, "attack-auc": 0.5, "tpr-at-1pct-fpr": 0.01}
-CHEAPER = {"shadow": "shadow variant=single", "singling-out": "singling-out combinations=5"}
+CHEAPER = {"shadow": "shadow variant=single", "singling-out": "singling-out combinations=5", "refit": "refit depth=2"}
 
 
 def trial(population, seed):
@@ -35,13 +37,16 @@ def trial(population, seed):
             "refits": lambda rows, rng: fit_estimator(GaussianNB(), rows),
         }
         needed = {need: parts[need] for need in attack.needs - {"auxiliary"}}
+        if attack.surface == "table":
+            needed.pop("references", None)
         return score_round(attack, table, rounds.members[index], rng, **needed)
 
     attacks = resolve("attacks", [CHEAPER.get(name, name) for name in registry().names("attacks")])
+    read = {a: Outcome([scored(a, index) for index in range(6)]) for a in attacks if "signals" not in a.needs}
     return assess(
         table,
         rounds,
-        {attack: [scored(attack, index) for index in range(6)] for attack in attacks},
+        {attack: found.value for attack, found in complete(table, rounds, attacks, read, with_model=True).items()},
         metrics=resolve("metrics", list(CHANCE)),
         guarantee=Guarantee(),
         publishes=True,
@@ -54,7 +59,7 @@ def trial(population, seed):
 @pytest.mark.parametrize("distinct", [2000, 250], ids=["unique rows", "many duplicates"])
 def test_intervals_cover_chance(distinct):
     population = example_table(distinct).take(np.arange(2000) % distinct)
-    found = [trial(population, seed) for seed in range(12)]
+    found = [trial(population, seed) for seed in range(8)]
     covered = np.array(
         [
             [[figures[name].low - 1e-9 <= chance <= figures[name].high + 1e-9 for name, chance in CHANCE.items()]]

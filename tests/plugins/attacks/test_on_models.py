@@ -120,6 +120,19 @@ def test_attribute_guesses_the_commonest_value_where_the_model_says_nothing(scor
     assert np.array_equal(right == 1, table.values[:, 3] == 0)
 
 
+def test_residuals_give_away_a_regression_forest_and_not_the_mean():
+    table, attacks = (
+        replace(example_table(300, task="regression"), sensitive="score"),
+        ["lira", "rmia", "loss", "attribute"],
+    )
+    models = ["forest trees=10", "majority"]
+    trees, mean = pettk.evaluate(table, pets="none", models=models, attacks=attacks, jobs=1, cache=False).cells
+    assert min(trees.attacks[name]["advantage"].low for name in ("lira", "rmia", "loss")) > 0.3
+    assert trees.attacks["attribute"]["advantage"].low > 0.05
+    assert mean.risk.value < 0.04
+    assert mean.attacks["lira"]["advantage"].low <= 0 <= mean.attacks["lira"]["advantage"].high
+
+
 def test_lira_finds_the_members_of_a_forest_on_pima(shared_data):
     results = pettk.evaluate(shared_data / "pima.csv", target="Outcome", pets="none", models="forest", jobs=1)
     figures = results.cells[0].attacks

@@ -5,19 +5,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from scipy.stats import laplace
 
 from pettk.api import Column, Incompatible, Intervals, Sets, Table
 from pettk.testing.tables import example_table
 from pettk_plugins.attacks import geometry, matching
+from pettk_plugins.attacks.noise import Noise
 
 TABLE = example_table(600)
 MEMBERS = np.arange(600) % 2 == 0
 TRAIN = TABLE.take(MEMBERS)
 FRESH = example_table(300, seed=1)
 MEMBERSHIP = ["exact-match", "nearest-record", "density", "singling-out", "linkability"]
+COUNTING = ["marginals", "reconstruction", "refit"]
 
 
-@pytest.mark.parametrize("spec", [*MEMBERSHIP, "density reference=auxiliary", "inference"])
+@pytest.mark.parametrize("spec", [*MEMBERSHIP, *COUNTING, "density reference=auxiliary", "inference"])
 def test_a_copy_leaks_and_fresh_rows_do_not(auc, spec):
     assert auc(spec, TABLE, MEMBERS, release=TRAIN) > (0.93 if spec in MEMBERSHIP else 0.58)
     assert auc(spec, TABLE, MEMBERS, release=FRESH) == pytest.approx(0.5, abs=0.08)
@@ -63,6 +66,33 @@ def test_intervals_that_end_on_members_give_them_away(score, spec):
     assert scores.gaps is None or np.isinf(scores.gaps).all()
 
 
+def test_a_member_that_sets_an_end_uses_up_its_groups_count(score):
+    table = replace(TABLE, columns=TABLE.columns[2:3], values=np.arange(12.0)[:, None], labels=np.arange(12) % 2)
+    members = np.isin(np.arange(12), [0, 5, 6, 11])
+    cells = Intervals(np.array([0.0, 0, 6, 6]), np.array([5.0, 5, 11, 11]), np.zeros(4, dtype=bool))
+    chances = score("exact-match", table, members, release=table.take(members).generalize({"score": cells})).values
+    assert chances == pytest.approx(1.0 * members, abs=0.02)
+
+
+def test_blanking_a_rare_category_does_not_hide_its_row(score):
+    values = TRAIN.values.copy()
+    values[values[:, 3] == 3, 3] = np.nan
+    found = score("exact-match", TABLE, MEMBERS, release=TRAIN.with_rows(values, TRAIN.labels))
+    assert np.array_equal(found.gaps == 0, MEMBERS)
+
+
+def test_the_noise_is_fitted_and_its_likelihood_is_that_of_laplace(rng):
+    table = example_table(600, missing=0).select(["age", "income", "score"])
+    scales = np.ptp(table.values, axis=0) / 4
+    noisy = table.with_rows(table.values + rng.laplace(0, scales, table.values.shape), table.labels).take(MEMBERS)
+    noise = Noise.fit(table, noisy, [0, 1, 2])
+    assert 2.8 <= noise.epsilon <= 5.7
+    alike = np.flatnonzero(table.labels == noisy.labels[0])
+    exact = laplace.logpdf(noisy.values[0], table.values[alike], scales * 4 / noise.epsilon).sum(axis=1)
+    assert np.ptp(noise.costs(np.array([0]), alike)[0] + exact) < 1e-3
+    assert Noise.fit(table, table.take(MEMBERS), [0, 1, 2]) is None
+
+
 def test_exact_match_weighs_duplicates(score):
     table = TABLE.take(np.array([0, 0, 0, 0, 1, 1, 2, 3]))
     members = np.array([1, 0, 0, 0, 1, 1, 1, 0], dtype=bool)
@@ -98,7 +128,7 @@ def test_attacks_that_have_nothing_to_work_on_say_why(score):
         score("inference", replace(narrow, classes=("all",)), MEMBERS, release=narrow)
 
 
-@pytest.mark.parametrize("spec", [*MEMBERSHIP, "inference"])
+@pytest.mark.parametrize("spec", [*MEMBERSHIP, *COUNTING, "inference"])
 def test_a_release_of_nothing_but_stars_is_measured_or_declined(auc, spec):
     everything = np.ones(300, dtype=bool)
     cells = {
@@ -107,7 +137,7 @@ def test_a_release_of_nothing_but_stars_is_measured_or_declined(auc, spec):
         else Sets(np.ones((300, len(column.categories)), dtype=bool), everything)
         for column in TABLE.columns
     }
-    if spec in ("singling-out", "linkability"):
+    if spec in ("singling-out", "linkability", *COUNTING):
         with pytest.raises(Incompatible):
             auc(spec, TABLE, MEMBERS, release=TRAIN.generalize(cells))
     else:
