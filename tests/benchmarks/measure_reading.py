@@ -60,6 +60,7 @@ CASES = {
     "wide reals: 100,000 x 1000": ("t.csv", partial(write_rows, rows=100_000, columns=1000, cell=real)),
     "limit: 5 GB, gzipped": ("t.csv.gz", partial(bomb, row=b"a" * 999 + b",0\n")),
     "limit: a billion rows, gzipped": ("t.csv.gz", partial(bomb, row=b"1,0\n")),
+    "limit: 10,000,100 rows": ("t.csv", lambda path: path.write_text("x,y\n" + "1,a\n2,b\n" * 5_000_050)),
     "limit: one line of 2 GB, gzipped": ("t.csv.gz", one_line),
     "limit: 100,000 columns": ("t.csv", partial(write_rows, rows=300, columns=100_000, cell=binary)),
     "limit: 20,000 categories": ("t.csv", categories),

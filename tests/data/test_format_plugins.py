@@ -1,7 +1,9 @@
 """A format that another package brings."""
 
 import json
+import re
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,26 +14,8 @@ from pettk.api import Format, Sheet
 from pettk.cli import main
 from pettk.components.registry import registry
 
-FEATHER = '''
-from pettk.api import Format, hookimpl
-
-class Feather(Format):
-    """Arrow's Feather files."""
-
-    name = "feather"
-    suffixes = writes = (".feather",)
-
-    def read(self, source):
-        import pandas as pd
-        return pd.read_feather(source.stream)
-
-    def write(self, frame, destination):
-        frame.to_feather(destination.path)
-
-@hookimpl
-def pettk_formats():
-    return [Feather]
-'''
+MANUAL = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
+(FEATHER,) = re.findall(r"```python\n(.*?)```", MANUAL, flags=re.DOTALL)
 
 
 def test_it_is_read_written_and_listed(install, read, assert_same, people, tmp_path, capsys):

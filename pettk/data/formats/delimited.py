@@ -102,7 +102,7 @@ def _dialect(source: Source) -> dict[str, Any]:
     if not (found or given):
         raise InputError(f"cannot tell what separates the cells of {source.name}; give --delimiter")
     return {
-        "delimiter": given or found.delimiter or ",",
+        "delimiter": given or (found and found.delimiter) or ",",
         "quotechar": "'" if found and found.quotechar == "'" else '"',
         "escapechar": "\\" if found and found.escapechar == "\\" else None,
         "skipinitialspace": True,

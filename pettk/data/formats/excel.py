@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 _MOST_ROWS, _MOST_CHARACTERS = 1_048_575, 32_767
 
 
@@ -77,7 +77,7 @@ def _cell(sheet: Any, value: Any) -> Any:
         return value
     from openpyxl.cell import WriteOnlyCell
 
-    written = WriteOnlyCell(sheet, _NOT_XML.sub("\ufffd", value))
+    written = WriteOnlyCell(sheet, re.sub(_NOT_XML, "\ufffd", value))
     # openpyxl would otherwise store text that starts with = as a formula.
     written.data_type = "s"
     return written

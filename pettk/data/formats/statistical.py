@@ -73,7 +73,7 @@ class Statistical(Format):
         return _labelled(cells, about.variable_value_labels.get(name, {}), source)
 
 
-def _moments(counts: Any, unit: str, epoch: str) -> Any:
+def _moments(counts: Any, unit: Any, epoch: str) -> Any:
     if unit == "s":
         counts, unit = (counts * 1000).round(), "ms"
     return (np.datetime64(epoch, unit) + np.floor(counts).astype(f"timedelta64[{unit}]")).astype("datetime64[ms]")
