@@ -68,7 +68,7 @@ def regressions():
 
 def classifications():
     for name in ("logistic", "naive-bayes", "forest"):
-        pets = [f"dp:{name} epsilon=0.01,1,10,100,1000"]
+        pets = [f"dp:{name} epsilon=1,10,100"]
         for cell in pettk.evaluate("jester classes=20", pets=pets, attacks=[], metrics=["accuracy"], jobs=1).cells:
             accuracy = cell.utility["accuracy"]
             print(f"Jester, {cell.label}: {accuracy.value:.3f} ({accuracy.low:.3f} to {accuracy.high:.3f})")
