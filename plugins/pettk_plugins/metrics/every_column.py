@@ -13,6 +13,8 @@ from pettk_plugins.metrics.sides import Sides, halved
 
 _MOST_COLUMNS = 100
 _MOST_TARGETS = 24
+_LITTLE_SKILL = 0.8
+"""Trees that learn from noise can be 0.1 above chance on a column by luck. Beside a sum under this, it shows."""
 _KEPT_ROUNDS = 16
 _real_skills: dict[bytes, Floats] = {}
 """What the real rows score in recent rounds, by a digest of the problem. It is the same for every release."""
@@ -48,6 +50,8 @@ class EveryColumn(RecipientMetric):
         remarks = [f"{sides.columns[targets[j]].name!r} is predicted worse" for j in worst]
         if 2 * counted.sum() < len(counted):
             remarks.append("most columns are left out, since even the real rows do not predict them")
+        if real[:, 0].sum() < _LITTLE_SKILL:
+            remarks.append("the real columns are barely related, so the figure for one release is partly luck")
         return Judgement(values, tuple(remarks))
 
 

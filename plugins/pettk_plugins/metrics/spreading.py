@@ -29,7 +29,7 @@ def _spread_sets(cells: Sets, column: Column) -> Quantiles:
     values = np.append(np.arange(cells.holds.shape[1]), np.nan)[options]
     shares = 1 / np.bincount(rows)[rows]
     for _ in range(_STEPS):
-        shares = np.bincount(options, shares)[options]
+        shares = np.asarray(np.bincount(options, shares), dtype=np.float64)[options]
         shares /= np.bincount(rows, shares)[rows]
     # Each row's shares sum to 1, so those of row i take the running total from i to i + 1.
     total, numbers = np.cumsum(shares), np.arange(len(missing))

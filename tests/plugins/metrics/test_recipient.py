@@ -132,6 +132,8 @@ def test_every_column_rests_on_the_one_related_pair_and_says_so():
     assert kept.values[0] == pytest.approx(1, abs=0.1)
     assert abs(lost.values[0]) < 0.25
     assert any("left out" in remark for remark in kept.remarks)
+    assert any("partly luck" in remark for remark in kept.remarks)
+    assert judged(EveryColumn, FRESH).remarks == ()
 
 
 def test_three_way_agrees_with_pandas():
