@@ -17,14 +17,17 @@ _HIDDEN = 128
 _CRITIC_HIDDEN = 64
 _BATCH = 128
 _ADVERSARIAL_EVERY = 5
-_MOMENT_BATCH = 256
-_MOMENT_WEIGHT = 10.0
+_MOMENT_BATCH = (256, 512)
+_LONG = 2000
+_MOMENT_WEIGHT = 100.0
 _MOST_MOMENT_VALUES = 20_000_000
 _RATE = 0.008
 _CRITIC_RATE = 0.003
 _BETAS = (0.7, 0.99)
 _CONVINCING = 16
 _CONDITION_SHARE = 0.1
+_LOGIT_GAIN = 3.0
+"""With larger logits, the generator gets to categories that fix one another in fewer steps."""
 _CHUNK = 8192
 
 
@@ -59,7 +62,8 @@ class ConditionalGAN:
         generator = Descent(self._generator, _RATE, _BETAS)
         discriminator = Descent(self._discriminator, _CRITIC_RATE, _BETAS)
         moments = self._moments() if match_moments else None
-        for step, rows in enumerate(self._source.batches(self._crowd.weights, steps, _MOMENT_BATCH)):
+        size = _MOMENT_BATCH[len(self._labels) > _LONG]
+        for step, rows in enumerate(self._source.batches(self._crowd.weights, steps, size)):
             progress, losses = step / steps, []
             if moments:
                 # Like a release's, these rows are told only their label.
@@ -132,7 +136,7 @@ class ConditionalGAN:
     def _generate(self, condition: Tensor) -> tuple[Tensor, Tensor]:
         noise = self._source.normal(len(condition), _NOISE)
         numbers, outputs = self._generator(torch.cat([noise, condition], dim=1)).split(self._widths, dim=1)
-        return numbers, self._one_hots.logits(outputs)
+        return numbers, self._one_hots.logits(_LOGIT_GAIN * outputs)
 
     def _shown(self, numbers: Tensor, categories: Tensor, condition: Tensor) -> Tensor:
         rows = torch.cat([numbers, categories], dim=1)

@@ -3,7 +3,6 @@
 A discriminator finds the ties between columns one at a time, over thousands of steps. This states them all at once.
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,9 +11,10 @@ from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.tensors import Source
 
 _MOST_STATISTICS = 256
-_EVIDENCE = 2.0
+_EVIDENCE = 1.6
 """The standard errors from 0 within which a correlation is taken for 0."""
-_FLOOR = 0.02
+_MEAN_WEIGHT = 4.0
+_FLOOR = 0.01
 """Added to each variance, so that a rare level does not swamp the loss."""
 
 
@@ -41,8 +41,13 @@ class Moments:
         self._products, self._apart = products[chosen][:, chosen], apart[chosen][:, chosen]
 
     def loss(self, made: Tensor) -> Tensor:
-        """The squared errors. Each half of the batch gives one factor, so that sampling noise adds no bias."""
-        halves = ((made.index_select(1, self._chosen) - self._centre) / self._scale).view(2, len(made) // 2, -1)
-        errors = halves.mT @ halves / halves.shape[1] - self._products
-        means = halves.mean(dim=1)
-        return ((errors[0] * errors[1] * self._apart).sum() / 2 + means[0] @ means[1]) / np.sqrt(len(self._chosen))
+        """The squared errors, less what the batch's own sampling noise adds to them.
+
+        Left in, that part would reward the generator for varying less.
+        """
+        standard = (made.index_select(1, self._chosen) - self._centre) / self._scale
+        squares, rows = standard.square(), len(made)
+        products, means = standard.T @ standard / rows, standard.mean(dim=0)
+        errors = (products - self._products).square() - (squares.T @ squares / rows - products.square()) / (rows - 1)
+        mean_errors = means.square() - (squares.mean(dim=0) - means.square()) / (rows - 1)
+        return ((errors * self._apart).sum() / 2 + _MEAN_WEIGHT * mean_errors.sum()) / len(self._chosen) ** 0.5
