@@ -18,6 +18,7 @@ _CRITIC_HIDDEN = 64
 _BATCH = 128
 _ADVERSARIAL_EVERY = 5
 _MOMENT_BATCH = (256, 512)
+"""For a table of up to `_LONG` rows, and for a longer one."""
 _LONG = 2000
 _MOMENT_WEIGHT = 100.0
 _MOST_MOMENT_VALUES = 20_000_000
@@ -28,6 +29,8 @@ _CONVINCING = 16
 _CONDITION_SHARE = 0.1
 _LOGIT_GAIN = 3.0
 """With larger logits, the generator gets to categories that fix one another in fewer steps."""
+_MEAN_SIZE = (2 / np.pi) ** 0.5
+"""The mean absolute value of a normal score."""
 _CHUNK = 8192
 
 
@@ -115,12 +118,11 @@ class ConditionalGAN:
         rows, crowd = self._source.tensor(sample), self._crowd.take(sample)
         labels = one_hot(self._labels[rows], self._classes).float()
         real = self._statistics(self._numbers[rows], self._one_hots.encode(self._codes[rows]), labels)
-        weights = self._source.tensor(crowd.weights / crowd.weights.sum()).float()
-        return Moments(real, owners, weights, len(crowd) / crowd.inflation, crowd, self._source)
+        return Moments(real, owners, crowd, self._source)
 
     def _statistics(self, numbers: Tensor, categories: Tensor, conditions: Tensor) -> Tensor:
         """Each number and its size, which shows ties that are not monotone; each level; and the label."""
-        sizes, numbers = self._gated(numbers.abs() - 0.8, categories), self._gated(numbers, categories)
+        sizes, numbers = self._gated(numbers.abs() - _MEAN_SIZE, categories), self._gated(numbers, categories)
         return torch.cat([sizes, numbers, categories, conditions[:, : self._classes]], dim=1)
 
     def _gated(self, numbers: Tensor, categories: Tensor) -> Tensor:

@@ -6,8 +6,8 @@ classes are easier to tell apart than the real ones. Here its rows keep their fe
 
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import minimize_scalar
-from scipy.special import entr, softmax
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import entr, logsumexp, softmax
 from sklearn.tree import ExtraTreeRegressor
 
 from pettk.api import Bools, Encoder, Floats, Ints, Table
@@ -17,8 +17,13 @@ from pettk_plugins.synthesis.quotas import assign, ranks
 
 _MOST_ROWS = 10_000
 _FEWEST_OF_A_CLASS = 200
-_SHARPNESS = 1.2
+_SHARPNESS = 1.35
 """An estimate is flatter than the truth, and evenly spread noise has fewer chance patterns than real labels have."""
+_SOFTNESS = 0.3
+_RIDGE = 0.02
+"""For each row. It keeps the tilt small where a class cannot reach its expected mean."""
+_ROWS_A_STATISTIC = 4
+_MOST_STATISTICS = 128
 
 
 def calibrated_labels(train: Table, made: Table, crowd: Crowd, rng: Generator) -> Ints:
@@ -40,8 +45,9 @@ def calibrated_labels(train: Table, made: Table, crowd: Crowd, rng: Generator) -
         counts = np.bincount(made.labels[rows], minlength=len(train.classes))[classes]
         features = encoder.transform(made.take(rows)).clip(-4, 4)
         logits = _at_entropy(model.logits(features), shares, real_entropy)
-        scores = np.log(_at_shares(logits, shares, np.full(len(rows), 1 / len(rows))) + 1e-300)
-        redrawn[rows] = classes[assign(scores + _even_noise(features, logits, rng), counts)]
+        chances = _at_shares(logits, counts / len(rows), np.full(len(rows), 1 / len(rows)))
+        scores = np.log(chances + 1e-12) + _even_noise(features, logits, rng)
+        redrawn[rows] = classes[assign(_balanced(scores, chances, features), counts)]
     return redrawn
 
 
@@ -94,3 +100,32 @@ def _even_noise(features: Floats, logits: Floats, rng: Generator) -> Floats:
     cuts = np.sort((rng.random(classes - 1) + place[:, None] * strides) % 1, axis=1)
     # The gaps between uniform cuts are exponential variables, up to a factor that the whole row shares.
     return -np.log(np.diff(cuts, prepend=np.zeros((rows, 1)), append=np.ones((rows, 1))) + 1e-12)
+
+
+def _balanced(scores: Floats, chances: Floats, features: Floats) -> Floats:
+    """`scores` plus the linear term under which each winning class has about the means that `chances` expect of it.
+
+    This takes more of the luck out of the draw, and reads no real row. It is the dual of the least change, in relative
+    entropy, that meets those constraints; so it is convex.
+    """
+    sample = features[:1000]
+    graded = ((sample != sample.min(axis=0)) & (sample != sample.max(axis=0))).any(axis=0)
+    cuts = np.quantile(sample[:, graded], [0.25, 0.5, 0.75], axis=0)
+    statistics = np.column_stack([features, *(features[:, graded] > cut for cut in cuts)])
+    statistics = (statistics - statistics.mean(axis=0)) / (statistics.std(axis=0) + 0.1)
+    # With nearly as many statistics as rows, matching them would overrule the label model.
+    most = min(len(scores) // _ROWS_A_STATISTIC, _MOST_STATISTICS)
+    telling = np.argsort(-np.square(statistics.T @ chances).sum(axis=1))[:most]
+    statistics = np.column_stack([statistics[:, telling], np.ones(len(scores))]).astype(np.float64)
+    wanted = statistics.T @ chances
+    ridge = np.append(np.full(len(telling), _RIDGE * len(scores)), 0)[:, None]
+
+    def dual(flat: Floats) -> tuple[float, Floats]:
+        slopes = flat.reshape(wanted.shape)
+        tilted = (scores + statistics @ slopes) / _SOFTNESS
+        totals = logsumexp(tilted, axis=1, keepdims=True)
+        gradient = statistics.T @ np.exp(tilted - totals) - wanted + ridge * slopes
+        return _SOFTNESS * totals.sum() + (slopes * (ridge * slopes / 2 - wanted)).sum(), gradient.ravel()
+
+    solved = minimize(dual, np.zeros(wanted.size), jac=True, method="L-BFGS-B", options={"maxiter": 20})
+    return scores + statistics @ solved.x.reshape(wanted.shape)

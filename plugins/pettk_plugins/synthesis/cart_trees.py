@@ -23,6 +23,7 @@ _PEOPLE_A_BIN = 12
 _EVIDENCE = 2.0
 """The likelihood-ratio statistic that a split needs, beyond the price of having picked it from many."""
 _PRICE = 0.7
+"""The share of the full price, twice the logarithm of the number of choices, since the choices overlap."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,10 +21,9 @@ _FLOOR = 0.01
 class Moments:
     """The means of some statistics of a row, and of the product of each two that come from different columns."""
 
-    def __init__(
-        self, real: Tensor, owners: Ints, weights: Tensor, people: float, crowd: Crowd, source: Source
-    ) -> None:
-        """`real` is rows x statistics, `owners` is the column of each statistic, and `weights` sum to 1."""
+    def __init__(self, real: Tensor, owners: Ints, crowd: Crowd, source: Source) -> None:
+        """`real` is the crowd's rows x statistics, and `owners` is the column of each statistic."""
+        weights, people = source.tensor(crowd.weights / crowd.weights.sum()).float(), len(crowd) / crowd.inflation
         centre = weights @ real
         variance = weights @ (real - centre).square()
         scale = (variance + _FLOOR).sqrt()
@@ -36,7 +35,8 @@ class Moments:
         needed = _EVIDENCE**2 * crowd.smoothing**0.5 * noise
         apart = source.tensor(owners[:, None] != owners)
         products = apart * products * (1 - (needed / (products.square() + 1e-20)).square()).clamp(min=0)
-        self._chosen = chosen = products.square().sum(dim=0).argsort(descending=True, stable=True)[:_MOST_STATISTICS]
+        strongest = products.square().sum(dim=0).argsort(descending=True, stable=True)[:_MOST_STATISTICS]
+        self._chosen = chosen = strongest.sort().values
         self._centre, self._scale = centre[chosen], scale[chosen]
         self._products, self._apart = products[chosen][:, chosen], apart[chosen][:, chosen]
 
@@ -45,7 +45,8 @@ class Moments:
 
         Left in, that part would reward the generator for varying less.
         """
-        standard = (made.index_select(1, self._chosen) - self._centre) / self._scale
+        chosen = made if made.shape[1] == len(self._chosen) else made.index_select(1, self._chosen)
+        standard = (chosen - self._centre) / self._scale
         squares, rows = standard.square(), len(made)
         products, means = standard.T @ standard / rows, standard.mean(dim=0)
         errors = (products - self._products).square() - (squares.T @ squares / rows - products.square()) / (rows - 1)

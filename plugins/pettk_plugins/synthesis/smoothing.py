@@ -12,6 +12,7 @@ from pettk_plugins.synthesis.crowd import FEW, Crowd
 _MOST_SLICES = 96
 _FIRST_KNOTS = (0.0, 0.12, 0.5, 0.88, 1.0)
 """The shares of the rows near which a column always has a knot."""
+_LONGEST_CUT = 0.12
 _TOLERANCE = 2.5
 """How many standard errors the curve may miss a slice by, before that slice becomes a knot."""
 
@@ -24,6 +25,8 @@ class Quantiles:
     knots: Floats
     logarithmic: bool
     """Whether the knots are logarithms of values, which suits a long upper tail."""
+    ends: tuple[float, float]
+    """The shares between which values are drawn. A release's extremes would otherwise give the outer knots away."""
 
     @classmethod
     def fit(cls, values: Floats, step: float, crowd: Crowd, rng: Generator) -> "Quantiles":
@@ -33,11 +36,13 @@ class Quantiles:
         logarithmic = bool(means[0] > 0 and _bend(scores, np.log(means)) < _bend(scores, means))
         knots = np.log(means) if logarithmic else means
         kept = _needed(shares, knots, _TOLERANCE / people**0.5)
-        return cls(scores[kept], knots[kept], logarithmic)
+        tails = np.array([shares[0], 1 - shares[-1]])
+        tails = np.maximum(tails, np.minimum(tails * (1 + crowd.smoothing * rng.exponential(size=2)), _LONGEST_CUT))
+        return cls(scores[kept], knots[kept], logarithmic, (tails[0], max(1 - tails[1], tails[0])))
 
     def draw(self, count: int, rng: Generator) -> Floats:
-        # The rows beyond an outer knot are spread just inside it, so that they do not pile up on it.
-        low, high = ndtr(self.scores[[0, -1]])
+        # The rows beyond an end are spread just inside it, so that they do not pile up on it.
+        low, high = self.ends
         inner = min(2 * low, (low + high) / 2), max(2 * high - 1, (low + high) / 2)
         shares = np.interp(rng.random(count), [0, *inner, 1], [low, *inner, high])
         values = np.interp(ndtri(shares), self.scores, self.knots)
