@@ -1,139 +1,123 @@
-"""The figures in docs/synthesis.md.
+"""The figures in docs/synthesis.md: each synthesizer's risk and worth, as `pettk.evaluate` gives them.
 
-    python tests/benchmarks/measure_synthesis.py synthetic:actgan synthetic:cart --rounds 8
+    python tests/benchmarks/measure_synthesis.py synthetic:actgan synthetic:cart --tables pima --auc
+    python tests/benchmarks/measure_synthesis.py --frontier docs/images/synthesis-frontier.png
 
-Each release is made from half of a table. A forest learns from it and is tested on the other half. The name `sdv-ctgan`
-stands for SDV's CTGAN as it comes, with nothing of pettk's around it. Tables come from PETTK_DATA.
+"adult-N" is N rows of Adult drawn at random, and "adult-20000" lacks the sampling weight `fnlwgt` as well. Tables come
+from PETTK_DATA.
 """
 
 import argparse
 import json
-import warnings
 from pathlib import Path
 
-import joblib
-import numpy as np
 import pandas as pd
 from harness import data_file
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.neighbors import NearestNeighbors
 
-from pettk.api import Encoder, Release, fit_estimator, read_table
-from pettk.base.seeds import generator
-from pettk.components.specs import resolve_one
-from pettk.protocol.rounds import make_rounds
+import pettk
 
-PEER = "sdv-ctgan"
 FILES = {
     "pima": ("pima.csv", "Outcome"),
     "german-credit": ("german_credit.csv", "class"),
     "employee": ("employee.csv", "LeaveOrNot"),
-    "adult": ("adult.csv.gz", "income"),
 }
-TABLES = ("pima", "german-credit", "employee", "breast-cancer", "adult-10000")
+GENERAL_ATTACKS = [
+    "exact-match",
+    "nearest-record",
+    "density",
+    "singling-out",
+    "marginals",
+    "reconstruction",
+    "combined",
+]
+"""The default attacks on a table but for `refit`, which is made for pettk's synthesizers."""
+WORTH = ["every-column", "three-way", "detection"]
+FRONTIER = [
+    *(f"synthetic:cart smoothing={smoothing}" for smoothing in (0.2, 1, 5, 25)),
+    *(f"synthetic:actgan smoothing={smoothing}" for smoothing in (0.2, 1, 5)),
+    "synthetic:dgan",
+    *(f"synthetic:{name} epsilon={epsilon}" for name in ("mst", "aim") for epsilon in (1, 10)),
+    "synthetic:copula",
+    "synthetic:tvae",
+    "synthetic:ctgan",
+]
 
 
 def load(name):
+    """A source for `pettk.evaluate`, and its target."""
     if name == "breast-cancer":
-        return resolve_one("datasets", name).load()
-    if name == "adult-10000":
-        adult = load("adult")
-        return adult.take(np.random.default_rng(0).permutation(len(adult))[:10_000])
-    file, target = FILES[name]
-    return read_table(data_file(file), target=target)
+        return name, None
+    if name in FILES:
+        return data_file(FILES[name][0]), FILES[name][1]
+    adult = pd.read_csv(data_file("adult.csv.gz")).sample(int(name.removeprefix("adult-")), random_state=0)
+    return adult.drop(columns="fnlwgt") if name == "adult-20000" else adult, "income"
 
 
-def halves(table, rounds):
-    for members in make_rounds(table, repeats=rounds, train_fraction=0.5, seed=0).members:
-        yield table.take(members).narrowed(), table.take(~members)
+def figures(name, spec, arguments):
+    data, target = load(name)
+
+    def cells(**options):
+        """The baseline's cell and the PET's. The cache spares a second call the releases."""
+        found = pettk.evaluate(data, target=target, pets=[spec], repeats=arguments.rounds, jobs=1, **options).cells
+        if failed := [cell.reason for cell in found if cell.status != "ok"]:
+            raise SystemExit(f"{spec} on {name}: {failed[0]}")
+        return found
+
+    model, metrics = ("forest", ["auc", "exaggeration"]) if arguments.auc else ("majority", [])
+    real, made = cells(models=model, metrics=WORTH + metrics, attacks=[])
+    found = {metric: made.utility[metric].value for metric in WORTH + metrics if metric in made.utility}
+    if arguments.auc:
+        found["kept"] = found["auc"] / real.utility["auc"].value
+    if arguments.attacks != "none":
+        risk = cells(models="majority", metrics=["auc"])[1].table_risk
+        found |= {"risk": risk.value, "low": risk.low, "high": risk.high}
+    if arguments.attacks == "both":
+        found["without refit"] = cells(models="majority", metrics=["auc"], attacks=GENERAL_ATTACKS)[1].table_risk.value
+    return found
 
 
-def sdv_ctgan(train, seed):
-    """SDV's defaults, in one process."""
-    import torch
-    from sdv.metadata import Metadata
-    from sdv.single_table import CTGANSynthesizer
+def draw(rows, path):
+    """Worth against risk, with a line through the settings of each synthesizer."""
+    from matplotlib.figure import Figure
 
-    cells, numeric = np.column_stack([train.values, train.labels]), [*train.numeric, False]
-    frame = pd.DataFrame({f"c{j}": c if numeric[j] else c.astype(str) for j, c in enumerate(cells.T)})
-    kinds = {name: {"sdtype": "numerical" if numeric[j] else "categorical"} for j, name in enumerate(frame)}
-    torch.manual_seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    with warnings.catch_warnings(), joblib.parallel_config("sequential"):
-        warnings.simplefilter("ignore")
-        synthesizer = CTGANSynthesizer(Metadata.load_from_dict({"tables": {"t": {"columns": kinds}}}))
-        synthesizer.fit({"t": frame})
-        made = synthesizer.sample(len(train))["t"].to_numpy().astype(float)
-    return train.with_rows(made[:, :-1], made[:, -1])
-
-
-def auc_on(test, release):
-    return roc_auc_score(test.labels, fit_estimator(RandomForestClassifier(random_state=0), release)(test)[:, 1])
-
-
-def auc_within(table):
-    features, folds = Encoder.fit(table).transform(table), StratifiedKFold(5, shuffle=True, random_state=0)
-    forest = RandomForestClassifier(random_state=0)
-    return cross_val_score(forest, features, table.labels, cv=folds, scoring="roc_auc").mean()
-
-
-def nearest_row_auc(train, test, release):
-    """How well the distance to the nearest released row, label included, tells members from held-out rows."""
-    encoder = Encoder.fit(train)
-    members, others, made = (
-        np.column_stack([encoder.transform(t), np.eye(len(t.classes))[t.labels]]) for t in (train, test, release)
-    )
-    distances = NearestNeighbors(n_neighbors=1).fit(made).kneighbors(np.vstack([members, others]))[0]
-    return roc_auc_score(np.arange(len(distances)) < len(train), -distances[:, 0].round(5))
-
-
-def figures(spec, train, test, number):
-    rng = generator("measure_synthesis", spec, number)
-    release = sdv_ctgan(train, number) if spec == PEER else resolve_one("pets", spec).release(train, rng).table
-    return {
-        "auc": auc_on(test, release),
-        "within": auc_within(release),
-        "nearest": nearest_row_auc(train, test, release),
-        **{
-            name: resolve_one("metrics", name).measure(train, Release(release), rng)
-            for name in ("column-shapes", "pairwise-dependence")
-        },
-    }
+    figure = Figure(figsize=(7.5, 4.6), layout="constrained")
+    axes = figure.subplots()
+    for name, own in rows.groupby(rows.pet.str.split().str[0].str.removeprefix("synthetic:"), sort=False):
+        spread = [own.risk - own.low, own.high - own.risk]
+        drawn = axes.errorbar(own.risk, own["every-column"], xerr=spread, marker="o", elinewidth=0.4, label=name)
+        for pet, risk, worth in zip(own.pet, own.risk, own["every-column"], strict=True):
+            setting = "".join(pet.split()[1:]).replace("epsilon=", "ε = ").replace("smoothing=", "")
+            colour = drawn.lines[0].get_color()
+            axes.annotate(setting, (risk, worth), (4, -11), textcoords="offset points", fontsize=8, color=colour)
+    axes.set(xlabel="table risk, with its 95% interval (lower is safer)", ylabel="every-column (1 is the real rows)")
+    axes.set_title("1,000 rows of Adult. A bare number is the value of smoothing.", fontsize=10)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", ncols=2, frameon=False)
+    figure.savefig(path, dpi=110)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("pets", nargs="+")
-    parser.add_argument("--tables", nargs="+", default=TABLES, choices=(*TABLES, "adult"))
+    parser.add_argument("pets", nargs="*", default=FRONTIER)
+    parser.add_argument("--tables", nargs="+", default=["adult-2000"])
     parser.add_argument("--rounds", type=int, default=8)
-    parser.add_argument("--keep", type=Path, help="a JSON file of finished rounds, which are not run again")
+    parser.add_argument("--auc", action="store_true", help="also train a forest on each release")
+    parser.add_argument("--attacks", choices=["default", "both", "none"], default="default", help="both: also no refit")
+    parser.add_argument("--frontier", type=Path, help="where to draw worth against risk")
+    parser.add_argument("--keep", type=Path, help="a JSON file of finished figures, which are not measured again")
     arguments = parser.parse_args()
     kept = json.loads(arguments.keep.read_text()) if arguments.keep and arguments.keep.exists() else {}
-
-    def measured(name, table, spec):
-        rounds = []
-        for number, (train, test) in enumerate(halves(table, arguments.rounds)):
-            if (key := f"{name}/{spec}/{number}") not in kept:
-                kept[key] = figures(spec, train, test, number)
+    rows = []
+    for name in arguments.tables:
+        for spec in arguments.pets:
+            if (key := f"{name}/{spec}/{arguments.rounds}") not in kept:
+                kept[key] = figures(name, spec, arguments)
                 if arguments.keep:
                     arguments.keep.write_text(json.dumps(kept))
-            rounds.append(kept[key])
-        return pd.DataFrame(rounds)
-
-    print("| table | PET | real AUC | AUC | kept | exaggeration | nearest-row AUC | shapes | dependence |")
-    for name in arguments.tables:
-        table = load(name)
-        real = measured(name, table, "none").mean()
-        for spec in arguments.pets:
-            made = measured(name, table, spec).mean()
-            print(
-                f"| {name} | {spec} | {real.auc:.3f} | {made.auc:.3f} | {made.auc / real.auc:.1%} "
-                f"| {made.within - real.within:+.3f} | {made.nearest:.3f} "
-                f"| {made['column-shapes']:.2f} | {made['pairwise-dependence']:.2f} |",
-                flush=True,
-            )
+            rows.append({"table": name, "pet": spec, **kept[key]})
+            print(name, spec, *(f"{metric} {value:.3f}" for metric, value in kept[key].items()), sep=" | ", flush=True)
+    if arguments.frontier:
+        draw(pd.DataFrame(rows), arguments.frontier)
 
 
 if __name__ == "__main__":
