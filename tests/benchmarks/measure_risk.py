@@ -1,4 +1,7 @@
-"""The figures in docs/attacks.md: python tests/benchmarks/measure_risk.py power|tables|sizes|informed|null|planted|dp"""
+"""The figures in docs/attacks.md.
+
+python tests/benchmarks/measure_risk.py power|tables|sizes|informed|null|planted|dp
+"""
 
 import sys
 import tempfile

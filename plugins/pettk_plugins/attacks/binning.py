@@ -77,6 +77,15 @@ class Cells:
             self.real * other.size + other.real, self.released * other.size + other.released, self.size * other.size
         )
 
+    def compact(self) -> "Cells":
+        """With the cells that hold no real row made one, if there are more cells than rows."""
+        if self.size <= len(self.real):
+            return self
+        numbers = np.zeros(self.size, dtype=np.int64)
+        used = np.unique(self.real)
+        numbers[used] = np.arange(1, len(used) + 1)
+        return Cells(numbers[self.real], numbers[self.released], len(used) + 1)
+
     def counts(self) -> tuple[Floats, Floats]:
         """The real rows in each cell, and the released ones, scaled to the same total."""
         released = np.bincount(self.released, minlength=self.size) * (len(self.real) / len(self.released))
@@ -96,7 +105,7 @@ def classes_of(real: Table, release: Table) -> Cells:
     return Cells(real.labels, release.labels, len(real.classes))
 
 
-def excess(real: Floats, released: Floats) -> Floats:
+def excess(real: Floats | Ints, released: Floats) -> Floats:
     """How far the released count of a cell passes the real one, between -1/2 and 1. Small cells say the most."""
     return (released - real) / (released + 2 * real + 1e-9)
 
@@ -114,7 +123,7 @@ def coordinates(axes: Sequence[Axis]) -> tuple[Floats, Floats]:
     for axis in axes:
         common = np.argsort(-axis.counts, kind="stable")[1:24]
         levels, nearest = [len(axis.counts) - 1] * axis.nullable if axis.ordered else common, axis.nearest
-        parts += [(axis.real == level, nearest == level) for level in levels]  # type: ignore[misc]
+        parts += [(axis.real == level, nearest == level) for level in levels]
     real, released = (np.array(side, dtype=np.float32).T for side in zip(*parts[:_WIDEST], strict=True))
     centre, spread = real.mean(axis=0), np.maximum(real.std(axis=0), 1e-6)
     return (real - centre) / spread, (released - centre) / spread

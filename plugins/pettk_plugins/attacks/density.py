@@ -47,12 +47,12 @@ class Density(Attack):
         _, first, copy_of, copies = np.unique(distinct, return_index=True, return_inverse=True, return_counts=True)
         candidates = take_in_place(candidates, first)
         noise = Noise.fit(real, release, columns)
-        votes, copies = np.zeros((2, len(first))), copies.astype(np.float32)
+        votes, weights = np.zeros((2, len(first))), copies.astype(np.float32)
         for blocks in searches(released, candidates, rng):
-            _vote(blocks, votes[0], copies, len(release))
+            _vote(blocks, votes[0], weights, len(release))
             if noise:
                 exact = [Block(asking, among, noise.costs(asking, first[among])) for asking, among, _ in blocks]
-                _vote(exact, votes[1], copies, len(release))
+                _vote(exact, votes[1], weights, len(release))
         return Scores(votes.sum(axis=0)[copy_of], signals=votes.T[copy_of])
 
 

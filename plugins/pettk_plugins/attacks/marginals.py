@@ -66,7 +66,7 @@ def _one_way(axes: Sequence[Axis], classes: Cells) -> Floats:
     return sums
 
 
-def _tallies(axis: Axis, classes: Cells) -> Iterator[tuple[Ints, Floats, Floats]]:
+def _tallies(axis: Axis, classes: Cells) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Each real row's level, and the real and the released count at each level; then the same within each class."""
     size, shown = len(axis.counts), axis.released >= 0
     scale = len(axis.real) / len(axis.released)

@@ -12,6 +12,7 @@ from pettk_plugins.attacks.binning import Cells, axes_of, classes_of, coordinate
 _WIDEST_PRODUCTS = 48
 """The most coordinates whose products are matched."""
 _RIDGE = 1.0
+"""How hard the weights are pulled towards equal ones, as a number of columns."""
 _COUNTED = 64
 """The most columns whose counts are matched."""
 
@@ -40,9 +41,9 @@ class Reconstruction(Attack):
         fine, coarse = ([axis.cut(count, len(real)) for axis in counted] for count in bins)
         systems = [fine, coarse]
         if classes.size > 1:
-            systems += [[classes * cells for cells in system] for system in systems]
+            systems += [[(classes * cells).compact() for cells in system] for system in systems]
         found = [_from_counts(system, self.steps) for system in systems]
-        found += _from_moments(*coordinates(axes), classes, self.steps)
+        found += _from_moments(*coordinates(axes), classes)
         signals = np.column_stack(found)
         return Scores(standardized(signals).mean(axis=1), signals=signals)
 
@@ -52,7 +53,8 @@ def _solve(gradient: Callable[[Floats], Floats], step: Floats | float, rows: int
 
     The result is the last point before it is held to its bounds, so that rows at a bound do not tie.
     """
-    weights = ahead = free = np.ones(rows, dtype=np.float32)
+    weights: Floats = np.ones(rows, dtype=np.float32)
+    ahead = free = weights
     for number in range(steps):
         free = ahead - step * gradient(ahead)
         weights, before = np.clip(free, 0, highest), weights
@@ -72,8 +74,7 @@ def _from_counts(marginals: Sequence[Cells], steps: int) -> Floats:
     rows, width = len(marginals[0].real), len(marginals)
     starts = np.cumsum([0, *(cells.size for cells in marginals)])
     places = (np.column_stack([cells.real for cells in marginals]) + starts[:-1]).ravel()
-    used, places = np.unique(places, return_inverse=True) if starts[-1] > len(places) else (slice(None), places)
-    real, released = (np.concatenate(part)[used] for part in zip(*(cells.counts() for cells in marginals), strict=True))
+    real, released = (np.concatenate(part) for part in zip(*(cells.counts() for cells in marginals), strict=True))
     inside = csr_array((np.ones(len(places), np.float32), places, np.arange(rows + 1) * width), (rows, len(real)))
     highest, across = _highest(marginals[0]), inside.T
     # No choice of members gives a cell more than this, so the rest of its count is the release's own doing.
@@ -86,8 +87,11 @@ def _from_counts(marginals: Sequence[Cells], steps: int) -> Floats:
     return _solve(gradient, 1 / (width + _RIDGE), rows, highest, steps)
 
 
-def _from_moments(real: Floats, released: Floats, classes: Cells, steps: int) -> list[Floats]:
-    """Ridge regression on the means, on the means within each class, and on the means of products."""
+def _from_moments(real: Floats, released: Floats, classes: Cells) -> list[Floats]:
+    """The weights that match the means, the means within each class, and the means of products.
+
+    The coordinates are made uncorrelated first, so that one step nearly solves each of these.
+    """
     variances, directions = np.linalg.eigh(real.T @ real / len(real))
     whitening = (directions / np.sqrt(np.maximum(variances, 0) + 0.05))[:, ::-1]
     real, released = real @ whitening, released @ whitening
@@ -101,18 +105,9 @@ def _from_moments(real: Floats, released: Floats, classes: Cells, steps: int) ->
             )
         found.append(by_class)
     real, released = (_directions(part[:, :_WIDEST_PRODUCTS]) for part in (real, released))
-    wanted = released.T @ released * (len(real) / len(released))
-
-    def products(weights: Floats) -> Floats:
-        return (real.T * weights) @ real
-
-    def gradient(weights: Floats) -> Floats:
-        error = products(weights) - wanted
-        error -= np.eye(len(error), dtype=error.dtype) * error.trace() / len(error)
-        return np.einsum("ij,ij->i", real @ error, real)
-
-    found.append(-gradient(np.ones(len(real), dtype=np.float32)))
-    return found
+    error = released.T @ released / len(released) - real.T @ real / len(real)
+    error -= np.eye(len(error), dtype=error.dtype) * error.trace() / len(error)
+    return [*found, np.einsum("ij,ij->i", real @ error, real)]
 
 
 def _directions(points: Floats) -> Floats:

@@ -47,7 +47,8 @@ def _marks(boxes: Boxes, box: Ints, inside: Ints) -> tuple[Ints, Ints]:
     Only those columns count in which nearly every mark has a real row on it, since the others were not drawn tightly.
     """
     first = np.unique(boxes.groups, return_index=True)[1]
-    rows, marks, start = [np.empty(0, dtype=np.int64)], [np.empty(0, dtype=np.int64)], 0
+    rows: list[Ints] = [np.empty(0, dtype=np.int64)]
+    marks, start = rows.copy(), 0
     for side in boxes.sides:
         claims = side.claims[first]
         row, mark = side.marks(box, inside)
