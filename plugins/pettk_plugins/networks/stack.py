@@ -173,6 +173,6 @@ class Adam:
 
     def _descend(self, values: Tensor, rate: float) -> None:
         """By the kernel of `torch.optim.Adam(fused=True)`, which makes one pass. That class takes seconds to import."""
-        state = [self._gradients], [self._mean], [self._square], [], [self._steps]
+        state: tuple[list[Tensor], ...] = [self._gradients], [self._mean], [self._square], [], [self._steps]
         constants = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
         torch.ops.aten._fused_adam_([values], *state, lr=rate, **constants, amsgrad=False, maximize=False)

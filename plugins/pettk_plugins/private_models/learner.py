@@ -13,7 +13,7 @@ from pettk.api import PET, PREDICTION, Dial, Guarantee, Incompatible, Model, Pre
 class PrivateLearner(PET):
     """A PET that trains a learner of its own in place of any model that has its tag."""
 
-    requires = ("sklearn", "scipy")
+    requires: ClassVar[tuple[str, ...]] = ("sklearn", "scipy")
     promise = "ε-DP for the model"
     dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
     tag: ClassVar[str]
