@@ -33,8 +33,6 @@ _SOLVER_SHARE = 0.01
 # With no `c`, the penalty lets the noise move a logit by about this much where the rows do not resist it.
 _LOGIT_NOISE = 2.0
 _LEAST_PENALTY = 0.01
-# Rows that are mostly the zeros of one-hot blocks multiply faster as a sparse matrix, once they outgrow the cache.
-_LEAST_SPARSE_CELLS = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +67,6 @@ class PrivateLogistic(PrivateLearner):
 
     def learn(self, table: Table, rng: Generator) -> Predictor:
         from scipy.linalg import helmert
-        from scipy.sparse import csr_array
 
         encoder, classes = Encoder.from_domain(table.columns), len(table.classes)
         if classes == 1:
@@ -78,10 +75,7 @@ class PrivateLogistic(PrivateLearner):
         contrasts, shape = helmert(classes), (encoder.width + 1, classes - 1)
         plan = self.calibrate(math.prod(shape), classes, self.most_rows(table))
         tilt = _noise(shape, _SENSITIVITY, plan.tilt_epsilon, rng)
-        rows = unit_rows(encoder, table)
-        if rows.size > _LEAST_SPARSE_CELLS and encoder.width > 4 * len(encoder.columns):
-            rows = csr_array(rows)
-        objective = Objective(rows, table.labels, contrasts, plan.penalty, tilt)
+        objective = Objective(unit_rows(encoder, table), table.labels, contrasts, plan.penalty, tilt)
         weights = minimum(objective, plan.tolerance)
         weights += _noise(shape, 2 * plan.tolerance / plan.penalty, plan.solver_epsilon, rng)
         return LinearPredictor(encoder, weights @ contrasts)

@@ -1,7 +1,6 @@
 """The objective of a tilted softmax regression, and a solver that certifies how near it came."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -17,8 +16,7 @@ def softmax(logits: Floats) -> Floats:
 class Objective:
     """The sum of cross-entropies + penalty / 2 x |W|² + <tilt, W>, where the logits are rows @ W @ contrasts."""
 
-    rows: Any
-    """A matrix, dense or sparse."""
+    rows: Floats
     labels: Ints
     contrasts: Floats
     penalty: float

@@ -121,15 +121,6 @@ def test_logistics_exact_privacy_loss(classes, c):
     assert plan.tilt_epsilon + max(volumes) + plan.solver_epsilon <= 1
 
 
-def test_logistic_is_the_same_on_sparse_rows(monkeypatch):
-    table = example_table(300, classes=3)
-    city = replace(table.columns[3], categories=tuple(map(str, range(40))))
-    table = replace(table, columns=(*table.columns[:3], city, table.columns[4]))
-    dense = learn("dp:logistic", table)(table)
-    monkeypatch.setattr(logistic, "_LEAST_SPARSE_CELLS", 0)
-    np.testing.assert_allclose(learn("dp:logistic", table)(table), dense, atol=1e-4)
-
-
 def test_the_solver_reaches_its_tolerance_under_a_huge_tilt():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(50, 4)) / 2
