@@ -32,6 +32,8 @@ class Component:
     """Components of other plugins that it is built from, so that their versions reach the cache key."""
     tasks: ClassVar[frozenset[TaskName]] = frozenset({"classification"})
     """The tasks that a PET, model, attack or metric serves. Elsewhere it is skipped, with the reason."""
+    effort: ClassVar[tuple[float, float]] = (0.02, 0.05)
+    """For the forecast: the seconds that one round takes on one core, at least and for each 10,000 training cells."""
     dial: ClassVar[Dial | None] = None
     """The parameter that trades utility for privacy. Charts sweep it, and a label always shows it."""
 

@@ -12,7 +12,7 @@ CAVEATS = {
     "labels-unprotected": "The labels are used as they are; the guarantee covers the features only.",
     "epsilon-per-value": "ε covers one value, not one row: a row's ε is up to that times the number of columns.",
     "floating-point-noise": "The noise is drawn in floating point, whose last bits can leak more than ε allows.",
-    "row-count-public": "The number of rows is treated as public.",
+    "row-count-public": "The number of rows, or with --group of people, is treated as public.",
     "rows-not-people": "The guarantee is per row. For a person with m rows, ε is m times as large, and a group of k"
     " rows may hold only k / m people.",
     "quasi-identifiers-only": "Only the quasi-identifiers are generalised; other columns are released as they are.",

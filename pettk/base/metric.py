@@ -42,6 +42,8 @@ class UtilityMetric(Metric):
     """Whether to report its value on the members less its value on the held-out rows."""
     headline: ClassVar[bool] = False
     """Whether it ranks the cells, if higher is better, where a model is handed over."""
+    watched: ClassVar[bool] = False
+    """Whether a subgroup that loses much more in it draws a warning. It is also measured within each class."""
 
     def measure(self, predictions: Predictions) -> float:
         raise NotImplementedError

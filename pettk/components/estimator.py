@@ -46,15 +46,20 @@ class Estimator(Model):
         return " ".join(repr(self.estimator).split())
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
-        from sklearn.base import clone
-
-        estimator = clone(self.estimator)
-        unseeded = [key for key, value in self.params.items() if key.endswith("random_state") and value is None]
-        estimator.set_params(**{key: int(rng.integers(2**31)) for key in unseeded})
+        estimator = seeded_clone(self.estimator, rng)
         if not _selects_by_name(estimator):
             return fit_estimator(estimator, table)
         predict = objective(table).fit(estimator, _frame(table), table)
         return lambda rows: predict(_frame(rows))
+
+
+def seeded_clone(estimator: Any, rng: Generator, *, reseed: bool = False) -> Any:
+    """An unfitted copy, seeded from `rng` wherever its `random_state` is None, or with `reseed` everywhere."""
+    from sklearn.base import clone
+
+    params = sorted(estimator.get_params().items())
+    unseeded = [key for key, value in params if key.endswith("random_state") and (reseed or value is None)]
+    return clone(estimator).set_params(**{key: int(rng.integers(2**31)) for key in unseeded})
 
 
 def _selects_by_name(estimator: Any) -> bool:

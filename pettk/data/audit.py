@@ -13,7 +13,7 @@ from pettk.data.loading import Loaded, from_raw
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, Words
 from pettk.data.released import Released, read_released
-from pettk.data.schema import read_schema
+from pettk.data.schema import Schema, read_schema
 from pettk.data.spelling.categories import codes_of
 
 
@@ -25,20 +25,42 @@ class AuditTables:
     row_numbers: Ints
     """Each row's 0-based number in its own source."""
     release: Table
-    """With the same features, codes and classes as `table`."""
+    """With the same features, codes and classes as `table`. Where a model is audited, the training rows."""
     warnings: tuple[str, ...]
+    name: str | None = None
+    """Of the training file."""
+
+
+def load_sides(train: Any, holdout: Any, options: TableOptions) -> tuple[AuditTables, Bools]:
+    """The real rows alone, and which rows of the two sources they are: those with no label are left out."""
+    first, second, loaded, members = _sides(train, holdout, read_schema(options))
+    table, places = loaded.table, loaded.row_numbers
+    tables = AuditTables(
+        table=table,
+        members=members,
+        row_numbers=places - len(first) * ~members,
+        release=table.take(members),
+        warnings=loaded.summary.warnings,
+        name=None if first.in_memory else first.name,
+    )
+    return tables, np.isin(np.arange(len(first) + len(second)), places)
+
+
+def _sides(train: Any, holdout: Any, schema: Schema) -> tuple[Raw, Raw, Loaded, Bools]:
+    first = _read(train, "the training rows", schema.options, list(schema.columns))
+    second = _read(holdout, "the held-out rows", schema.options, first.names)
+    loaded = from_raw(_stacked(first, second), schema, exact=True)
+    members = loaded.row_numbers < len(first)
+    if members.all() or not members.any():
+        raise InputError(f"no row of {(second if members.all() else first).name} has a label; check --target")
+    return first, second, loaded, members
 
 
 def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) -> AuditTables:
     """Each source is a path or a DataFrame. With no target, or none in the release, all rows are of one class."""
     schema = read_schema(options)
-    first = _read(train, "the training rows", schema.options, list(schema.columns))
-    second = _read(holdout, "the held-out rows", schema.options, first.names)
+    first, second, loaded, members = _sides(train, holdout, schema)
     published = _read(release, "the release", schema.options, first.names)
-    loaded = from_raw(_stacked(first, second), schema, exact=True)
-    members = loaded.row_numbers < len(first)
-    if members.all() or not members.any():
-        raise InputError(f"no row of {(second if members.all() else first).name} has a label; check --target")
     real = loaded.table
     source = Conventions(published, loaded.options)
     warnings = [*loaded.summary.warnings, *published.warnings]
@@ -80,6 +102,7 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             generalized={part.column.name: part.cells for part in parts if part.cells is not None},
         ),
         warnings=tuple(dict.fromkeys([*warnings, *source.warnings])),
+        name=None if first.in_memory else first.name,
     )
 
 

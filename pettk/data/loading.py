@@ -155,7 +155,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         classes_declared=target.declared,
     )
     table = with_rules(_with_roles(table.narrowed(), options, dropped), schema.rules, warnings)
-    summary = _summary(table, dropped, None if raw.in_memory else raw.name, [*warnings, *source.warnings])
+    summary = summary_of(table, dropped, None if raw.in_memory else raw.name, [*warnings, *source.warnings])
     return Loaded(
         table=table,
         summary=summary,
@@ -244,7 +244,7 @@ def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str])
     return table
 
 
-def _summary(table: Table, dropped: dict[str, str], name: str | None, warnings: list[str]) -> DataSummary:
+def summary_of(table: Table, dropped: dict[str, str], name: str | None, warnings: list[str]) -> DataSummary:
     counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
     return DataSummary(
         rows=len(table),
@@ -296,7 +296,7 @@ def _from_table(table: Table, schema: Schema) -> Loaded:
             sensitive=None if table.sensitive in dropped else table.sensitive,
         )
     table = with_rules(_with_roles(table, options, dropped), schema.rules, warnings)
-    summary = _summary(table, dropped, None, [*warnings, *table_warnings(table)])
+    summary = summary_of(table, dropped, None, [*warnings, *table_warnings(table)])
     caveats = ("bounds-from-data",) * (not table.declared)
     return Loaded(table=table, summary=summary, row_numbers=np.arange(len(table)), options=options, caveats=caveats)
 

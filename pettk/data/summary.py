@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from pettk.data.pictures import Pooled
+
 
 @dataclass(frozen=True, kw_only=True)
 class DataSummary:
@@ -20,6 +22,7 @@ class DataSummary:
     warnings: tuple[str, ...] = ()
     quasi_identifiers: tuple[str, ...] | None = None
     sensitive: str | None = None
+    pooled: Pooled | None = None
 
     @property
     def majority_accuracy(self) -> float:

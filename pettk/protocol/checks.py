@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pettk.base import Guarantee, Release, Sets, Table
+from pettk.base import Guarantee, Ints, Release, Sets, Table
 from pettk.data.raw import counted
 from pettk.data.rules.finding import rows_that_break, rules_of
 from pettk.data.rules.kinds import Sheet
@@ -64,6 +64,14 @@ def unique_matches(real: Table, release: Table, names: Sequence[str]) -> tuple[i
 
     The second is Good and Turing's estimate, from the combinations that two people have.
     """
+    keys, released = combinations(real, release, names)
+    holders, exact = real.holders(keys, int(max(keys.max(), released.max())) + 1), released[released >= 0]
+    by_chance = 2 * (holders == 2).sum() / holders.sum() * len(exact)
+    return int((holders[exact] == 1).sum()), round(float(by_chance), 1)
+
+
+def combinations(real: Table, release: Table, names: Sequence[str]) -> tuple[Ints, Ints]:
+    """A number for each row's values in these columns. A released row with an interval or a set there gets -1."""
     both = Sheet.of(real), Sheet.of(release)
     keys = np.zeros(len(real) + len(release), dtype=np.int64)
     exact = np.ones(len(release), dtype=bool)
@@ -72,9 +80,7 @@ def unique_matches(real: Table, release: Table, names: Sequence[str]) -> tuple[i
         keys = np.unique(keys * len(keys) + codes, return_inverse=True)[1]
         if cells := release.generalized.get(name):
             exact &= cells.exact
-    holders = real.holders(keys[: len(real)], int(keys.max()) + 1)
-    by_chance = 2 * (holders == 2).sum() / holders.sum() * exact.sum()
-    return int((exact & (holders[keys[len(real) :]] == 1)).sum()), round(float(by_chance), 1)
+    return keys[: len(real)], np.where(exact, keys[len(real) :], -1)
 
 
 def warnings_from(checks: Checks, real: Table, rows: int) -> Iterator[str]:

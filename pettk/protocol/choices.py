@@ -41,14 +41,17 @@ class Choices:
     """The metric that ranks the cells."""
 
 
-def choose(settings: Settings, task: TaskName) -> Choices:
+def choose(settings: Settings, task: TaskName, *, reserves: bool = False) -> Choices:
     """Specs to components. None stands for the defaults; every model also gets its unprotected baseline."""
     if task == "none" and (settings.models is not None or settings.share == "model" or settings.test_on != "real"):
         raise InputError("with no target there is no model to train, test or share; name a column in --target")
     share = "table" if task == "none" else settings.share
     if settings.pets is None:
         offered = (pet for pet in registry().components("pets") if task in pet.tasks)
-        chosen = [pet(**setting) for pet in offered if pet.publishes or share != "table" for setting in pet.panel]
+        offered = (pet for pet in offered if pet.publishes or share != "table")
+        chosen = [
+            pet(**one) for pet in offered for one in (*pet.panel, *pet.reserve * (reserves or bool(settings.require)))
+        ]
     else:
         chosen = resolve("pets", settings.pets)
     baseline = flagged("pets", "baseline")[0]
@@ -61,7 +64,8 @@ def choose(settings: Settings, task: TaskName) -> Choices:
     plain = {model.spec: model for model in given or used or [default_model(baseline, task)]}
     ranking = [resolve_one("metrics", settings.rank_by)] if settings.rank_by is not None else []
     metrics = _metrics(settings.metrics, ranking, task, share)
-    usefulness = _headline(metrics, share)
+    metrics = resolve("metrics", [*metrics, *flagged("metrics", "watched", task) * bool(settings.by)])
+    usefulness = headline_among(metrics, share)
     return Choices(
         pairs=(*((baseline, model) for model in plain.values()), *pairs),
         attacks=tuple(_attacks(settings.attacks, task)),
@@ -110,12 +114,12 @@ def _metrics(given: Any, ranking: list[Metric], task: TaskName, share: str | Non
     ]
     metrics = [*defaults, *named, *ranking]
     bases = [metric.of() for metric in metrics if isinstance(metric, RelativeMetric)]
-    headline = _headline(flagged("metrics", "headline", task), share)
+    headline = headline_among(flagged("metrics", "headline", task), share)
     # A headline of the user's own comes first, and so ranks the cells.
     metrics.sort(key=lambda metric: metric == headline and metric not in named)
     return resolve("metrics", [*metrics, *bases, *flagged("metrics", "always", task), *filter(None, [headline])])
 
 
-def _headline(metrics: Sequence[Metric], share: str | None) -> Metric | None:
+def headline_among(metrics: Sequence[Metric], share: str | None) -> Metric | None:
     sort: Any = RecipientMetric if share == "table" else UtilityMetric
     return next((m for m in metrics if isinstance(m, sort) and m.headline and m.better == "higher"), None)

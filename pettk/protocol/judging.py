@@ -6,28 +6,47 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Judgement, RecipientMetric, Samples, Table
+from pettk.base import Floats, Judgement, RecipientMetric, Samples, Table
 from pettk.base.seeds import generator
+from pettk.data.partitions import Partition
 from pettk.protocol.rounds import Rounds
 
 
 def judge(
-    metric: RecipientMetric, table: Table, rounds: Rounds, index: int, release: Table, rng: Generator
+    metric: RecipientMetric,
+    table: Table,
+    rounds: Rounds,
+    index: int,
+    release: Table,
+    rng: Generator,
+    by: Sequence[Partition] = (),
 ) -> Judgement:
-    """`release` was made from the members of this round, and is judged on the others."""
+    """`release` was made from the members of this round, and is judged on the others.
+
+    A metric that ranks tables gets the resamples once more for each subgroup, with the other rows given no weight.
+    """
     members = rounds.members[index]
+    weights = rounds.weights()[:, ~members]
+    if metric.headline and by:
+        weights = np.vstack([weights, *(weights * rows[~members] for one in by for _, rows in one.masks())])
     samples = Samples(
         train=table.take(members),
         # Shuffled, since a release may be sorted, and a metric may read only the first rows of a long one.
         release=release.take(rng.permutation(len(release))).recoded(table.columns),
         holdout=table.take(~members),
-        weights=rounds.weights()[:, ~members],
+        weights=weights,
         seed=int(generator(rounds.seed, "judge", index).integers(2**31)),
     )
     judgement = metric.judge(samples, rng)
     if np.shape(judgement.values) != (len(samples.weights),):
         raise ValueError(f"{metric.name} did not give one value for each resample")
     return judgement
+
+
+def by_resample(judgements: Sequence[Judgement], rounds: Rounds) -> Floats:
+    """Rounds x (everyone, then each subgroup) x resamples."""
+    values = np.array([judgement.values for judgement in judgements])
+    return values.reshape(len(values), -1, min(len(rounds.weights()), values.shape[1]))
 
 
 def common_remarks(judgements: Sequence[Judgement]) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ class Rounds:
     def fingerprint(self) -> str:
         return hashlib.sha256(self.members.tobytes() + self.pairs.tobytes() + self.clusters.tobytes()).hexdigest()
 
-    @property
+    @cached_property
     def tested(self) -> Ints:
         """One row of each cluster that is held out in some round: the independent evidence for utility."""
         rows = np.flatnonzero(~self.members.all(axis=0))

@@ -1,6 +1,7 @@
 """The settings of a run, checked before anything is read or trained."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +14,12 @@ DEFAULT_MAX_RISK = 0.15
 
 SPECS = "NAME KEY=VALUES"
 """The metavar of an option that names components. Its flag is in the singular, and may be repeated."""
+REPEATED = "COLUMN..."
+"""The metavar of an option whose flag may be repeated."""
+
+
+def names(given: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(name).strip() for name in (given if isinstance(given, list | tuple) else [given])))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +62,19 @@ class Settings(Execution):
     max_risk: float | None = option(DEFAULT_MAX_RISK, "R", "the most risk to accept, 0 to 1", at_least=0, at_most=1)
     require: Literal["dp"] | None = option(None, "dp", "recommend only a formal guarantee")
     most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)
+    by: Sequence[str] | None = option(None, REPEATED, "give each group of this column its own figures", read=names)
+    time_limit: float | None = option(None, "SECONDS", "stop then, and recommend from what has finished", above=0)
+    sample: int | None = option(None, "ROWS", "evaluate on a random sample of about this many rows", at_least=20)
     max_cells: int = option(2000, "N", "the limit on cells in a sweep", at_least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(Settings):
+    """What to search, and how to decide. Repeat a flag to name more components."""
+
+    min_utility: float | None = option(
+        None, "SHARE", "find the most protective setting that keeps this share of the utility", above=0, at_most=1
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +84,8 @@ class AuditSettings(Options):
     attacks: Any = option(None, SPECS, "an attack (default: all that apply)")
     most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)
     seed: int = option(0, "N", "for the attacks' own randomness", at_least=0)
+    by: Sequence[str] | None = option(None, REPEATED, "give each group of this column its own figures", read=names)
+    max_risk: float | None = option(DEFAULT_MAX_RISK, "R", "the most risk to accept, 0 to 1", at_least=0, at_most=1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,11 @@
 """A recommendation in words: the reason, the notes under it, and the command to run next."""
 
+import math
 import shlex
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from pettk.base import Estimate
 from pettk.base.options import flags
@@ -23,8 +25,12 @@ def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits) -
     plain = next((other.figure(metric) for other in alike if other.baseline and other is not cell), None)
     against = [f"{plain.value:.3f} with no PET"] if plain else []
     against += [f"{run.majority[metric]:.3f} for {run.guess}"] if metric in run.majority else []
+    aim = f"most useful choice within the risk limit of {limits.max_risk:g}"
+    if run.min_utility:
+        aim = f"most protective choice that keeps {run.min_utility * 100:g}% of the {metric}"
+    aim += ", confirmed on fresh splits," * (run.kind == "search")
     first = (
-        f"The most useful choice within the risk limit of {limits.max_risk:g} is {cell.label}: its measured risk is "
+        f"The {aim} is {cell.label}: its measured risk is "
         f"{cell.risk.value:.3f} (up to {cell.risk.high:.3f}) and its {metric}, by which the choices were ranked, is "
         f"{figure.value:.3f}{', against ' + ' and '.join(against) if against else ''}."
     )
@@ -35,6 +41,8 @@ def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits) -
         kind = "k-anonymity with " * (guarantee.kind == "k-anonymity")
         caveats = ", ".join(caveat.rstrip(".") for caveat in guarantee.caveats)
         second = f"Its guarantee is {kind}{guarantee.summary}" + (f" (caveats: {caveats})" if caveats else "")
+    if run.kind == "audit":
+        return f"It is within the risk limit of {limits.max_risk:g}: {first.partition(': ')[2]} {second}."
     if run.share == "model" or not cell.publishes:
         second += "; share only the model, not the table that it learnt from"
     return f"{first} {second}. {_scope(run)}"
@@ -44,11 +52,15 @@ def refusal(
     cells: Sequence[Cell], closest: int | None, ruled_out: Sequence[Sequence[str]], run: RunSummary, limits: Limits
 ) -> str:
     """Why nothing is recommended, and what came closest."""
+    if closest is not None and run.kind == "audit":
+        return f"It does not meet the limits: {listed(ruled_out[closest], most=None)}."
     if closest is not None:
         return (
             f"No cell qualifies at the risk limit of {limits.max_risk:g}. The closest is {cells[closest].label}, but "
             f"{listed(ruled_out[closest], most=None)}. {_scope(run)}"
         )
+    if run.min_utility and not run.stopped:
+        return f"No setting was shown to keep {run.min_utility * 100:g}% of the {run.headline}."
     if any(cell.status == "ok" and (not cell.baseline or run.share == "model") for cell in cells):
         return "No cell can be recommended: no attack gave a figure, so the risk is unknown, not low."
     return "No PET was measured, so none can be recommended."
@@ -80,18 +92,68 @@ def notes_on_choice(cell: Cell, ties: Sequence[Cell], run: RunSummary, limits: L
     table = cell.exposures(run.share).get("table")
     if table and table.inference is None:
         yield "Whether its table helps to infer a hidden value was not measured."
-    if run.share != "model":
-        yield from weaknesses(cell, run)
     yield from cell.guarantee.explained()
 
 
-def weaknesses(cell: Cell, run: RunSummary) -> Iterator[str]:
-    """What the recipient of its table should not rely on."""
-    for metric, limit in run.weak.items():
-        found, bound = cell.utility.get(metric), Estimate(limit, limit, limit)
-        if found and run.oriented(metric, found).high < run.oriented(metric, bound).value:
-            where = f": {listed(cell.remarks[metric])}" if metric in cell.remarks else ""
-            yield f"Its table is weak in {metric} ({found.value:.3f}){where}."
+def weaknesses(cell: Cell, cells: Sequence[Cell], run: RunSummary) -> Iterator[str]:
+    """What the recipient of its table should not rely on: where it is past a metric's `weak`, and the real rows."""
+    for metric, level in run.weak.items():
+        real = next((other.utility[metric] for other in cells if other.baseline and metric in other.utility), None)
+        if cell.publishes and (found := cell.utility.get(metric)):
+            bounds = [Estimate(level, level, level), *filter(None, [real])]
+            if run.oriented(metric, found).high < min(run.oriented(metric, bound).low for bound in bounds):
+                against = f", against {real.value:.3f} for the real rows" if real else ""
+                where = f": {listed(cell.remarks[metric])}" if metric in cell.remarks else ""
+                yield f"Its table is weak in {metric} ({found.value:.3f}{against}){where}."
+
+
+def notes_on_run(run: RunSummary) -> Iterator[str]:
+    if run.stopped:
+        why = "was interrupted" if run.stopped == "interrupted" else "reached its time limit"
+        yield f"The run {why}." + (f" Not finished: {listed(run.unfinished, most=None)}." if run.unfinished else "")
+    if run.sampled_from:
+        yield (
+            f"The figures are for a sample of the {run.sampled_from:,} rows. Fewer rows usually mean more risk, and "
+            "less utility at the same ε."
+        )
+    if run.kind == "search":
+        yield "The search chose among settings by looking at the real rows, so that choice lies outside any ε."
+
+
+def next_steps(
+    cells: Sequence[Cell], closest: int | None, data: DataSummary, run: RunSummary, limits: Limits
+) -> tuple[tuple[str, ...], str | None]:
+    """What to try where nothing qualifies, and a command to start with."""
+    steps, command = [], None
+    risks = [cell.risk for cell in cells if cell.risk and not cell.baseline]
+    if run.kind == "audit":
+        return ("Do not hand it over as it is. `pettk evaluate` compares ways to protect the same table.",), None
+    if run.stopped:
+        steps.append("Run the same command again, with more time. What has finished is cached.")
+    if run.test_on == "released":
+        steps.append("Run again without --test-on released, so that utility is measured on real rows.")
+    elif not risks:
+        steps.append("Run again with a PET and the default attacks, so that there is a risk to go by.")
+    elif (least := min(risk.high for risk in risks)) > limits.max_risk > min(risk.value for risk in risks):
+        steps.append(
+            f"On {data.rows:,} rows, no interval ended below {least:.3f}, so a limit of {limits.max_risk:g} is hard to "
+            "show for any PET. More rows or more --repeats narrow the intervals; a DP guarantee needs no measurement."
+        )
+    if run.min_utility:
+        steps.append(f"Ask for less than --min-utility {run.min_utility:g}, or search without it.")
+    elif risks and run.kind == "evaluate" and run.test_on == "real":
+        steps.append("Search each PET's settings for one that is within the limit, with the command below.")
+        asked = {"share": run.share if data.target else None, "max_risk": limits.max_risk, "require": limits.require}
+        options = {"data": "FILE", **_table_options(data, run), **{k: v for k, v in asked.items() if v is not None}}
+        command = shell_line(["pettk", "search", *flags(options), "--out", "search"])
+    if risks:
+        steps.append("Hand over less: --drop the columns that the recipient does not need, and evaluate again.")
+    if closest is not None and (risk := cells[closest].risk) and risk.high > limits.max_risk:
+        steps.append(
+            f"If those responsible accept a risk of up to {math.ceil(risk.high * 100) / 100:g}, give that as "
+            f"--max-risk to weigh {cells[closest].label} again."
+        )
+    return tuple(steps), command
 
 
 def notes_on_closest(cell: Cell, limits: Limits) -> Iterator[str]:
@@ -117,17 +179,17 @@ def note_on_baselines(safe: Sequence[Cell]) -> str:
 
 def command(cell: Cell, data: DataSummary, run: RunSummary) -> str | None:
     """What makes the protected table, or model, from the whole table, read as it was read for this run."""
-    if cell.baseline:
+    if cell.baseline or run.kind == "audit":
         return None
     pet = cell.pet_label or cell.pet
-    options = dict(run.data_options)
-    if (source := options.pop("data", None)) is None:
-        roles = {"target": data.target, "quasi_identifiers": data.quasi_identifiers, "sensitive": data.sensitive}
-        options = {name: value for name, value in (roles | {"group": run.group}).items() if value} | options
+    options = _table_options(data, run)
     # Under --share model the table's own risk was not weighed, so no command here may make one.
-    if cell.publishes and run.share != "model":
-        words = flags({"data": source or "FILE", **options})
-        return shell_line(["pettk", "protect", *words, "--pet", *pet.split(), "--out", "protected.csv"])
+    table_goes = cell.publishes and run.share != "model"
+    if table_goes or cell.portable:
+        words = [*flags({"data": "FILE", **options}), "--pet", *pet.split()]
+        words += [] if table_goes else ["--model", *(cell.model_label or cell.model).split()]
+        return shell_line(["pettk", "protect", *words, "--out", "protected.csv" if table_goes else "model.onnx"])
+    source = options.pop("data", None)
     options = {"target": data.target, **options, "pet": pet}
     options = {name: value for name, value in options.items() if value is not None}
     table = repr(source) if source else "data"
@@ -136,6 +198,14 @@ def command(cell: Cell, data: DataSummary, run: RunSummary) -> str | None:
     # A scikit-learn classifier's label is the call that builds it, not a spec.
     model = model if model.startswith(f"{cell.model}(") else repr(model)
     return f"pettk.private_model({table}, {keywords}, model={model})"
+
+
+def _table_options(data: DataSummary, run: RunSummary) -> dict[str, Any]:
+    """A table in memory may have brought its roles with it."""
+    if "data" in run.data_options:
+        return dict(run.data_options)
+    roles = {"target": data.target, "quasi_identifiers": data.quasi_identifiers, "sensitive": data.sensitive}
+    return {name: value for name, value in (roles | {"group": run.group}).items() if value} | run.data_options
 
 
 def shell_line(words: Sequence[str]) -> str:

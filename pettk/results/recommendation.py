@@ -1,9 +1,8 @@
 """From measured cells to one choice: who qualifies, the frontier, and ties."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from pettk.base import Estimate
 from pettk.data.summary import DataSummary
 from pettk.protocol.settings import DEFAULT_MAX_RISK
 from pettk.results import advice
@@ -15,7 +14,7 @@ _ROUNDING = 1e-9
 _BASELINE = "it is the unprotected baseline"
 
 
-def _limits(max_risk: float | None, require: str | None) -> Limits:
+def limits_for(max_risk: float | None, require: str | None) -> Limits:
     """The limits that follow from the user's options. Inference is an advantage too, so it shares `max_risk`."""
     max_risk = DEFAULT_MAX_RISK if max_risk is None else float(max_risk)
     return Limits(
@@ -33,15 +32,22 @@ def recommend(
     *,
     max_risk: float | None = None,
     require: str | None = None,
+    barred: Mapping[int, str] | None = None,
 ) -> Recommendation:
-    """The most useful cell that meets every limit at the upper end of its intervals, with the reason."""
-    limits = _limits(max_risk, require)
+    """The most useful cell that meets every limit at the upper end of its intervals, with the reason.
+
+    `barred` has, by cell, why a search does not put it forward.
+    """
+    limits = limits_for(max_risk, require)
     metric = run.headline or ""
     utility = {i: run.oriented(metric, found) for i, cell in enumerate(cells) if (found := cell.figure(metric))}
-    ruled_out = tuple(_objections(cell, data, run, limits) for cell in cells)
-    qualified = [i for i, objections in enumerate(ruled_out) if not objections]
+    ruled_out = tuple(
+        _with_bar(cell, objections(cell, data, run, limits), (barred or {}).get(i)) for i, cell in enumerate(cells)
+    )
+    qualified = [i for i, why in enumerate(ruled_out) if not why]
     qualified.sort(key=lambda i: (-utility[i].value, _worst_risk(cells[i])))
-    chosen, closest, command = None, None, None
+    chosen, closest, command, next_command = None, None, None, None
+    next_steps: tuple[str, ...] = ()
     ties: tuple[int, ...] = ()
     if qualified:
         chosen = qualified[0]
@@ -49,13 +55,17 @@ def recommend(
         reason = advice.reason(cells[chosen], cells, run, limits)
         command = advice.command(cells[chosen], data, run)
         notes = list(advice.notes_on_choice(cells[chosen], [cells[i] for i in ties], run, limits))
+        if run.share != "model":
+            notes += advice.weaknesses(cells[chosen], cells, run)
         if run.share is None and not cells[chosen].publishes and any(cell.publishes for cell in cells):
             notes.append(advice.note_on_tables(next((cells[i] for i in qualified if cells[i].publishes), None)))
     else:
         closest = _closest(cells, data, run, limits)
         reason = advice.refusal(cells, closest, ruled_out, run, limits)
         notes = [] if closest is None else list(advice.notes_on_closest(cells[closest], limits))
-    safe = [cell for cell, objections in zip(cells, ruled_out, strict=True) if objections == (_BASELINE,)]
+        next_steps, next_command = advice.next_steps(cells, closest, data, run, limits)
+    notes += advice.notes_on_run(run)
+    safe = [cell for cell, why in zip(cells, ruled_out, strict=True) if why == (_BASELINE,)]
     if safe and run.share is None:
         notes.append(advice.note_on_baselines(safe))
     return Recommendation(
@@ -63,7 +73,9 @@ def recommend(
         reason=reason,
         command=command,
         notes=tuple(notes),
-        frontier=_frontier(cells, utility),
+        next_steps=next_steps,
+        next_command=next_command,
+        frontier=frontier_of(cells, run, metric),
         ties=ties,
         closest=closest,
         limits=limits,
@@ -71,10 +83,17 @@ def recommend(
     )
 
 
-def _objections(cell: Cell, data: DataSummary, run: RunSummary, limits: Limits) -> tuple[str, ...]:
+def objections(cell: Cell, data: DataSummary, run: RunSummary, limits: Limits) -> tuple[str, ...]:
     if cell.status != "ok":
         return ("it failed" if cell.status == "failed" else f"it is {cell.status}",)
-    return (*_unwanted(cell, data, run, limits), *_unsafe(cell, run, limits), *_useless(cell, run))
+    return (*_unwanted(cell, data, run, limits), *unsafe(cell, run, limits), *_useless(cell, run))
+
+
+def _with_bar(cell: Cell, found: tuple[str, ...], bar: str | None) -> tuple[str, ...]:
+    """A search attacks only the settings that it may recommend, so that is why another's risk is unknown."""
+    if not bar or cell.status != "ok" or (cell.baseline and found):
+        return found
+    return (bar,) if cell.risk is None else found if found and "confirmed" in bar else (bar, *found)
 
 
 def _unwanted(cell: Cell, data: DataSummary, run: RunSummary, limits: Limits) -> Iterator[str]:
@@ -91,7 +110,7 @@ def _unwanted(cell: Cell, data: DataSummary, run: RunSummary, limits: Limits) ->
         yield f"its δ of {cell.guarantee.delta:.2g} is large enough to let a row be published as it is"
 
 
-def _unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
+def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
     """Why the attacks do not show the cell to be within the limits."""
     if cell.dp_check and cell.dp_check.violated:
         yield "the attacks disprove its DP claim"
@@ -127,7 +146,8 @@ def _useless(cell: Cell, run: RunSummary) -> Iterator[str]:
         yield "it was tested on released data, not on real rows"
     metric = run.usefulness or run.headline
     if metric not in cell.utility or metric not in run.majority or not cell.figure(run.headline):
-        yield "its utility is unknown"
+        why = cell.skipped.get(metric or "") or cell.skipped.get(run.headline or "")
+        yield "its utility is unknown" + f" ({why})" * bool(why)
     elif cell.utility[metric].low <= run.majority[metric] + _ROUNDING:
         yield f"it is not clearly better than {run.guess.removeprefix('always guessing ')}"
 
@@ -136,8 +156,12 @@ def _worst_risk(cell: Cell) -> float:
     return cell.risk.high if cell.risk else math.inf
 
 
-def _frontier(cells: Sequence[Cell], utility: dict[int, Estimate]) -> tuple[int, ...]:
-    points = sorted((risk.value, -found.value, i) for i, found in utility.items() if (risk := cells[i].risk))
+def frontier_of(cells: Sequence[Cell], run: RunSummary, metric: str) -> tuple[int, ...]:
+    """The cells that no other beats in both the risk of what is handed over and this metric, by rising risk."""
+    utility = {i: run.oriented(metric, found) for i, cell in enumerate(cells) if (found := cell.figure(metric))}
+    points = sorted(
+        (risk.value, -found.value, i) for i, found in utility.items() if (risk := cells[i].risk_of(run.share))
+    )
     kept: list[tuple[float, float, int]] = []
     for point in points:
         if not kept or point[1] < kept[-1][1] or point[:2] == kept[-1][:2]:
@@ -165,7 +189,7 @@ def _closest(cells: Sequence[Cell], data: DataSummary, run: RunSummary, limits: 
             any(_unwanted(cell, data, run, limits)),
             any(_useless(cell, run)),
             max(_worst_risk(cell), limits.max_risk),
-            len(list(_unsafe(cell, run, limits))),
+            len(list(unsafe(cell, run, limits))),
             -run.oriented(run.headline, utility).value if utility else math.inf,
         )
 

@@ -8,8 +8,10 @@ from pettk.base.jsonable import Plain
 from pettk.base.table import TaskName
 from pettk.components.attempts import Status
 from pettk.components.estimator import NO_MODEL
+from pettk.data.pictures import Pooled
 from pettk.data.summary import DataSummary
-from pettk.risk.records import Assessment, Exposure
+from pettk.results.subgroups import Subgroups, Trait
+from pettk.risk.records import Assessment, Exposure, Risk
 
 FORMAT = 1
 
@@ -32,10 +34,20 @@ class RunSummary:
     """The metric in which a cell must beat a guess, if that is not the headline."""
     better: dict[str, Literal["higher", "lower"]] = field(default_factory=dict)
     """Which way is better, by metric. It is "higher" for one that is not listed."""
+    watched: tuple[str, ...] = ()
+    """The metrics in which a subgroup's loss draws a warning."""
     weak: dict[str, float] = field(default_factory=dict)
     """For the recipient's metrics, the value past which a release is called weak."""
     majority: dict[str, float] = field(default_factory=dict)
     """The utility of a guess, such as always predicting the majority class, by metric."""
+    kind: Literal["evaluate", "search", "audit"] = "evaluate"
+    min_utility: float | None = None
+    """In a search: the share of the unprotected figure that had to be kept."""
+    sampled_from: int | None = None
+    """The rows of the whole table, if the run took a sample."""
+    stopped: Literal["time limit", "interrupted"] | None = None
+    unfinished: tuple[str, ...] = ()
+    """What had not been measured when it stopped."""
     date: str | None = None
     """The day of the run, as 2031-01-31. Results of the first release have none."""
     versions: dict[str, str] = field(default_factory=dict)
@@ -72,6 +84,8 @@ class Cell(Assessment):
     """A spec that gives this setting: the name with its dial and the parameters that differ from their defaults."""
     model_label: str = ""
     dial: Dial | None = None
+    portable: bool = False
+    """Whether its model can be exported as ONNX."""
     baseline: bool = False
     publishes: bool = False
     tested_on: Literal["real", "released"] = "real"
@@ -79,6 +93,16 @@ class Cell(Assessment):
     utility: dict[str, Estimate] = field(default_factory=dict)
     remarks: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By metric, where the release is weak."""
+    subgroups: Subgroups = field(default_factory=dict)
+    """By column and value, for the target's classes and for each column of `--by`."""
+    warnings: tuple[str, ...] = ()
+    """Where a subgroup clearly loses much more, risks too much, or is left out of the release."""
+    exposed: tuple[Trait, ...] = ()
+    """What the most exposed people have in common."""
+    pooled: Pooled | None = None
+    """The release of the first round, in the groups of `data.pooled`."""
+    stage: Literal["glanced", "tried", "confirmed"] | None = None
+    """In a search: whether its figures come from two rounds, from all, or from fresh splits."""
     details: dict[str, float] = field(default_factory=dict)
     """The PET's own figures, such as rows suppressed, averaged over the rounds."""
     seconds: dict[str, float] = field(default_factory=dict)
@@ -87,9 +111,15 @@ class Cell(Assessment):
     def label(self) -> str:
         """The PET and the model, as a sentence names them."""
         model = self.model_label or self.model
+        if self.pet == self.model != NO_MODEL:
+            return model
         if self.model == NO_MODEL:
             return "the real rows" if self.baseline else self.pet_label or self.pet
         return f"{model} with no PET" if self.baseline else f"{self.pet_label or self.pet} with {model}"
+
+    def risk_of(self, share: Literal["model", "table"] | None) -> Risk | None:
+        """The risk of what would be handed over. Where that is a table, it is None unless a table was attacked."""
+        return None if share == "table" and self.table_risk is None else self.risk
 
     def figure(self, metric: str | None) -> Estimate | None:
         """Its figure in a metric of any sort. For an attack's metric, that of the attack that reached most."""
@@ -124,6 +154,9 @@ class Recommendation:
     """What to run next: a `pettk protect` line, or the Python call for a PET that protects a model."""
     notes: tuple[str, ...] = ()
     """Further sentences for the reader: the guarantee's caveats, ties, a thin margin."""
+    next_steps: tuple[str, ...] = ()
+    """Where no cell qualifies: what to try."""
+    next_command: str | None = None
     frontier: tuple[int, ...] = ()
     """The cells that no other beats on both risk and utility, by rising risk."""
     ties: tuple[int, ...] = ()

@@ -1,28 +1,42 @@
 """Measured cells to those that a run reports: set against their baselines, and in the terms of the user's file."""
 
+import datetime
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pettk.base import Draws, Metric, RecipientMetric, RelativeMetric, UtilityMetric, objective
+from pettk.base import Component, Draws, Metric, RecipientMetric, RelativeMetric, UtilityMetric, objective
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
 from pettk.data.loading import Loaded
 from pettk.protocol.plan import PlannedCell
-from pettk.results.records import Cell
+from pettk.protocol.settings import DEFAULT_MAX_RISK
+from pettk.results.records import Cell, RunSummary
+from pettk.results.subgroups import Yardstick, compared, group_alerts
+from pettk.run.cache.versions import installed_versions
 from pettk.run.measuring import unmeasured
 from pettk.run.task import Context
 
 
-def assemble(finished: Sequence[tuple[PlannedCell, Outcome]], loaded: Loaded) -> tuple[Cell, ...]:
+def assemble(finished: Sequence[tuple[PlannedCell, Outcome]], loaded: Loaded, yardstick: Yardstick) -> list[Cell]:
     cells = [(planned, outcome.value if outcome.ok else unmeasured(planned, outcome)) for planned, outcome in finished]
     baselines = {planned.model.spec: cell for planned, cell in cells if cell.baseline}
-    return tuple(
-        _as_read(_compared(planned, cell, baselines.get(planned.model.spec)), loaded) for planned, cell in cells
-    )
+    assembled = []
+    for planned, cell in cells:
+        baseline = baselines.get(planned.model.spec)
+        cell = _as_read(_compared(planned, cell, baseline), loaded)
+        assembled.append(with_group_alerts(cell, baseline, planned.metrics, yardstick))
+    return assembled
+
+
+def with_group_alerts(cell: Cell, baseline: Cell | None, metrics: Sequence[Metric], yardstick: Yardstick) -> Cell:
+    signs = {result_name(metric, metrics): 1.0 if metric.better == "higher" else -1.0 for metric in metrics}
+    groups = compared(cell.subgroups, baseline.subgroups if baseline and not cell.baseline else {}, signs)
+    alerts = group_alerts(groups, cell.draws, baseline.draws if baseline else {}, yardstick)
+    return replace(cell, subgroups=groups, warnings=tuple(alerts))
 
 
 def majority_figures(context: Context, metrics: Sequence[Metric]) -> dict[str, float]:
@@ -77,4 +91,37 @@ def _compared(planned: PlannedCell, cell: Cell, baseline: Cell | None) -> Cell:
     order = [result_name(metric, planned.metrics) for metric in planned.metrics]
     return replace(
         cell, utility={n: utility[n] for n in order if n in utility}, draws=draws, skipped=skipped, errors=errors
+    )
+
+
+def yardstick(metrics: Sequence[Metric], headline: Metric | None, max_risk: float | None, cells: int) -> Yardstick:
+    watched = [metric for metric in metrics if metric == headline or getattr(metric, "watched", False) is True]
+    signs = {result_name(metric, metrics): 1.0 if metric.better == "higher" else -1.0 for metric in watched}
+    return Yardstick(metrics=signs, max_risk=DEFAULT_MAX_RISK if max_risk is None else max_risk, cells=cells)
+
+
+def summarized(
+    context: Context,
+    metrics: Sequence[Metric],
+    headline: Metric | None,
+    usefulness: Metric | None,
+    used: Iterable[type[Component]],
+) -> RunSummary:
+    """How the cells were measured, and what their figures are read against."""
+    named = {result_name(metric, metrics): metric for metric in metrics}
+    weak = {name: metric.weak for name, metric in named.items() if isinstance(metric, RecipientMetric)}
+    return RunSummary(
+        seed=context.rounds.seed,
+        repeats=len(context.rounds),
+        train_fraction=float(context.train_fraction),
+        positive=None if context.positive is None else context.table.classes[context.positive],
+        task=context.table.task,
+        headline=result_name(headline, metrics) if headline else None,
+        usefulness=result_name(usefulness, metrics) if usefulness else None,
+        better={name: metric.better for name, metric in named.items()},
+        watched=tuple(yardstick(metrics, headline, None, 1).metrics),
+        weak={name: level for name, level in weak.items() if level is not None},
+        majority=majority_figures(context, metrics),
+        date=datetime.date.today().isoformat(),
+        versions=installed_versions(used),
     )

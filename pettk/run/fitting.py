@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Attack, Component, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
+from pettk.base import Attack, Bools, Component, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.predicting import predict, read_only
+from pettk.data.pictures import Pooled, pooled
 from pettk.protocol.plan import PlannedCell
 from pettk.protocol.releases import make_releases
 from pettk.risk.evidence import score_round
@@ -28,6 +29,10 @@ class Fitted:
     guarantee: Guarantee
     details: Mapping[str, float]
     release_seconds: float
+    kept: Bools | None = None
+    """Which real rows are in the release, where its rows stand for real ones."""
+    pooled: Pooled | None = None
+    """The release of the first round."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,6 +87,13 @@ class FitTask(Task):
     def label(self) -> str:
         cell = self.fits[0].cell
         return f"fitting {cell.model.name}" + ("" if cell.pet.changes_data() else f" with {cell.pet.name}")
+
+    def effort(self, context: Context) -> float:
+        # A PET that changes the training states what that training takes.
+        cells = (
+            (fit.cell.pet if fit.cell.adapted.value is not fit.cell.model else fit.cell.model, fit) for fit in self.fits
+        )
+        return sum(context.effort(learner, *fit.attacks.values()) for learner, fit in cells)
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         made: dict[str, Outcome] = {}
@@ -146,7 +158,15 @@ def _use(
 def _keep(context: Context, fit: Fit, predictor: Predictor, release: Outcome) -> Fitted:
     probabilities = predict(predictor, context.table)
     protected = context.table if fit.cell.pooled else context.train(fit.index)
+    made: Release | None = release.value
+    kept = None
+    if made and made.sources is not None and not fit.cell.pooled:
+        kept = np.zeros(len(context.table), dtype=bool)
+        kept[np.flatnonzero(context.rounds.members[fit.index])[made.sources]] = True
+    drawn = made and fit.cell.pet.publishes and not fit.index
     return Fitted(
+        kept=kept,
+        pooled=pooled(made.table.recoded(context.table.columns), context.outline) if made and drawn else None,
         probabilities=probabilities.astype(np.float32) if probabilities.size > _MANY else probabilities,
         guarantee=fit.cell.pet.guarantee(protected, fit.cell.model),
         details={name: float(value) for name, value in release.value.details.items()} if release.value else {},

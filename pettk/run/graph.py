@@ -48,7 +48,7 @@ def build_graph(
         examined = builder.examinations(cell, rounds)
         fitted, tested = [fit.fitted for fit in rounds], [fit.tested for fit in rounds if fit.tested]
         dp_cells = len(private) if position in private else 1
-        settings = (context.positive, share, dp_cells, most_exposed, cell.skipped)
+        settings = (context.positive, share, dp_cells, most_exposed, cell.skipped, builder.subgroups)
         measures = _named(*cell.attacks, *cell.metrics)
         results[position] = _key("cell", fitted, tested, list(examined.values()), measures, settings)
         builder.tasks.append(
@@ -78,6 +78,7 @@ class _Builder:
         )
         self._releases: dict[tuple[str, Side], dict[int, tuple[str, ...]]] = {}
         self._examined: set[str] = set()
+        self.subgroups = digest([(one.column.name, one.names, one.codes.tolist()) for one in context.by])
 
     def is_private(self, cell: PlannedCell) -> bool:
         stated = attempt(cell.pet.guarantee, self._train, cell.model)
@@ -111,7 +112,9 @@ class _Builder:
         on_table += [metric for metric in cell.metrics if isinstance(metric, TableMetric)]
         for fit in fits:
             table = fit.release or _key(self._run, "real rows", fit.index)
-            examiners = {_key(table, _named(examiner)): examiner for examiner in on_table}
+            examiners = {
+                _key(table, _named(one), getattr(one, "headline", False) and self.subgroups): one for one in on_table
+            }
             for key, examiner in (examiners | dict(fit.attacks)).items():
                 keys.setdefault(examiner, []).append(key)
             if examiners and table not in self._examined:

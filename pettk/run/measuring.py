@@ -12,28 +12,30 @@ from pettk.base import (
     Attack,
     AttackMetric,
     Component,
-    Draws,
     Floats,
     Guarantee,
-    Incompatible,
-    Metric,
     References,
     Scores,
     UtilityMetric,
-    objective,
 )
 from pettk.base.jsonable import plain_parameter
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
-from pettk.protocol.judging import common_remarks
+from pettk.protocol.judging import by_resample, common_remarks
 from pettk.protocol.plan import PlannedCell
+from pettk.protocol.releases import BLANKED
 from pettk.results.records import Cell
 from pettk.risk.assess import assess, attack_names
 from pettk.risk.calibration import complete
 from pettk.risk.evidence import score_round
 from pettk.run.fitting import Fitted, Tested
 from pettk.run.releasing import Examiner, TableMetric
+from pettk.run.subgroups import Breakdown, best_scores
 from pettk.run.task import Context, Task
+from pettk.run.utility import collected, utility
+
+_EFFORT = (0.002, 1e-6)
+"""The seconds to measure one attack in one round: at least, and for each row."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,6 +62,9 @@ class ScoreTask(Task):
     @property
     def label(self) -> str:
         return "attacking models"
+
+    def effort(self, context: Context) -> float:
+        return len(self.fitted) * context.effort(*self.attacks.values())
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         fitted = _gathered(inputs, self.fitted)
@@ -119,6 +124,10 @@ class MeasureTask(Task):
     def label(self) -> str:
         return "measuring"
 
+    def effort(self, context: Context) -> float:
+        least, each = _EFFORT
+        return len(self.fitted) * (len(self.cell.attacks) + 2) * (least + each * len(context.table))
+
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         fitted, tested = _gathered(inputs, self.fitted), _gathered(inputs, self.tested)
         if not (fitted.ok and tested.ok):
@@ -139,17 +148,19 @@ class MeasureTask(Task):
         self, context: Context, fitted: list[Fitted], tested: list[Tested], examined: Mapping[Any, Outcome]
     ) -> Cell:
         rounds, cell = context.rounds, self.cell
-        weights = rounds.weights()
+        outputs = [one.probabilities for one in fitted]
+        by_group: dict[str, Floats] = {}
         found: dict[Any, Outcome] = {}
         remarks: dict[str, tuple[str, ...]] = {}
         for metric in cell.metrics:
             if isinstance(metric, UtilityMetric):
-                found[metric] = attempt(_utility, context, metric, fitted, tested, weights)
+                found[metric] = attempt(utility, context, metric, outputs, tested)
             elif isinstance(metric, TableMetric):
                 found[metric] = judged = examined[metric]
                 if judged.ok:
-                    found[metric] = attempt(_draws, context, metric, np.array([one.values for one in judged.value]))
-                    remarks[result_name(metric, cell.metrics)] = common_remarks(judged.value)
+                    name, values = result_name(metric, cell.metrics), by_resample(judged.value, rounds)
+                    found[metric], by_group[name] = attempt(collected, context, metric, values[:, 0]), values
+                    remarks[name] = common_remarks(judged.value)
         draws = {result_name(metric, cell.metrics): outcome.value for metric, outcome in found.items() if outcome.ok}
         limits = {result_name(metric, cell.metrics): metric.limits for metric in found}
         missed = {result_name(metric, cell.metrics): outcome for metric, outcome in found.items() if not outcome.ok}
@@ -169,9 +180,21 @@ class MeasureTask(Task):
             most_exposed=self.most_exposed,
             names=names,
         )
-        details = {name: fmean(one.details.get(name, math.nan) for one in fitted) for name in fitted[0].details}
+        scores = {names[attack]: outcome.value for attack, outcome in attacked.items()}
+        breakdown = Breakdown(
+            context=context,
+            metrics={result_name(metric, cell.metrics): metric for metric in cell.metrics},
+            outputs=() if tested else outputs,
+            judged=by_group,
+            kept=[one.kept for one in fitted if one.kept is not None],
+            scores=best_scores(assessment, scores, self.share),
+        )
+        details = {
+            name: fmean(one.details.get(name, 0 if name == BLANKED else math.nan) for one in fitted)
+            for name in dict.fromkeys(name for one in fitted for name in one.details)
+        }
         privacy = {declared.name: getattr(assessment, declared.name) for declared in fields(assessment)}
-        privacy["draws"] = assessment.draws | draws
+        privacy["draws"] = assessment.draws | draws | ({"kept": breakdown.share_kept()} if breakdown.kept else {})
         privacy["skipped"] = cell.skipped | {name: str(why.reason) for name, why in missed.items()} | assessment.skipped
         errors = {name: str(why.reason) for name, why in missed.items() if why.status == "failed"}
         privacy["errors"] = errors | assessment.errors
@@ -179,6 +202,9 @@ class MeasureTask(Task):
             unmeasured(cell, Outcome()),
             **privacy,
             guarantee=guarantee,
+            subgroups=breakdown.subgroups(),
+            exposed=breakdown.traits(assessment.risk),
+            pooled=fitted[0].pooled,
             remarks={name: phrases for name, phrases in remarks.items() if phrases},
             utility={name: figure.estimate(limits[name]) for name, figure in draws.items()},
             details={name: value for name, value in details.items() if math.isfinite(value)},
@@ -197,6 +223,7 @@ def unmeasured(cell: PlannedCell, outcome: Outcome) -> Cell:
         pet_label=cell.pet.label,
         model_label=cell.model.label,
         dial=cell.pet.privacy_dial(),
+        portable=bool(getattr(cell.adapted.value, "portable", False)),
         baseline=cell.pet.baseline,
         publishes=cell.pet.publishes,
         tested_on=cell.tested_on,
@@ -210,35 +237,6 @@ def _gathered(inputs: Mapping[str, Outcome], keys: Sequence[str]) -> Outcome:
         return min(problems, key=lambda problem: problem.status != "failed")
     values = [item for found in outcomes for item in (found.value if isinstance(found.value, list) else [found.value])]
     return Outcome(values, seconds=sum(outcome.seconds for outcome in outcomes))
-
-
-def _utility(
-    context: Context, metric: UtilityMetric, fitted: list[Fitted], tested: list[Tested], weights: Floats
-) -> Draws:
-    def measure(test: Tested) -> Floats:
-        predictions = objective(context.table).predictions(test.labels, test.probabilities, context.positive)
-        return metric.measure_resamples(predictions, weights[:, test.rows])
-
-    def real(index: int, *, members: bool) -> Tested:
-        rows = np.flatnonzero(context.rounds.members[index] == members)
-        return Tested(labels=context.table.truth[rows], probabilities=fitted[index].probabilities[rows], rows=rows)
-
-    indexes = range(len(fitted))
-    if metric.gap:
-        gaps = [measure(real(index, members=True)) - measure(real(index, members=False)) for index in indexes]
-        return _draws(context, metric, np.array(gaps))
-    values = [measure(tested[index] if tested else real(index, members=False)) for index in indexes]
-    return _draws(context, metric, np.array(values))
-
-
-def _draws(context: Context, metric: Metric, values: Floats) -> Draws:
-    rounds = context.rounds
-    labels = context.table.truth[rounds.tested]
-    rows = metric.support(labels, context.positive) if isinstance(metric, UtilityMetric) else len(labels)
-    draws = Draws.collect(values, rounds.pairs, max(round(rows), 1))
-    if draws.estimate(metric.limits) is None:
-        raise Incompatible(draws.why_no_estimate)
-    return draws
 
 
 def _weakest(guarantees: Sequence[Guarantee]) -> Guarantee:

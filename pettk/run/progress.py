@@ -1,71 +1,63 @@
-"""A progress bar on standard error, with the time left."""
+"""Progress on standard error. Where that is no terminal, a plain line now and then."""
 
+import sys
+import threading
 import time
-from collections import Counter, defaultdict
-from statistics import fmean
-from types import TracebackType
+from collections.abc import Mapping
+from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from pettk.results.preview import in_words
+from pettk.run.task import Task
 
 _SECONDS_BETWEEN_LINES = 30
 
 
-class ProgressBar:
-    """Tasks differ a thousandfold in cost, so the time left comes from the mean of each sort of task so far.
+class Waiting:
+    """Shows that work goes on. With no `total`, how much is left is not known."""
 
-    Where standard error is no terminal, it writes a plain line now and then.
-    """
+    def __init__(self, doing: str, *, shown: bool, total: float | None = None) -> None:
+        self._doing, self._shown, self._start = doing, shown, time.monotonic()
+        self._console, self._ended = Console(stderr=True), threading.Event()
+        columns = BarColumn(bar_width=16), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        live = shown and self._console.is_terminal
+        self._progress = Progress(*columns, console=self._console, transient=True, disable=not live)
+        self._bar = self._progress.add_task(doing, total=total)
 
-    def __init__(self, *, shown: bool, slots: int) -> None:
-        self._shown, self._slots = shown, slots
-        self._console = Console(stderr=True)
-        self._left: Counter[str] = Counter()
-        self._seconds: defaultdict[str, list[float]] = defaultdict(list)
-        self._total = self._done = 0
-        self._last_line = time.monotonic()
-        self._progress = Progress(
-            BarColumn(bar_width=16),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            TextColumn("{task.fields[left]}", markup=False),
-            TextColumn("{task.description}", markup=False, style="dim"),
-            console=self._console,
-            transient=True,
-            disable=not (shown and self._console.is_terminal),
-        )
-        self._bar = self._progress.add_task("", left="")
-
-    def __enter__(self) -> "ProgressBar":
-        self._progress.start()
+    def __enter__(self) -> Self:
+        if not self._progress.disable:
+            self._progress.start()
+        elif self._shown:
+            threading.Thread(target=self._write_lines, daemon=True).start()
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *error: object) -> None:
+        self._ended.set()
         if not self._progress.disable:
             self._progress.stop()
 
-    def added(self, label: str) -> None:
-        self._left[label] += 1
-        self._total += 1
+    def _write_lines(self) -> None:
+        while not self._ended.wait(_SECONDS_BETWEEN_LINES):
+            print(f"pettk: {self._doing} ({time.monotonic() - self._start:.0f} s so far)", file=sys.stderr)
 
-    def started(self, label: str) -> None:
-        self._progress.update(self._bar, description=label, total=self._total)
 
-    def finished(self, label: str, seconds: float) -> None:
-        self._left[label] -= 1
-        self._done += 1
-        self._seconds[label].append(seconds)
-        if not self._shown:
-            return
-        left = self._time_left()
-        self._progress.update(self._bar, completed=self._done, left=left)
-        if self._progress.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._last_line = time.monotonic()
-            self._console.print(f"pettk: {self._done} of {self._total} tasks done, {left}", highlight=False)
+class ProgressBar(Waiting):
+    """Tasks differ a thousandfold in cost, so each counts by its forecast, which the pace so far corrects."""
 
-    def _time_left(self) -> str:
-        # A sort's first tasks also pay for imports, so the latest ones count.
-        means = {label: fmean(seconds[-6:]) for label, seconds in self._seconds.items()}
-        unseen = fmean(means.values())
-        seconds = round(sum(count * means.get(label, unseen) for label, count in self._left.items()) / self._slots)
-        return f"about {seconds // 60}:{seconds % 60:02d} left"
+    def __init__(self, efforts: Mapping[Task, float], forecast: float, *, shown: bool) -> None:
+        self._efforts, self._forecast = dict(efforts), forecast
+        self._total, self._done, self._left = max(sum(efforts.values()), 1e-9), 0.0, ""
+        super().__init__("starting", shown=shown, total=self._total)
+
+    def started(self, task: Task) -> None:
+        self._doing = self._left + task.label
+        self._progress.update(self._bar, description=self._doing)
+
+    def finished(self, task: Task) -> None:
+        self._done += self._efforts.pop(task, 0)
+        share, trust = self._done / self._total, 0.1
+        whole = (time.monotonic() - self._start + trust * self._forecast) / (share + trust)
+        self._left = f"{share:.0%} done, about {in_words(whole * (1 - share))} left; "
+        self._progress.update(self._bar, completed=self._done)

@@ -40,6 +40,9 @@ class ReleaseTask(Task):
     def label(self) -> str:
         return f"releasing {self.pet.name}"
 
+    def effort(self, context: Context) -> float:
+        return len(self.keys) * context.effort(self.pet)
+
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         made = attempt(self._release, context)
         if not made.ok:
@@ -122,6 +125,6 @@ class ExamineTask(Task):
         if isinstance(examiner, Attack):
             return score_round(examiner, context.table, context.rounds.members[self.index], rng, release=release.table)
         if isinstance(examiner, RecipientMetric):
-            return judge(examiner, context.table, context.rounds, self.index, release.table, rng)
+            return judge(examiner, context.table, context.rounds, self.index, release.table, rng, context.by)
         train = context.table if self.pooled else context.train(self.index)
         return Judgement(np.array([examiner.measure(train, release, rng)], dtype=np.float64))

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
@@ -23,21 +24,24 @@ class Job:
     wanted: Set[str] = frozenset()
     awaited: set[str] = field(default_factory=set)
     planned: bool = True
-    started: float = 0.0
+    rank: int = 0
+    """The place of the first result that needs it."""
 
 
 class Watcher(Protocol):
     """Is told of progress."""
 
-    def added(self, label: str) -> None: ...
+    def started(self, task: Task) -> None: ...
 
-    def started(self, label: str) -> None: ...
+    def finished(self, task: Task) -> None: ...
 
-    def finished(self, label: str, seconds: float) -> None: ...
+
+def clock() -> float:
+    return time.monotonic()
 
 
 class Schedule:
-    """Works back from the wanted results to the nearest cached outcomes."""
+    """Works back from the wanted results to the nearest cached outcomes, and finishes those results in order."""
 
     def __init__(self, tasks: Sequence[Task], wanted: Iterable[str], store: Store) -> None:
         self.results: dict[str, Outcome] = {}
@@ -50,13 +54,17 @@ class Schedule:
         self._held: dict[str, Outcome] = {}
         self._readers: Counter[str] = Counter()
         self._waiting: dict[str, list[Job]] = {}
-        self._ready: list[tuple[int, int, Job]] = []
+        self._ready: list[tuple[int, int, int, Job]] = []
         self._order = itertools.count()
-        for key in self._wanted:
+        for rank, key in enumerate(self._wanted):
             if outcome := store.get(key):
                 self.results[key] = outcome
             else:
-                self._demand(key)
+                self._demand(key, rank)
+
+    @property
+    def tasks(self) -> list[Task]:
+        return list(self._jobs)
 
     def __len__(self) -> int:
         return len(self._jobs)
@@ -68,25 +76,25 @@ class Schedule:
         task = self._makers[key]
         return {task}.union(*map(self.pending, task.needs))
 
-    def run(self, workers: Workers, watcher: Watcher) -> None:
+    def run(self, workers: Workers, watcher: Watcher, deadline: float = math.inf) -> None:
+        """Until all is done, or `clock` reaches the deadline. A task in this process runs to its end."""
         for job in self._jobs.values():
-            self._enqueue(job, watcher)
+            self._enqueue(job)
         running: dict[Future[dict[str, Outcome]], Job] = {}
-        while self._ready or running:
+        while (self._ready or running) and clock() < deadline:
             while self._ready and len(running) < workers.slots:
                 job = heapq.heappop(self._ready)[-1]
                 inputs = {key: self._input(key) for key in job.task.needs}
                 job.planned &= all(outcome.lasting for outcome in inputs.values())
-                job.started = time.monotonic()
-                watcher.started(job.task.label)
+                watcher.started(job.task)
                 running[workers.submit(job.task, inputs, job.wanted)] = job
                 del inputs
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, min(max(deadline - clock(), 0), 3600), return_when=FIRST_COMPLETED).done:
                 job = running.pop(future)
-                watcher.finished(job.task.label, time.monotonic() - job.started)
-                self._finish(job, future, workers.explain, watcher)
+                watcher.finished(job.task)
+                self._finish(job, future, workers.explain)
 
-    def _demand(self, key: str) -> None:
+    def _demand(self, key: str, rank: int) -> None:
         task = self._makers[key]
         if task not in self._jobs:
             for need in task.needs:
@@ -94,12 +102,11 @@ class Schedule:
                     self._cached.add(need)
                 else:
                     self._waiting.setdefault(need, [])
-                    self._demand(need)
-            self._jobs[task] = Job(task)
+                    self._demand(need, rank)
+            self._jobs[task] = Job(task, rank=rank)
         self._jobs[task].wanted |= {key}
 
-    def _enqueue(self, job: Job, watcher: Watcher) -> None:
-        watcher.added(job.task.label)
+    def _enqueue(self, job: Job) -> None:
         self._readers.update(job.task.needs)
         job.awaited = {key for key in job.task.needs if key in self._waiting}
         for key in job.awaited:
@@ -108,23 +115,21 @@ class Schedule:
 
     def _push_if_ready(self, job: Job) -> None:
         if not job.awaited:
-            heapq.heappush(self._ready, (-job.task.stage, next(self._order), job))
+            heapq.heappush(self._ready, (job.rank, -job.task.stage, next(self._order), job))
 
     def _input(self, key: str) -> Outcome:
         """Cached inputs are read again here rather than held, since all of them together may not fit in memory."""
         found = self._held.get(key) or self._store.get(key)
         return found or Outcome(status="failed", reason="the cache was cleared during the run; run it again")
 
-    def _finish(
-        self, job: Job, future: Future[dict[str, Outcome]], explain: Callable[[BaseException], str], watcher: Watcher
-    ) -> None:
+    def _finish(self, job: Job, future: Future[dict[str, Outcome]], explain: Callable[[BaseException], str]) -> None:
         if (error := future.exception()) is None:
             made = future.result()
         elif len(parts := job.task.split(job.wanted)) > 1:
             made = {}
             for task, wanted in parts:
                 if wanted:
-                    self._enqueue(Job(task, wanted, planned=task is job.task), watcher)
+                    self._enqueue(Job(task, wanted, planned=task is job.task, rank=job.rank))
         else:
             made = dict.fromkeys(job.wanted, Outcome(status="failed", reason=explain(error)))
         for key in job.wanted & made.keys():

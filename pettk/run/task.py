@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -14,7 +14,11 @@ from pettk.base import Component, Table
 from pettk.base.component import DEVICE
 from pettk.base.seeds import generator
 from pettk.components.attempts import Outcome
+from pettk.data.partitions import Partition, partition
+from pettk.data.pictures import outline
 from pettk.protocol.rounds import Rounds
+
+_MOST_CLASSES = 12
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +30,24 @@ class Context:
     train_fraction: float
     positive: int | None
     device: str
+    by: tuple[Partition, ...] = ()
+    """The subgroups that the user asked for."""
+
+    @cached_property
+    def outline(self) -> list[Partition]:
+        return outline(self.table)
+
+    @cached_property
+    def classes(self) -> Partition | None:
+        """The target's classes as subgroups, unless `by` has them."""
+        table, asked = self.table, [one.column.name for one in self.by]
+        classify = table.task == "classification" and table.target not in asked
+        return partition(table, table.target, most=_MOST_CLASSES) if classify else None
+
+    def effort(self, *components: Component) -> float:
+        """The seconds that they are expected to take in one round."""
+        cells = self.train_fraction * len(self.table) * (len(self.table.columns) + 1) / 10_000
+        return sum(least + each * cells for least, each in (component.effort for component in components))
 
     def train(self, index: int) -> Table:
         """All that a PET may see in this round."""
@@ -56,8 +78,12 @@ class Task:
 
     @property
     def label(self) -> str:
-        """What it does. Tasks with one label take about the same time."""
+        """What it does."""
         raise NotImplementedError
+
+    def effort(self, context: Context) -> float:
+        """The seconds that it is expected to take."""
+        return context.effort(*self.components)
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         """At least the `wanted` outputs."""

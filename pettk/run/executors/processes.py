@@ -2,16 +2,20 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Mapping, Set
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
 
 import cloudpickle
 
 from pettk.base import InputError
 from pettk.base.pickling import pickled
+from pettk.base.seeds import digest
 from pettk.components.attempts import Outcome, describe_error
 from pettk.run.executors.inline import Workers
 from pettk.run.task import Context, Task, execute
@@ -19,6 +23,7 @@ from pettk.run.task import Context, Task, execute
 _MOST_DEFAULT_JOBS = 8
 _MEMORY_FOR_TABLES = 6 * 10**9
 _COPIES_IN_A_WORKER = 6
+_REST = 60
 
 
 def default_jobs(context: Context) -> int:
@@ -41,21 +46,27 @@ def pack(task: Task) -> bytes:
 class Processes(Workers):
     """Each worker is a pool of one, since a death breaks the whole pool that it happens in."""
 
-    def __init__(self, context: Context, jobs: int) -> None:
+    def __init__(self, context: Context, jobs: int, code: str) -> None:
+        """`code` stands for the plugins' source. Workers that loaded other source are not used again."""
         super().__init__(context)
         self.slots = jobs
+        self._setting = digest(code, sys.path, dict(os.environ), str(Path.cwd()))
         self._workers: list[_Process] = []
 
     def submit(self, task: Task, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
         packed = pack(task)
-        for worker in [worker for worker in self._workers if worker.last.done()]:
+        while True:
+            worker = next((worker for worker in self._workers if worker.last.done()), None)
             try:
-                return worker.submit(packed, inputs, wanted)
+                if worker is None:
+                    self._workers.append(worker := _Process.take(self._setting))
+                    worker.pool.submit(_hold, self.context)
+                worker.last = worker.pool.submit(_run, packed, inputs, wanted)
+                return worker.last
             except BrokenExecutor:
+                assert worker
                 self._workers.remove(worker)
-                worker.pool.shutdown()
-        self._workers.append(_Process(self.context))
-        return self._workers[-1].submit(packed, inputs, wanted)
+                worker.stop()
 
     def explain(self, error: BaseException) -> str:
         if isinstance(error, BrokenExecutor):
@@ -64,21 +75,46 @@ class Processes(Workers):
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.stop()
+            worker.rest()
 
 
 class _Process:
-    def __init__(self, context: Context) -> None:
+    """Starting one costs seconds of imports, so between runs it rests for a while, without the table."""
+
+    _resting: ClassVar[dict["_Process", threading.Timer]] = {}
+
+    def __init__(self, setting: str) -> None:
         from loky.backend import get_context
 
         # Unlike the standard start methods, loky's neither forks nor runs the user's script again.
-        self.pool = ProcessPoolExecutor(1, get_context("loky"), initializer=_start, initargs=(context, os.getpid()))
-        self._pid = self.pool.submit(os.getpid)
-        self.last: Future[dict[str, Outcome]] = Future()
+        self.pool = ProcessPoolExecutor(1, get_context("loky"), initializer=_start, initargs=(os.getpid(),))
+        self._pid, self._setting = self.pool.submit(os.getpid), setting
+        self.last: Future[Any] = self._pid
 
-    def submit(self, task: bytes, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
-        self.last = self.pool.submit(_run, task, inputs, wanted)
-        return self.last
+    @classmethod
+    def take(cls, setting: str) -> "_Process":
+        for worker in list(cls._resting):
+            if timer := cls._resting.pop(worker, None):
+                timer.cancel()
+                if worker._setting == setting:
+                    return worker
+                worker.stop()
+        return cls(setting)
+
+    def rest(self) -> None:
+        if not self.last.done():
+            return self.stop()
+        try:
+            self.last = self.pool.submit(_hold, None)
+        except BrokenExecutor:
+            return self.stop()
+        self._resting[self] = timer = threading.Timer(_REST, self._retire)
+        timer.daemon = True
+        return timer.start()
+
+    def _retire(self) -> None:
+        if self._resting.pop(self, None):
+            self.stop()
 
     def stop(self) -> None:
         if not self.last.done():
@@ -87,12 +123,15 @@ class _Process:
         self.pool.shutdown(cancel_futures=True)
 
 
-_context: Context
+_context: Context | None = None
 
 
-def _start(context: Context, parent: int) -> None:
+def _hold(context: Context | None) -> None:
     global _context
     _context = context
+
+
+def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     os.dup2(2, 1)
@@ -111,4 +150,5 @@ def _follow(parent: int) -> None:
 
 
 def _run(task: bytes, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
+    assert _context
     return execute(_context, cloudpickle.loads(task), inputs, wanted)

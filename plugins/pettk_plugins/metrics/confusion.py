@@ -128,6 +128,7 @@ class Recall(PerClass):
     """The share of positive rows that are found."""
 
     name = "recall"
+    watched = True
 
     def by_class(self, counts: Counts) -> Floats:
         return ratio(counts.hits, counts.actual)

@@ -1,0 +1,70 @@
+"""A bisection along one PET's dial, over round values."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+from pettk.base import PET, InputError, Model
+
+_STEPS = (1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.3, 8)
+"""Ten to a decade, each about a quarter more than the last."""
+_WIDE = 6
+"""While more settings than this are open, two rounds may settle a probe."""
+
+
+class Walk:
+    """Finds where a test starts to pass. `settings` are ordered so that those that pass come last."""
+
+    def __init__(self, pet: PET, model: Model, *, safest_first: bool) -> None:
+        self.model = model
+        self.settings = _settings(pet)[:: 1 if safest_first else -1]
+        self.outcomes: dict[int, bool] = {}
+        self.doubtful = False
+        """Whether two rounds left the next probe open."""
+
+    @property
+    def found(self) -> int | None:
+        """The first setting that is known to pass."""
+        return min((index for index, passed in self.outcomes.items() if passed), default=None)
+
+    @property
+    def open(self) -> range:
+        end = len(self.settings) if self.found is None else self.found
+        return range(max((index for index in self.outcomes if index < end), default=-1) + 1, end)
+
+    @property
+    def next(self) -> int | None:
+        if self.open:
+            return self.open[len(self.open) // 2]
+        # Each setting has noise of its own, so the one that failed last may only have been unlucky.
+        beyond = -1 if self.found is None else self.found - 2
+        return beyond if beyond >= 0 and beyond not in self.outcomes else None
+
+    @property
+    def hasty(self) -> bool:
+        return len(self.open) > _WIDE and not self.doubtful
+
+    def tell(self, index: int, passed: bool | None) -> None:
+        self.doubtful = passed is None
+        if passed is not None:
+            self.outcomes[index] = passed
+
+
+def _settings(pet: PET) -> list[PET]:
+    """From the most protective to the least. A PET with no dial has the one setting."""
+    dial = pet.privacy_dial()
+    if dial is None:
+        return [pet]
+    low, high = dial.span
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    values = [float(f"{step}e{decade}") for decade in decades for step in _STEPS]
+    found: dict[str, PET] = {}
+    for value in sorted(
+        {low, high, *(value for value in values if low <= value <= high)}, reverse=dial.safer == "higher"
+    ):
+        for given in (value, round(value)):
+            with suppress(InputError):
+                setting = replace(pet, **{dial.parameter: given})
+                found[setting.spec] = setting
+                break
+    return list(found.values()) or [pet]

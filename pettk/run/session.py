@@ -1,0 +1,187 @@
+"""One table under one set of settings, on which batches of cells are planned and measured."""
+
+import itertools
+import math
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pettk.base import Component, Unavailable
+from pettk.base.jsonable import plain
+from pettk.base.options import flags
+from pettk.base.seeds import digest, fingerprint
+from pettk.components.registry import BASES, registry
+from pettk.data.options import TableOptions
+from pettk.data.pictures import outline, pooled
+from pettk.data.sources import load_data
+from pettk.protocol.choices import Choices, choose
+from pettk.protocol.plan import PlannedCell, plan_cells
+from pettk.protocol.population import positive_class, sampled, subgroups_by
+from pettk.protocol.rounds import make_rounds
+from pettk.protocol.settings import Settings
+from pettk.results.preview import Forecast
+from pettk.results.records import Cell, RunSummary
+from pettk.run import schedule
+from pettk.run.assembly import assemble, summarized, yardstick
+from pettk.run.cache.store import Store
+from pettk.run.cache.versions import plugin_modules, source_hash
+from pettk.run.executors.inline import Workers
+from pettk.run.executors.processes import Processes, default_jobs
+from pettk.run.forecast import forecast, in_order
+from pettk.run.graph import Graph, build_graph
+from pettk.run.progress import ProgressBar
+from pettk.run.schedule import Schedule
+from pettk.run.task import Context
+
+_LONG = 60
+"""From this many seconds, a run starts by saying how long it will take."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Batch:
+    """Cells that share their rounds."""
+
+    choices: Choices
+    context: Context
+    cells: Sequence[PlannedCell]
+    graph: Graph
+    schedule: Schedule
+
+
+class Session:
+    def __init__(self, data: Any, options: TableOptions, settings: Settings, *, reserves: bool = False) -> None:
+        self.settings = settings
+        self.deadline = schedule.clock() + (settings.time_limit or math.inf)
+        self.stopped: Literal["time limit", "interrupted"] | None = None
+        whole, self._data_options = load_data(data, options)
+        self._whole = whole.summary.rows
+        self.loaded = sampled(whole, settings.sample, settings.seed)
+        table = self.loaded.table
+        self.choices = choose(settings, table.task, reserves=reserves)
+        self._positive = positive_class(table, settings.positive)
+        # A column that no model may read can still name the subgroups.
+        named = table
+        if hidden := {*(settings.by or ())} & {*(options.drop or ())}:
+            shown = replace(
+                options,
+                drop=[name for name in options.drop or () if name not in hidden],
+                keep=[*hidden, *(options.keep or ())],
+            )
+            named = sampled(load_data(data, shown)[0], settings.sample, settings.seed).table
+        self._by = subgroups_by(named, settings.by or ())
+        # `protect --evidence` knows the table by this, so it is that of all the rows.
+        self.data = replace(
+            self.loaded.summary, fingerprint=fingerprint(whole.table), pooled=pooled(table, outline(table))
+        )
+        about = (table.classes_declared, table.rules, table.rare_below, len(table))
+        self._key = digest(self.data.fingerprint, *about)
+        self._store = Store(enabled=settings.cache)
+
+    def plan(self, choices: Choices, *, repeats: int | None = None, seed: int | None = None) -> Batch:
+        settings, table = self.settings, self.loaded.table
+        rounds = make_rounds(
+            table,
+            repeats=repeats or settings.repeats,
+            train_fraction=settings.train_fraction,
+            seed=settings.seed if seed is None else seed,
+            groups=table.people,
+        )
+        context = Context(
+            table=table,
+            rounds=rounds,
+            train_fraction=settings.train_fraction,
+            positive=self._positive,
+            device=settings.device,
+            by=self._by,
+        )
+        cells = plan_cells(choices, table, rounds, settings.test_on)
+        key = digest(self._key, settings.sample and settings.seed)
+        graph = build_graph(context, cells, fingerprint=key, share=choices.share, most_exposed=settings.most_exposed)
+        uncached = Schedule(graph.tasks, graph.results.values(), Store(enabled=False))
+        efforts = {at: sum(task.effort(context) for task in uncached.pending(key)) for at, key in graph.results.items()}
+        wanted = [graph.results[at] for at in in_order({at: cells[at] for at in graph.results}, efforts)]
+        return Batch(
+            choices=choices,
+            context=context,
+            cells=cells,
+            graph=graph,
+            schedule=Schedule(graph.tasks, wanted, self._store),
+        )
+
+    def forecast(self, batch: Batch) -> Forecast:
+        settings, rows = self.settings, len(self.loaded.table)
+        found = forecast(batch.context, batch.schedule.tasks, settings.jobs or default_jobs(batch.context))
+        savings = {
+            "--sample 5000 evaluates on fewer rows": rows > 10_000,
+            "--time-limit SECONDS recommends from what has finished by then": not settings.time_limit,
+            "--pet NAME tries only the PETs that you name": batch.choices.panel,
+            "--jobs 1 needs less memory": found.processes > 1 and found.megabytes > 4000,
+        }
+        return replace(found, savings=tuple(flag for flag, helps in savings.items() if helps and found.seconds > 20))
+
+    def measure(self, batch: Batch, *, progress: bool) -> list[Cell | None]:
+        """None for each cell that had not finished when the time ran out or the user interrupted."""
+        if len(batch.schedule) and not self.stopped:
+            expected = self.forecast(batch)
+            if progress and expected.seconds > _LONG:
+                print(f"pettk: {expected.words}", file=sys.stderr)
+            efforts = {task: task.effort(batch.context) for task in batch.schedule.tasks}
+            try:
+                with (
+                    closing(self._store),
+                    closing(self._workers(batch)) as workers,
+                    ProgressBar(efforts, expected.seconds, shown=progress) as bar,
+                ):
+                    batch.schedule.run(workers, bar, self.deadline)
+            except KeyboardInterrupt:
+                self.stopped = "interrupted"
+        outcomes = {
+            position: outcome
+            for position, cell in enumerate(batch.cells)
+            if (
+                outcome := batch.schedule.results.get(batch.graph.results[position])
+                if cell.adapted.ok
+                else cell.adapted
+            )
+        }
+        if len(outcomes) < len(batch.cells):
+            self.stopped = self.stopped or "time limit"
+        ruler = yardstick(batch.choices.metrics, batch.choices.headline, self.settings.max_risk, len(batch.cells))
+        cells = assemble([(batch.cells[at], outcome) for at, outcome in outcomes.items()], self.loaded, ruler)
+        finished = dict(zip(outcomes, cells, strict=True))
+        return [finished.get(position) for position in range(len(batch.cells))]
+
+    def summary(self, batch: Batch) -> RunSummary:
+        settings, choices = self.settings, self.choices
+        return replace(
+            summarized(batch.context, choices.metrics, choices.headline, choices.usefulness, _classes(choices)),
+            seed=settings.seed,
+            repeats=settings.repeats,
+            test_on=settings.test_on,
+            group=self.loaded.options.group,
+            share=choices.share,
+            sampled_from=self._whole if self._whole > self.data.rows else None,
+            stopped=self.stopped,
+            data_arguments=tuple(flags(self._data_options)),
+            data_options=plain(self._data_options),
+        )
+
+    def _workers(self, batch: Batch) -> Workers:
+        plugins = plugin_modules(_classes(batch.choices))
+        if self.settings.scheduler:
+            try:
+                from pettk.run.executors.cluster import Cluster
+            except ModuleNotFoundError:
+                raise Unavailable("--scheduler needs Dask; install pettk with the extra [dask]") from None
+            return Cluster(batch.context, self.settings.scheduler, plugins)
+        if self.settings.jobs == 1:
+            return Workers(batch.context)
+        installed = {entry.plugin.module for kind in BASES for entry in registry().entries(kind)}
+        code = digest(sorted(map(source_hash, installed)))
+        return Processes(batch.context, self.settings.jobs or default_jobs(batch.context), code)
+
+
+def _classes(choices: Choices) -> set[type[Component]]:
+    return {type(one) for one in (*itertools.chain(*choices.pairs), *choices.attacks, *choices.metrics)}
