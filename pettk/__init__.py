@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pettk.report.results import Results as Results
     from pettk.run.cache.store import clear_cache as clear_cache
     from pettk.workflows.audit import audit as audit
+    from pettk.workflows.audit_model import audit_model as audit_model
     from pettk.workflows.evaluate import Interrupted as Interrupted
     from pettk.workflows.evaluate import evaluate as evaluate
     from pettk.workflows.evaluate import preview as preview
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from pettk.workflows.private_model import private_model as private_model
     from pettk.workflows.protect import protect as protect
     from pettk.workflows.reproduce import reproduce as reproduce
+    from pettk.workflows.search import search as search
 
 # Each name is imported when it is first used, so that `pettk list` loads no heavy library.
 _HOMES = {
@@ -33,6 +35,8 @@ _HOMES = {
     "inspect": "pettk.workflows.inspect",
     "load_model": "pettk.workflows.load_model",
     "private_model": "pettk.workflows.private_model",
+    "search": "pettk.workflows.search",
+    "audit_model": "pettk.workflows.audit_model",
     "protect": "pettk.workflows.protect",
     "reproduce": "pettk.workflows.reproduce",
 }

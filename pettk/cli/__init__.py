@@ -17,7 +17,7 @@ import pettk
 from pettk.base import InputError, PettkError, suggest
 from pettk.components.registry import registry
 
-COMMANDS = ("evaluate", "inspect", "protect", "audit", "report", "reproduce", "list", "describe", "cache")
+COMMANDS = ("evaluate", "search", "inspect", "protect", "audit", "report", "reproduce", "list", "describe", "cache")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,4 +1,4 @@
-"""Apply one PET to the whole table, and write the protected file."""
+"""Apply one PET to the whole table, and write the protected table or model."""
 
 import argparse
 from pathlib import Path
@@ -13,7 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", required=True, metavar="FILE", help="the real table")
     add("--pet", required=True, nargs="+", action="append", metavar=("NAME", "KEY=VALUE"), help="one PET, one setting")
-    add("--out", required=True, type=Path, metavar="FILE", help="its suffix names the format, such as .csv or .xlsx")
+    add("--model", nargs="+", metavar=("NAME", "KEY=VALUE"), help="the model to write, if not the PET's own")
+    add(
+        "--out",
+        required=True,
+        type=Path,
+        metavar="FILE",
+        help="its suffix names the format, such as .csv, or .onnx for a model",
+    )
     add_options(parser, Handover)
     add_options(parser, TableOptions)
 
@@ -21,16 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pettk.report.terminal.console import print_warnings
     from pettk.results.statement import side_file
+    from pettk.run.progress import Waiting
     from pettk.workflows.protect import protect
 
     if len(arguments.pet) > 1:
         raise InputError("--pet is given more than once; protect applies one PET")
-    protected = protect(
-        arguments.data,
-        pet=spec(arguments.pet[0]),
-        out=arguments.out,
-        **keywords(arguments, Handover, TableOptions),
-    )
+    with Waiting(f"protecting with {arguments.pet[0][0]}", shown=True):
+        options = keywords(arguments, Handover, TableOptions)
+        options["model"] = arguments.model and spec(arguments.model)
+        protected = protect(arguments.data, pet=spec(arguments.pet[0]), out=arguments.out, **options)
     print_warnings(protected.warnings)
     print(f"Wrote {arguments.out}, and {side_file(arguments.out).name} beside it.")
     print(f"PET: {protected.pet}")

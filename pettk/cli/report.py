@@ -13,11 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from pettk.report.answer import Answer
     from pettk.report.results import Results
 
     results = Results.load(arguments.results)
     if arguments.out.exists() and arguments.out.samefile(arguments.results):
         raise InputError(f"--out {arguments.out} would overwrite the results; name another file")
+    if results.understates_table_risk:
+        print(f"pettk: warning: {next(Answer(results).alarms())}", file=sys.stderr)
     results.save_report(arguments.out)
     print(f"wrote {arguments.out}", file=sys.stderr)
     return 0

@@ -21,9 +21,7 @@ from pettk.data.writing import check_writable, to_frame, write_table
 from pettk.protocol.checks import Checks, examine, warnings_about, warnings_from
 from pettk.protocol.releases import make_releases
 from pettk.protocol.settings import Handover
-from pettk.protocol.whole import load_whole as load_whole
-from pettk.protocol.whole import prepare
-from pettk.protocol.whole import published as published
+from pettk.protocol.whole import load_whole, prepare, published
 from pettk.results.evidence import find_evidence
 from pettk.results.ledger import append_entry, cells_hash
 from pettk.results.output import Output
@@ -73,6 +71,7 @@ def protect(
     pet: Any,
     target: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    model: Any = None,
     settings: Handover,
     **table_options: Any,
 ) -> Protected:
@@ -80,20 +79,24 @@ def protect(
 
     `data` and the table options are those of `evaluate`. With `out`, the rows are written there, in the format that its
     suffix names, and the PET, its guarantee and its caveats to `out` + ".json". Each call spends the privacy budget
-    anew. The other arguments are the flags of `pettk protect`.
+    anew. If `out` ends in .onnx, `model` is trained under the PET and written in place of a table. The other
+    arguments are the flags of `pettk protect`.
     """
     options = TableOptions(target=target, **table_options)
     chosen: PET = resolve_one("pets", pet)
-    if not (chosen.publishes or chosen.baseline):
-        call = f"pettk.private_model(data, target={options.target or 'COLUMN'!r}, pet={chosen.label!r})"
-        raise InputError(f"{chosen.name} protects a model and makes no table; to get that model, call {call} in Python")
     output = Output(out, settings, inputs=[data, options.schema])
+    if output.path and output.path.suffix.lower() == ".onnx":
+        return _protect_model(data, chosen, model, options, settings, output)
+    if model is not None or not (chosen.publishes or chosen.baseline):
+        call = f"pettk.private_model(data, target={options.target or 'COLUMN'!r}, pet={chosen.label!r})"
+        what = "--model names a model" if chosen.publishes else f"{chosen.name} protects a model and makes no table"
+        raise InputError(f"{what}; to get that model, give --out model.onnx, or call {call} in Python")
     if output.path:
         check_writable(output.path)
     loaded, used = prepare(data, options, chosen, settings.find_domain)
     table = loaded.table
     if output.path:
-        check_writable(output.path, len(table))
+        check_writable(output.path, len(table), [*filter(None, (*table.names, table.target))])
     guarantee = published(used.guarantee(table), loaded)
     risk, warnings = _evidence(settings.evidence, data, loaded, chosen, None)
     rng = secure_generator()
@@ -114,6 +117,26 @@ def protect(
         risk=risk,
         _table=rows,
         _style=style,
+    )
+    return _recorded(protected, output, data, loaded)
+
+
+def _protect_model(
+    data: Any, pet: PET, model: Any, options: TableOptions, settings: Handover, output: Output
+) -> Protected:
+    from pettk.workflows.private_model import Training  # It imports scikit-learn.
+
+    training = Training.of(data, pet, model, options, settings.find_domain)
+    loaded, guarantee = training.loaded, training.guarantee
+    risk, warnings = _evidence(settings.evidence, data, loaded, pet, training.model)
+    _, stated = output.write(training.export, partial(statement, pet, guarantee, loaded.table))
+    protected = Protected(
+        pet=f"{pet.label} with {training.model.label}",
+        guarantee=guarantee,
+        statement=stated,
+        dropped=loaded.summary.dropped,
+        warnings=(*loaded.summary.warnings, *warnings, *warnings_about(guarantee, loaded.table)),
+        risk=risk,
     )
     return _recorded(protected, output, data, loaded)
 

@@ -1,0 +1,231 @@
+"""`pettk.search`: the best setting of each PET, confirmed on fresh splits."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from pettk.base import PET, InputError, Model, RecipientMetric, UtilityMetric
+from pettk.base.options import taking
+from pettk.base.seeds import generator
+from pettk.components.attempts import attempt
+from pettk.data.options import TableOptions
+from pettk.protocol.choices import Choices
+from pettk.protocol.settings import SearchSettings
+from pettk.protocol.walk import Walk
+from pettk.report.results import Results
+from pettk.results.preview import Preview
+from pettk.results.recommendation import limits_for, objections, unsafe
+from pettk.results.records import Cell, Limits
+from pettk.run.progress import Waiting
+from pettk.run.session import Session
+from pettk.workflows.evaluate import concluded, previewed
+
+_FEW_ROUNDS = 2
+_CLEARLY = 0.03
+"""How far from the goal two rounds must leave a probe to settle it, as a share of the unprotected figure."""
+_MOST_CONFIRMATIONS = 8
+_PROBES = 5
+"""About how many full evaluations of each PET a search amounts to."""
+
+Pair: TypeAlias = tuple[PET, Model]
+
+
+@taking(SearchSettings, beside=TableOptions)
+def search(
+    data: Any = None,
+    *,
+    settings: SearchSettings,
+    target: str | None = None,
+    progress: bool = False,
+    **table_options: Any,
+) -> Results:
+    """Walk each PET's privacy dial, and recommend the best setting that holds on fresh splits.
+
+    With `min_utility`, that is the most protective setting whose interval's lower end keeps that share of the same
+    model's unprotected figure. Otherwise it is the most useful setting within `max_risk`. The other arguments are those
+    of `evaluate`; a value given for a dial is ignored.
+    """
+    session = Session(data, TableOptions(target=target, **table_options), settings, reserves=True)
+    return _Search(session, settings, progress).run()
+
+
+@taking(SearchSettings, beside=TableOptions)
+def preview_search(data: Any = None, *, settings: SearchSettings, **table_options: Any) -> Preview:
+    """The first probes of a search, and a forecast for all of it."""
+    session = Session(data, TableOptions(**table_options), settings, reserves=True)
+    return _Search(session, settings, progress=False).preview()
+
+
+class _Search:
+    def __init__(self, session: Session, settings: SearchSettings, progress: bool) -> None:
+        self.session, self.settings, self.progress = session, settings, progress
+        self.goal = settings.min_utility
+        if not session.choices.attacks or session.choices.headline is None:
+            raise InputError("a search needs a risk and a utility to go by; leave --attack none out")
+        walks = (Walk(*pair, safest_first=bool(self.goal)) for pair in session.choices.pairs if not pair[0].baseline)
+        self.walks = list({(walk.settings[0].spec, walk.model.spec): walk for walk in walks}.values())
+        if not self.walks:
+            raise InputError("there is no PET to search; name one with --pet, or leave the flag out")
+        self.first = session.plan(self._choices([(w.settings[w.next or 0], w.model) for w in self.walks], attack=True))
+        self.run_summary = replace(session.summary(self.first), kind="search", min_utility=self.goal)
+        self.cells: dict[tuple[str, str], Cell] = {}
+        self.shortfalls: dict[tuple[str, str], str] = {}
+        if settings.require:
+            train = self.first.context.train(0)
+            stated = {walk: attempt(walk.settings[0].guarantee, train, walk.model) for walk in self.walks}
+            self.walks = [
+                w for w, said in stated.items() if not said.ok or said.value.kind == settings.require
+            ] or self.walks
+
+    def preview(self) -> Preview:
+        found = previewed(self.session, self.first)
+        return replace(found, forecast=replace(found.forecast, seconds=found.forecast.seconds * _PROBES))
+
+    def run(self) -> Results:
+        if self.progress and (expected := self.preview().forecast).seconds > 60:
+            print(f"pettk: {expected.words}", file=sys.stderr)
+        session, deadline = self.session, self.session.deadline
+        # A third of any time limit is kept for the confirmation, without which nothing can be recommended.
+        session.deadline -= (self.settings.time_limit or 0) / 3
+        self._walk()
+        stopped, unfinished = session.stopped, [walk for walk in self.walks if walk.next is not None]
+        session.deadline, session.stopped = deadline, stopped if stopped == "interrupted" else None
+        confirmed = self._confirm()
+        keys = sorted(self.cells, key=self._place)
+        barred = {
+            index: self.shortfalls.get(key, "it was not confirmed on fresh splits")
+            for index, key in enumerate(keys)
+            if key != confirmed
+        }
+        names = (f"the search of {walk.settings[0].name}" for walk in unfinished)
+        run = replace(self.run_summary, stopped=session.stopped or stopped, unfinished=tuple(dict.fromkeys(names)))
+        return concluded(session, run, [self.cells[key] for key in keys], barred)
+
+    def _walk(self) -> None:
+        """All PETs step together, so that the workers stay busy and each has an answer early."""
+        while (walks := [walk for walk in self.walks if walk.next is not None]) and not self.session.stopped:
+            few = self.settings.repeats > _FEW_ROUNDS and any(walk.hasty for walk in walks)
+            probes = {walk: walk.next or 0 for walk in walks if walk.hasty or not few}
+            pairs = [(walk.settings[index], walk.model) for walk, index in probes.items()]
+            measured = self._measure(pairs, "glanced" if few else "tried", attack=not self.goal)
+            for (walk, index), pair in zip(probes.items(), pairs, strict=True):
+                if found := measured.get(_key(pair)):
+                    walk.tell(index, self._glance(*found) if few else self._passes(pair, *found))
+
+    def _glance(self, cell: Cell, baseline: Cell | None) -> bool | None:
+        """What two rounds show, if they show it clearly. They have no references, so they understate a risk."""
+        if cell.status != "ok":
+            # Most often a setting too strict for the table, such as a k above its rows.
+            return not self.goal
+        if not self.goal:
+            return False if cell.risk and cell.risk.value > self._limits.max_risk else None
+        kept = self._kept(cell, baseline, "value")
+        return False if kept < self.goal - _CLEARLY else True if kept > max(self.goal + 2 * _CLEARLY, 0.997) else None
+
+    def _passes(self, pair: Pair, cell: Cell, baseline: Cell | None) -> bool:
+        if cell.status != "ok":
+            return not self.goal
+        if not self.goal:
+            return not any(unsafe(cell, self.run_summary, self._limits))
+        self.shortfalls.pop(_key(pair), None)
+        if (kept := self._kept(cell, baseline, "low")) < self.goal:
+            self.shortfalls[_key(pair)] = (
+                f"it may keep only {math.floor(max(kept, 0) * 1000) / 10:g}% of the {self.run_summary.headline} "
+                f"(goal {self.goal * 100:g}%)"
+            )
+        return kept >= self.goal
+
+    def _kept(self, cell: Cell, baseline: Cell | None, end: str) -> float:
+        """The share of the baseline's figure that the cell keeps. Where lower is better, the inverse ratio."""
+        run = self.run_summary
+        own, plain = cell.figure(run.headline), baseline and baseline.figure(run.headline)
+        if not own or not plain or plain.value <= 0:
+            return 0.0
+        figure = getattr(run.oriented(run.headline, own), end)
+        return (
+            figure / plain.value if run.better.get(run.headline or "") != "lower" else plain.value / max(-figure, 1e-12)
+        )
+
+    def _confirm(self) -> tuple[str, str] | None:
+        """The winner of a search is partly lucky, so it must pass again on splits that had no part in choosing it."""
+        places = {walk: walk.found for walk in self.walks if walk.found is not None}
+        if self.goal:
+            self._measure([(walk.settings[index], walk.model) for walk, index in places.items()], "tried", attack=True)
+        merit = {walk: self._merit((walk.settings[index], walk.model)) for walk, index in places.items()}
+        places = {walk: index for walk, index in places.items() if merit[walk] < math.inf}
+        for turn in range(_MOST_CONFIRMATIONS):
+            if not places or self.session.stopped:
+                break
+            walk = min(places, key=merit.__getitem__)
+            pair = walk.settings[places[walk]], walk.model
+            fresh = int(generator(self.settings.seed, "confirm", turn).integers(2**31))
+            found = self._measure([pair], "confirmed", attack=True, seed=fresh).get(_key(pair))
+            if found and self._passes(pair, *found) and self._merit(pair) < math.inf:
+                return _key(pair)
+            # The next setting of this PET is about as good. One that failed for another reason gives up its place.
+            places[walk] += 1
+            if places[walk] == len(walk.settings) or (found and self._passes(pair, *found)):
+                del places[walk]
+            elif found:
+                merit[walk] = max(merit[walk], self._standing(found[0]))
+        return None
+
+    def _merit(self, pair: Pair) -> float:
+        """Lower is better; infinite for a cell that cannot be recommended."""
+        cell = self.cells.get(_key(pair))
+        fit = cell and not objections(cell, self.session.data, self.run_summary, self._limits)
+        return self._standing(cell) if cell and fit else math.inf
+
+    def _standing(self, cell: Cell) -> float:
+        run, figure = self.run_summary, cell.figure(self.run_summary.headline)
+        if self.goal:
+            return cell.risk.high if cell.risk else 1.0
+        return -run.oriented(run.headline, figure).value if figure else 1e300
+
+    def _measure(
+        self, pairs: Sequence[Pair], stage: Any, *, attack: bool, seed: int | None = None
+    ) -> dict[tuple[str, str], tuple[Cell, Cell | None]]:
+        """Each finished pair's cell beside its baseline's. A later measurement of a setting replaces an earlier one."""
+        if not pairs or self.session.stopped:
+            return {}
+        choices = self._choices(pairs, attack=attack)
+        batch = self.session.plan(choices, repeats=_FEW_ROUNDS if stage == "glanced" else None, seed=seed)
+        with Waiting(f"searching; {len(self.cells)} settings tried", shown=self.progress):
+            cells = self.session.measure(batch, progress=False)
+        found = {
+            _key(pair): replace(cell, stage=stage) for pair, cell in zip(choices.pairs, cells, strict=True) if cell
+        }
+        baselines = {model: cell for (_, model), cell in found.items() if cell.baseline}
+        self.cells |= {key: cell for key, cell in found.items() if stage != "glanced" or key not in self.cells}
+        return {
+            key: (cell, baselines.get(key[1]))
+            for key, cell in found.items()
+            if key[1] in baselines or not self.session.stopped
+        }
+
+    def _choices(self, pairs: Sequence[Pair], *, attack: bool) -> Choices:
+        whole = self.session.choices
+        models = {model.spec for _, model in pairs}
+        baselines = [pair for pair in whole.pairs if pair[0].baseline and pair[1].spec in models]
+        whole = replace(whole, pairs=(*baselines, *pairs), panel=True)
+        if attack or not isinstance(whole.headline, UtilityMetric | RecipientMetric):
+            return whole
+        return replace(whole, attacks=(), metrics=(whole.headline,))
+
+    def _place(self, key: tuple[str, str]) -> tuple[int, int]:
+        """Baselines first, then each PET's settings in the order of its walk."""
+        for number, walk in enumerate(self.walks):
+            specs = [(pet.spec, walk.model.spec) for pet in walk.settings]
+            if key in specs:
+                return number, specs.index(key)
+        return -1, 0
+
+    @property
+    def _limits(self) -> Limits:
+        return limits_for(self.settings.max_risk, self.settings.require)
+
+
+def _key(pair: Pair) -> tuple[str, str]:
+    return pair[0].spec, pair[1].spec
