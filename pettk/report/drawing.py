@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.style
@@ -13,10 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
 from pettk.base import Estimate
+from pettk.report.verdicts import headline
 from pettk.results.records import Record
 
-INK, MUTED, FAINT = "#1b2430", "#5b6573", "#dde1e7"
-WIDTH = 9.0
+INK, MUTED, FAINT, BAND, PAPER = "#1b2430", "#5b6573", "#dde1e7", "#eef3f1", "#ffffff"
+WIDTH = 4.4
+"""In inches. A chart this narrow can be read on a phone, and grows on a wider page."""
 
 _COLOURS = ("#0072b2", "#d55e00", "#00875f", "#a0488c", "#a87400", "#3a3f9e", "#6b4c35", "#2b8fa3")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h")
@@ -24,7 +26,9 @@ _DASHES = ("-", "--", "-.", ":", (0, (6, 2, 1, 2, 1, 2)))
 _STYLE = {
     # Text stays text, so the browser draws every script with its own fonts, and it can be searched.
     "svg.fonttype": "none",
-    "font.size": 9,
+    "font.size": 9.5,
+    "xtick.color": INK,
+    "ytick.color": INK,
     "text.parse_math": False,
     "text.color": INK,
     "axes.labelcolor": INK,
@@ -41,14 +45,9 @@ def look(number: int) -> dict[str, Any]:
     }
 
 
-def headline(results: Record) -> str:
-    """The utility metric to show: the one that ranked the cells, or else the first that was measured."""
-    return results.run.headline or next((name for cell in results.cells for name in cell.utility), "utility")
-
-
 def utility_title(results: Record) -> str:
-    tested = " (on released data)" if results.run.test_on == "released" else ""
-    return headline(results).replace("-", " ").capitalize() + tested
+    metric = headline(results)
+    return f"{metric} ({results.run.better.get(metric, 'higher')} is better)"
 
 
 def reach(estimates: Sequence[Estimate]) -> list[list[float]]:
@@ -74,8 +73,8 @@ def as_written(legend: Legend) -> None:
         text.set_parse_math(False)
 
 
-def svg(draw: Callable[[Figure], None], *, height: float, title: str) -> Markup:
-    """A figure as an inline element. Matplotlib escapes the text in it."""
+def svg(draw: Callable[[Figure], None], *, height: float, title: str, links: Mapping[str, str] | None = None) -> Markup:
+    """A figure as an inline element. Matplotlib escapes the text in it. `links` has a title for each link."""
     stream = io.StringIO()
     # The salt keeps identifiers apart between figures, and the same from run to run.
     with matplotlib.style.context(["default", {**_STYLE, "svg.hashsalt": title}]), warnings.catch_warnings():
@@ -86,4 +85,21 @@ def svg(draw: Callable[[Figure], None], *, height: float, title: str) -> Markup:
     drawn = stream.getvalue()
     body = drawn[drawn.index(">", drawn.index("<svg")) + 1 :]
     body = re.sub(r'<g id="[\w.]+_\d+"', "<g", body)
-    return Markup(f'<svg viewBox="0 0 {WIDTH * 72:g} {height * 72:g}" role="img" aria-label="{escape(title)}">{body}')
+    body = re.sub(r"<defs>\s*<style.*?</style>\s*</defs>", "", body, flags=re.DOTALL)
+    # The page's style sheet then sets the colours, for a light or a dark screen.
+    named = {"ink": INK, "muted": MUTED, "line": FAINT, "tint": BAND, "paper": PAPER}
+    for name, colour in (named | {f"series{n}": one for n, one in enumerate(_COLOURS)}).items():
+        body = re.sub(rf'((?:"|; )(?:fill|stroke): ){colour}', rf"\1var(--{name})", body)
+    body = re.sub(
+        r'<a xlink:href="([^"]*)"[^>]*>',
+        lambda link: f'<a href="{link[1]}" tabindex="-1"><title>{escape((links or {}).get(link[1], ""))}</title>',
+        body,
+    )
+    box = f"0 0 {WIDTH * 72:g} {height * 72:g}"
+    return Markup(f'<svg viewBox="{box}" role="img" aria-label="{escape(title)}">{body}')
+
+
+def legend_below(figure: Figure, keys: Sequence[Any], columns: int) -> None:
+    labels = [str(key.get_label()) for key in keys]
+    layout: dict[str, Any] = {"ncols": columns, "frameon": False, "columnspacing": 1, "handletextpad": 0.5}
+    as_written(figure.legend(keys, labels, loc="outside lower center", **layout))

@@ -99,4 +99,5 @@ def _verdict(results: Record, index: int) -> dict[str, Any]:
         "tie": index in advice.ties,
         "frontier": index in advice.frontier,
         "ruled_out": "; ".join(advice.objections(index)),
+        "warnings": " ".join(results.cells[index].warnings),
     }

@@ -1,32 +1,58 @@
 """The chart of utility against risk."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pettk.base import Estimate
-from pettk.report.drawing import INK, MUTED, WIDTH, as_written, headline, look, reach, shortened, tidy, utility_title
+from pettk.report.drawing import (
+    BAND,
+    INK,
+    MUTED,
+    PAPER,
+    as_written,
+    legend_below,
+    look,
+    reach,
+    shortened,
+    tidy,
+    utility_title,
+)
+from pettk.report.verdicts import headline
+from pettk.results.recommendation import frontier_of
 from pettk.results.records import Cell, Record
 
-SIZE = (WIDTH, 4.6)
+SIZE = (9.0, 4.6)
 MOST_NUMBERED = 40
 
-_TICKS = (0, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1)
-_OFFSETS = [(x * far, y * far) for far in (1, 2) for x, y in ((9, 7), (-9, 7), (9, -8), (-9, -8), (0, 10), (0, -11))]
+_TICKS = (0, 0.02, 0.1, 0.2, 0.4, 0.6, 1)
+_OFFSETS = np.array(
+    [
+        (far * 1.2 * np.cos(turn), far * np.sin(turn))
+        for far in (10, 15, 21, 28, 36, 46)
+        for turn in np.arange(16) * np.pi / 8
+    ]
+)
+_LABEL = np.array([13.5, 12.5])
+"""The room that a number of two digits takes, in points."""
+
+_WHAT = {"model": "the model", "table": "the table", None: "all that is handed over"}
 
 Points = dict[int, tuple[Estimate, Estimate]]
 
 
 def points(results: Record) -> Points:
-    """Risk and utility, for each cell that has both."""
+    """The risk of what would be handed over, and the utility, for each cell that has both."""
     metric = headline(results)
-    return {i: (c.risk, c.utility[metric]) for i, c in enumerate(results.cells) if c.risk and metric in c.utility}
+    found = ((cell.risk_of(results.run.share), cell.figure(metric)) for cell in results.cells)
+    return {index: (risk, utility) for index, (risk, utility) in enumerate(found) if risk and utility}
 
 
-def draw_frontier(results: Record, ax: Axes) -> None:
+def draw_frontier(results: Record, ax: Axes, *, narrow: bool = False) -> None:
     """Where no cell has a known risk, utility alone is drawn, and the axis says so."""
     tidy(ax)
     found = points(results)
@@ -35,7 +61,7 @@ def draw_frontier(results: Record, ax: Axes) -> None:
         return
     advice = results.recommendation
     keys = _draw_cells(results, found, ax)
-    edge = [found[i] for i in advice.frontier if i in found]
+    edge = [found[i] for i in frontier_of(results.cells, results.run, headline(results))]
     risks, utilities = [risk.value for risk, _ in edge], [utility.value for _, utility in edge]
     keys += ax.step(risks, utilities, where="post", color=INK, linewidth=1, zorder=2, label="frontier")
     keys += _draw_majority(results, ax.axhline)
@@ -43,8 +69,8 @@ def draw_frontier(results: Record, ax: Axes) -> None:
     if advice.limits:
         limit = advice.limits.max_risk
         widest = max(widest, limit)
-        ax.axvspan(0, limit, color="#eef3f1", zorder=0, linewidth=0)
-        keys.append(ax.axvline(limit, color=INK, linestyle="--", linewidth=1, label=f"risk limit, {limit:g}"))
+        ax.axvspan(0, limit, color=BAND, zorder=0, linewidth=0)
+        keys.append(ax.axvline(limit, color=INK, linestyle="--", linewidth=1, label="risk limit"))
     if advice.cell in found:
         x, y = (estimate.value for estimate in found[advice.cell])
         ring: dict[str, Any] = {"marker": "o", "markersize": 16, "fillstyle": "none", "markeredgewidth": 1.6}
@@ -53,17 +79,20 @@ def draw_frontier(results: Record, ax: Axes) -> None:
     ax.set_xscale("function", functions=(lambda x: np.sign(x) * np.sqrt(np.abs(x)), lambda x: x * np.abs(x)))
     ax.set_xticks(_TICKS, [f"{tick:g}" for tick in _TICKS])
     ax.set_xlim(-0.0005 * max(widest, 0.05), min(max(widest * 1.1, 0.05), 1.04))
-    ax.set_xlabel("Risk: membership advantage (lower is safer; square-root scale)")
-    ax.set_ylabel(f"{utility_title(results)} (higher is better)", parse_math=False)
+    ax.set_xlabel(f"Risk of {_WHAT[results.run.share]} (lower is safer)")
+    ax.set_ylabel(utility_title(results), parse_math=False)
     labels = [str(key.get_label()) for key in keys]
-    as_written(ax.legend(keys, labels, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, labelspacing=0.9))
+    if narrow:
+        legend_below(cast(Figure, ax.figure), keys, 3)
+    else:
+        as_written(ax.legend(keys, labels, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, labelspacing=0.9))
     first = [i for i in (advice.cell, advice.closest, *advice.frontier) if i in found]
     numbered = dict.fromkeys([*first, *(found if len(found) <= MOST_NUMBERED else ())])
     _number(ax, found, [i for i in numbered if i is not None][:MOST_NUMBERED], advice.cell)
 
 
 def _family(cell: Cell) -> str:
-    return "no PET" if cell.baseline else shortened(cell.pet.partition(":")[0], 24)
+    return "no PET" if cell.baseline else shortened(cell.pet.partition(":")[0], 12)
 
 
 def _draw_cells(results: Record, found: Points, ax: Axes) -> list[Line2D]:
@@ -79,44 +108,51 @@ def _draw_cells(results: Record, found: Points, ax: Axes) -> list[Line2D]:
         x, y = np.array([risk.value for risk in risks]), np.array([utility.value for utility in utilities])
         bars: dict[str, Any] = {"ecolor": style["color"], "elinewidth": 0.8, "alpha": 0.15 if crowded else 0.45}
         ax.errorbar(x, y, xerr=reach(risks), yerr=reach(utilities), fmt="none", zorder=1, **bars)
-        out = np.array([bool(results.recommendation.objections(i)) for i in members])
-        ax.plot(x[out], y[out], markerfacecolor="white", markeredgewidth=1.2, zorder=3, **style)
-        keys += ax.plot(x[~out], y[~out], zorder=4, label=family, **style)
-    keys.append(Line2D([], [], marker="o", linestyle="", color=MUTED, fillstyle="none", label="hollow: ruled out"))
+        for index, point in zip(members, zip(x, y, strict=True), strict=True):
+            face = PAPER if results.recommendation.objections(index) else style["color"]
+            ax.plot(*point, markerfacecolor=face, markeredgewidth=1.2, zorder=4, url=f"#cell-{index}", **style)
+        keys.append(Line2D([], [], label=family, **style))
+    keys.append(Line2D([], [], marker="o", linestyle="", color=MUTED, fillstyle="none", label="ruled out"))
     return keys
 
 
 def _draw_majority(results: Record, line: Any) -> list[Line2D]:
     majority = results.run.majority.get(headline(results))
-    return [] if majority is None else [line(majority, color=MUTED, linestyle=":", label="majority class")]
+    return [] if majority is None else [line(majority, color=MUTED, linestyle=":", label="a guess")]
 
 
 def _number(ax: Axes, found: Points, indexes: Sequence[int], recommended: int | None) -> None:
-    """Each cell's number, on the side of its marker where there is most room."""
+    """Each cell's number at the nearest free place, with a line to its marker. One that finds no place is left out."""
     ax.autoscale_view()
     assert ax.figure
     figure = ax.figure.figure
     figure.draw_without_rendering()
     in_points = 72 / figure.dpi
     places = {i: ax.transData.transform((x.value, y.value)) * in_points for i, (x, y) in found.items()}
-    taken = list(places.values())
-    left = ax.bbox.x0 * in_points + 6
+    markers, labels = np.array(list(places.values())), np.empty((0, 2))
+    low, high = ax.bbox.p0 * in_points + _LABEL / 2, ax.bbox.p1 * in_points - _LABEL / 4
     for index in indexes:
-        offsets = np.array(_OFFSETS) * (1.5 if index == recommended else 1)
-        spots = places[index] + offsets
-        room = np.linalg.norm((spots[:, None] - np.array(taken)) / (1.2, 1), axis=2).min(axis=1)
-        best = int(np.where(spots[:, 0] < left, 0, np.minimum(room, 9)).argmax())
-        taken.append(spots[best])
+        spots = places[index] + _OFFSETS
+        free = ((spots > low) & (spots < high)).all(axis=1)
+        free &= (np.abs(spots[:, None] - markers) > _LABEL / 2 + 3).any(axis=2).all(axis=1)
+        free &= (np.abs(spots[:, None] - labels) > _LABEL).any(axis=2).all(axis=1)
+        if recommended is not None and recommended in places:
+            free &= np.linalg.norm(spots - places[recommended], axis=1) > 15
+        if not free.any():
+            continue
+        best = int(free.argmax())
+        labels = np.vstack([labels, spots[best]])
         ax.annotate(
             str(index),
             (found[index][0].value, found[index][1].value),
-            tuple(offsets[best]),
+            tuple(_OFFSETS[best]),
             textcoords="offset points",
             ha="center",
             va="center",
-            fontsize=8,
+            fontsize=9,
+            url=f"#cell-{index}",
             fontweight="bold" if index == recommended else "normal",
-            arrowprops={"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0} if best >= len(offsets) // 2 else None,
+            arrowprops={"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "color": MUTED},
             zorder=6,
         )
 
@@ -124,14 +160,14 @@ def _number(ax: Axes, found: Points, indexes: Sequence[int], recommended: int | 
 def _draw_utility(results: Record, ax: Axes) -> None:
     metric = headline(results)
     measured = [(i, cell) for i, cell in enumerate(results.cells) if metric in cell.utility]
-    shown = sorted(measured, key=lambda pair: pair[1].utility[metric].value)[-25:]
+    shown = sorted(measured, key=lambda pair: pair[1].utility[metric].value)[-20:]
     utilities = [cell.utility[metric] for _, cell in shown]
     if shown:
         values = [utility.value for utility in utilities]
         ax.errorbar(values, range(len(shown)), xerr=reach(utilities), fmt="o", color=INK, markersize=4, elinewidth=1)
-    ax.set_yticks(range(len(shown)), [shortened(f"{i}: {cell.label}", 60) for i, cell in shown], parse_math=False)
+    ax.set_yticks(range(len(shown)), [shortened(f"{i}: {cell.label}", 24) for i, cell in shown], parse_math=False)
     ax.set_ylim(-0.7, max(len(shown), 1) - 0.3)
     if keys := _draw_majority(results, ax.axvline):
         ax.legend(handles=keys, loc="lower right")
     some = f"; the best {len(shown)} of {len(measured)} cells" if len(shown) < len(measured) else ""
-    ax.set_xlabel(f"{utility_title(results)}{some}. Risk is unknown.", parse_math=False)
+    ax.set_xlabel(f"{metric}{some}.\nRisk is unknown.", parse_math=False)

@@ -2,53 +2,71 @@
 
 import base64
 import hashlib
-import inspect
+import re
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from pettk.base import CAVEATS, PettkError
+from pettk.base import CAVEATS, AttackMetric
 from pettk.base.parameters import format_value
-from pettk.components.registry import registry
-from pettk.report import frontier
-from pettk.report.drawing import headline, svg, utility_title
-from pettk.report.roc import Curves
+from pettk.components.specs import flagged
+from pettk.report import frontier, roc
+from pettk.report.answer import Answer, odds
+from pettk.report.drawing import svg
+from pettk.report.likeness import column_bars, pair_bars
+from pettk.report.remarks import MATCHES_EXPECTED
 from pettk.report.sweeps import sweeps
-from pettk.results.records import Cell, Record
-from pettk.risk.records import Risk
+from pettk.report.terms import TERMS, meaning
+from pettk.report.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
+from pettk.results.records import Record
 
 _MOST_SWEEPS = 6
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff"
+_RUN = re.compile(rf"[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}\d _-]*[{_RIGHT_TO_LEFT}])?")
+_STEERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def render(results: Record) -> str:
     """The whole report. It refers to no other file and no address."""
-    cells = results.cells
-    script = _asset("sort.js")
-    plotted = frontier.points(results)
-    swept, curves = list(sweeps(results)), Curves.of(results)
+    cells, answer = results.cells, Answer(results)
+    script, swept = _asset("sort.js"), list(sweeps(results))
     caveats = dict.fromkeys(caveat for cell in cells if cell.status == "ok" for caveat in cell.guarantee.caveats)
-    attacks = dict.fromkeys(name for cell in cells for name in cell.attacks)
+    # Where a model is recommended, the pictures are of the best table.
+    pictured = (
+        next((cells[i] for i in ranked(results) if cells[i].pooled), None) if results.run.share != "model" else None
+    )
+    real, released = results.data.pooled, pictured and pictured.pooled
     return _template("report.html").render(
         _context(results),
         style=_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        plotted=plotted,
-        all_numbered=len(plotted) <= frontier.MOST_NUMBERED,
-        frontier_chart=_frontier_chart(results) if any(cell.utility for cell in cells) else None,
+        plotted=frontier.points(results),
+        frontier_chart=_frontier_chart(results)
+        if any(cell.utility for cell in cells) and results.run.kind != "audit"
+        else None,
         sweep_charts=[
             svg(sweep.draw, height=sweep.height, title=f"Utility and risk against {sweep.symbol}, chart {number}")
             for number, sweep in enumerate(swept[:_MOST_SWEEPS], 1)
         ],
         series_left_out=sum(len(sweep.series) for sweep in swept[_MOST_SWEEPS:]),
-        roc_chart=svg(curves.draw, height=curves.height, title="ROC curves of the attacks") if curves.shown else None,
-        roc_shown=len(curves.shown),
+        roc_charts={
+            index: svg(partial(roc.draw_curves, cells[index]), height=roc.HEIGHT, title=f"Attacks on choice {index}")
+            for index in roc.worth_drawing(results)
+        },
+        pictured=pictured,
+        column_bars=column_bars(real, released) if real and released else {},
+        pair_bars=pair_bars(real, released) if real and released else {},
+        exposures=answer.cell.exposures(results.run.share) if answer.cell else {},
         caveats={caveat: CAVEATS[caveat] for caveat in caveats if caveat in CAVEATS},
-        attacks={name: _about(name) for name in attacks},
+        attacks={name: meaning("attacks", name) for cell in cells for name in cell.attacks},
+        metrics={name: meaning("metrics", name) for cell in cells for name in cell.utility},
+        shown_metric=next((one.name for one in flagged("metrics", "headline") if isinstance(one, AttackMetric)), ""),
+        terms=TERMS,
     )
 
 
@@ -58,45 +76,41 @@ def render_summary(results: Record) -> str:
 
 
 def _context(results: Record) -> dict[str, Any]:
-    cells = results.cells
     return {
         "data": results.data,
         "run": results.run,
-        "cells": cells,
+        "cells": results.cells,
         "advice": results.recommendation,
+        "answer": Answer(results),
+        "order": ranked(results),
         "metric": headline(results),
-        "utility_title": utility_title(results),
-        "violated": [i for i, cell in enumerate(cells) if cell.dp_check and cell.dp_check.violated],
-        "broken": [i for i, cell in enumerate(cells) if cell.status == "failed" or cell.errors],
-        "released": results.run.test_on == "released" or any(cell.tested_on == "released" for cell in cells),
-        "worst_tpr": partial(_worst_tpr, results),
+        "verdict": partial(verdict, results),
+        "risks": partial(risks, results),
+        "baseline_of": partial(baseline_of, results),
+        "group_metrics": partial(group_metrics, results),
+        "odds": odds,
+        "matches_expected": MATCHES_EXPECTED,
     }
-
-
-def _worst_tpr(results: Record, cell: Cell) -> Risk | None:
-    found = [exposure.tpr_at_1pct_fpr for exposure in cell.exposures(results.run.share).values() if exposure]
-    return max(filter(None, found), key=lambda risk: risk.high, default=None)
 
 
 def _frontier_chart(results: Record) -> Markup:
     def draw(figure: Figure) -> None:
-        frontier.draw_frontier(results, figure.add_subplot())
+        frontier.draw_frontier(results, figure.add_subplot(), narrow=True)
 
-    return svg(draw, height=frontier.SIZE[1], title="Utility against risk for each cell")
-
-
-def _about(attack: str) -> str:
-    """The first line of the attack's help, if its plugin is installed where the report is built."""
-    try:
-        component = registry().find("attacks", attack.partition(" ")[0]).component
-    except PettkError:
-        return ""
-    return (inspect.getdoc(component) or "").partition("\n")[0]
+    links = {f"#cell-{index}": f"{index}: {cell.label}" for index, cell in enumerate(results.cells)}
+    return svg(draw, height=4.8, title="Utility against risk for each choice", links=links)
 
 
 def _figure(value: float) -> str:
     """Three decimals for a share; a count needs fewer. Never "-0.000"."""
     return f"{value:,.1f}".removesuffix(".0") if abs(value) >= 20 else f"{value:z.3f}"
+
+
+def _isolated(value: Any) -> Any:
+    """Text in which a right-to-left name cannot reorder the words round it."""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return Markup(_RUN.sub(r"<bdi>\g<0></bdi>", str(escape(_STEERING.sub("", value)))))
 
 
 def _asset(name: str) -> Markup:
@@ -111,6 +125,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=_isolated,
     )
     environment.filters |= {"figure": _figure, "setting": format_value, "thousands": "{:,}".format}
     return environment

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from pettk.base import CAVEATS
 from pettk.results.records import Cell
 
+MATCHES_EXPECTED = (
+    "So few different rows are possible that matches with real rows are expected; the risk covers what they give away."
+)
+
 
 def caveats(cell: Cell) -> Iterator[str]:
     for caveat in cell.guarantee.caveats:
         yield f"{caveat}: {CAVEATS[caveat]}" if caveat in CAVEATS else caveat
     if cell.guarantee.neighbours == "add-remove":
-        yield "ε is for one row added or removed; for one row replaced it is twice that."
+        yield f"ε is for one {cell.guarantee.unit} added or removed; for one replaced it is twice that."
     if cell.guarantee.note:
         yield cell.guarantee.note
 
@@ -24,6 +28,10 @@ def notes(cell: Cell) -> Iterator[str]:
             reasons.setdefault(reason, []).append(name)
     for reason, names in reasons.items():
         yield f"No figure for {', '.join(names)}: {reason}"
+    if cell.table_exposure and cell.table_exposure.matches_expected and not cell.table_exposure.copies_rows:
+        yield MATCHES_EXPECTED
+    yield from (trait.words for trait in cell.exposed)
+    yield from cell.warnings
     if cell.details:
         yield ", ".join(f"{name} {value:.3g}" for name, value in cell.details.items())
     for side, exposure in cell.exposures(None).items():

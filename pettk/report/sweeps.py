@@ -1,7 +1,7 @@
 """The charts of utility and risk against a PET's dial."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,10 +10,12 @@ from matplotlib.ticker import FormatStrFormatter, NullLocator
 
 from pettk.base import Dial
 from pettk.base.dial import implied_dial
-from pettk.report.drawing import INK, MUTED, headline, look, reach, shortened, tidy, utility_title
+from pettk.components.estimator import NO_MODEL
+from pettk.report.drawing import INK, MUTED, legend_below, look, reach, shortened, tidy
+from pettk.report.verdicts import headline
 from pettk.results.records import Cell, Record
 
-_MOST_SERIES = 8
+_MOST_SERIES = 4
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,22 @@ class Sweep:
 
     @property
     def height(self) -> float:
-        return 3.0 + 0.2 * ((len(self.series) + 4) // 2)
+        return 4.2 + 0.2 * (len(self.series) + 3)
 
     def draw(self, figure: Figure) -> None:
         metric = headline(self.results)
-        utility, risk = figure.subplots(1, 2, sharex=True)
+        utility, risk = figure.subplots(2, 1, sharex=True)
         utility.set_xscale("log")
         keys = []
         for number, (label, cells) in enumerate(self.series.items()):
             style = {**look(number), "markersize": 4.5, "linewidth": 1.2}
-            keys.append(Line2D([], [], label=shortened(label, 62), **style))
+            keys.append(Line2D([], [], label=shortened(label, 44), **style))
             # Set a little apart, so that intervals at one setting do not hide each other.
             shift = self._spread() ** (0.008 * (number - (len(self.series) - 1) / 2))
-            for ax, figures in ((utility, [c.utility.get(metric) for c in cells]), (risk, [c.risk for c in cells])):
+            for ax, figures in (
+                (utility, [c.figure(metric) for c in cells]),
+                (risk, [c.risk_of(self.results.run.share) for c in cells]),
+            ):
                 known = [
                     (c.pet_params[self.dial.parameter] * shift, f) for c, f in zip(cells, figures, strict=True) if f
                 ]
@@ -53,28 +58,34 @@ class Sweep:
         baselines = [c for c in self.results.cells if c.baseline and c.model_label in models and metric in c.utility]
         if baselines:
             best = max(baselines, key=lambda cell: cell.utility[metric].value)
-            label = shortened(f"no PET, {best.model_label or best.model}", 62)
+            label = shortened(f"no PET, {best.model_label or best.model}".removesuffix(f", {NO_MODEL}"), 44)
             keys.append(utility.axhline(best.utility[metric].value, color=MUTED, linewidth=1.5, label=label))
         if (majority := self.results.run.majority.get(metric)) is not None:
-            keys.append(utility.axhline(majority, color=MUTED, linestyle=":", label="majority class"))
+            keys.append(utility.axhline(majority, color=MUTED, linestyle=":", label="a guess"))
         if not risk.has_data():
             risk.text(0.5, 0.5, "Risk is unknown", transform=risk.transAxes, ha="center")
             risk.set_yticks([])
         elif limits := self.results.recommendation.limits:
             keys.append(risk.axhline(limits.max_risk, color=INK, linestyle="--", linewidth=1, label="risk limit"))
         risk.set_ylim(bottom=-0.02 * risk.get_ylim()[1])
-        for ax, title in ((utility, utility_title(self.results)), (risk, "Risk")):
+        for ax, title in ((utility, metric), (risk, "Risk")):
             tidy(ax)
-            ax.set(xlabel=f"{self.symbol} ({self.dial.safer} is more private)", ylabel=title)
-            settings = self._settings()
-            ax.set_xticks(settings[:: (len(settings) + 6) // 7])
+            ax.set(xlabel=f"{self.symbol} ({self.dial.safer} is more private)" * (ax is risk), ylabel=title)
+            ax.set_xticks(self._ticks())
             ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
             ax.xaxis.set_minor_locator(NullLocator())
-        labels = [str(key.get_label()) for key in keys]
-        figure.legend(keys, labels, loc="outside lower center", ncols=2, frameon=False, handlelength=3.5)
+        legend_below(figure, keys, 1)
 
     def _settings(self) -> list[float]:
         return sorted({cell.pet_params[self.dial.parameter] for cells in self.series.values() for cell in cells})
+
+    def _ticks(self) -> list[float]:
+        """Settings that are far enough apart for their labels."""
+        ticks: list[float] = []
+        for setting in self._settings():
+            if not ticks or setting / ticks[-1] > self._spread() ** (1 / 7):
+                ticks.append(setting)
+        return ticks
 
     def _spread(self) -> float:
         settings = self._settings()
@@ -90,7 +101,7 @@ def sweeps(results: Record) -> Iterator[Sweep]:
             value = cell.pet_params.get(parameter)
             if cell.status == "ok" and isinstance(value, int | float) and value > 0:
                 words = [word for word in (cell.pet_label or cell.pet).split() if not word.startswith(f"{parameter}=")]
-                series.setdefault(f"{' '.join(words)} with {cell.model_label or cell.model}", []).append(cell)
+                series.setdefault(replace(cell, pet_label=" ".join(words)).label, []).append(cell)
         if len({cell.pet_params[parameter] for cells in series.values() for cell in cells}) < 2:
             continue
         for cells in series.values():

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 from pettk.base import AttackMetric, Estimate
 from pettk.components.specs import flagged
+from pettk.report.audit import Audit
+from pettk.report.remarks import MATCHES_EXPECTED
 from pettk.report.terminal.console import figure_column, plain_console, plain_table
-from pettk.results.audit import Audit
 
 _SHOWN = 40
 
 
 def print_audit(found: Audit) -> None:
     console = plain_console()
+    what = f"{found.rows['release']:,} released rows" if "release" in found.rows else "A model"
     console.print(
-        "{release:,} released rows against {train:,} training and {holdout:,} held-out rows".format(**found.rows),
-        style="bold",
+        "{what} against {train:,} training and {holdout:,} held-out rows".format(what=what, **found.rows), style="bold"
     )
     metrics = [metric for metric in flagged("metrics", "default") if isinstance(metric, AttackMetric)]
     metrics = [metric for metric in metrics if metric.chance is not None]
@@ -54,6 +55,18 @@ def print_audit(found: Audit) -> None:
             console.print(f"Training rows, counted from 0: {_numbers(found.matched_rows)}")
         if exposure.most_exposed:
             console.print(f"Most exposed training rows, counted from 0: {_numbers(exposure.most_exposed)}")
+    if shared := found.shared_combinations:
+        console.print(
+            "Released rows with the quasi-identifiers of exactly one real row: "
+            f"{shared['train']:,} training, {shared['holdout']:,} held-out"
+        )
+    for trait in found.results.cells[-1].exposed:
+        console.print(trait.words)
+    if found.utility:
+        table = plain_table("worth", "", *["the real rows"] * bool(found.real_utility))
+        for name, figure in found.utility.items():
+            table.add_row(name, _figure(figure), *[_figure(found.real_utility.get(name))] * bool(found.real_utility))
+        console.print("", table)
     console.print(
         "\nRisk is the best attack's true- less false-positive rate at telling training rows from held-out ones: "
         "0 is a guess, 1 is certain. Brackets are 95% intervals. A low risk is evidence, not a guarantee.",
@@ -68,6 +81,8 @@ def _copies(found: Audit, significant: bool) -> str:
     matches = f"{count:,} training row{'s' * (count != 1)}, where chance explains {found.matched_by_chance:,.0f}"
     if not found.fair_control:
         return f"The release matches {count:,} of the training rows."
+    if found.exposure and found.exposure.matches_expected and not significant:
+        return f"The release matches {matches}. {MATCHES_EXPECTED}"
     if significant:
         return f"THE RELEASE COPIES ROWS: it matches {matches}."
     if found.copied_rows:

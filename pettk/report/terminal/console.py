@@ -47,13 +47,6 @@ def _number(value: float, places: int) -> str:
     return f"{value:z.{places}f}" if abs(value) < 10 else f"{value:.4g}"
 
 
-def with_interval(estimate: Estimate | None, absent: str) -> Text:
-    if estimate is None:
-        return Text(absent, style="dim")
-    interval = f"{_number(estimate.low, 2)}..{_number(estimate.high, 2)}"
-    return Text.assemble(_number(estimate.value, 3), "\n", (interval, "dim"))
-
-
 def with_margin(figure: Estimate | float | None) -> Text:
     """The margin is the longer side of the interval."""
     if not isinstance(figure, Estimate):

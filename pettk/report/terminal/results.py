@@ -1,11 +1,11 @@
-"""Results for a terminal of 80 columns."""
+"""Every figure of a run, and the plan of one, for a terminal."""
 
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from rich.console import Console
 from rich.table import Column, Table
-from rich.text import Text
 
 from pettk.base import AttackMetric, Estimate
 from pettk.components.registry import registry
@@ -19,15 +19,16 @@ from pettk.report.terminal.console import (
     plain_console,
     plain_table,
     say,
-    with_interval,
     with_margin,
 )
+from pettk.report.verdicts import group_metrics, verdict
 from pettk.results.preview import Preview
 from pettk.results.records import Cell, Record, RunSummary
 
 Figures = Mapping[str, Estimate | float | None]
 
 _EXPOSURE = {
+    "risk": "The risk of all that is handed over.",
     "model risk": "The risk through the model alone.",
     "table risk": "The risk through the published table alone.",
     "unique rows": "The risk among the rows that have no duplicate.",
@@ -38,27 +39,31 @@ _EXPOSURE = {
 }
 
 
-def print_results(results: Record) -> None:
-    """The details first, so that the overview and the recommendation are what stays on the screen."""
+def print_details(results: Record) -> None:
+    """All that the short answer leaves out."""
     console = plain_console()
     cells = {number: cell for number, cell in enumerate(results.cells) if cell.status == "ok"}
+    console.print()
     _print_setting(console, results.data, results.run)
     metrics = {kind.name: (kind.__doc__ or "").partition("\n")[0] for kind in registry().components("metrics")}
     _print_figures(console, "Utility", cells, lambda cell: cell.utility, metrics)
     _print_figures(console, "Attacks: membership advantage, where 0 is a guess", cells, _attack_figures, {})
     _print_figures(console, "What an average hides", cells, _exposure_figures, _EXPOSURE)
-    if cells:
-        _print_overview(console, results, cells)
+    for column in dict.fromkeys(column for cell in cells.values() for column in cell.subgroups):
+        _print_figures(console, f"By {column}", cells, partial(_group_figures, results, column), {})
     _print_remarks(console, "Caveats", results.cells, remarks.caveats)
     _print_remarks(console, "Notes", results.cells, remarks.notes)
     _print_remarks(console, "Alarms", results.cells, remarks.alarms, style="bold red")
-    advice = results.recommendation
-    heading(console, "Recommendation" + ("" if advice.cell is None else f": #{advice.cell}"))
-    say(console, advice.reason)
-    for note in advice.notes:
+    heading(console, "Verdicts")
+    for number, cell in enumerate(results.cells):
+        found = verdict(results, number)
+        frontier = " It is on the frontier." * (number in results.recommendation.frontier)
+        stated = f" Guarantee: {cell.guarantee.summary}." * (cell.guarantee.kind != "none")
+        say(console, f"#{number} {cell.label}. {found.word}: {found.why}.{stated}{frontier}", indent="  ")
+    heading(console, "Recommendation")
+    say(console, results.recommendation.reason)
+    for note in results.recommendation.notes:
         say(console, f"- {note}", indent="  ")
-    if advice.command:
-        console.print(f"\n{advice.command}", style="cyan", soft_wrap=True)
 
 
 def print_preview(preview: Preview) -> None:
@@ -73,6 +78,7 @@ def print_preview(preview: Preview) -> None:
     say(console, "Metrics: " + ", ".join(preview.metrics))
     cached = sum(cell.status == "cached" for cell in preview.cells)
     say(console, f"{len(preview.cells)} cells, {cached} of them cached; {preview.tasks} tasks to run.")
+    say(console, preview.forecast.words)
 
 
 def _print_setting(console: Console, data: DataSummary, run: RunSummary) -> None:
@@ -92,27 +98,19 @@ def _print_setting(console: Console, data: DataSummary, run: RunSummary) -> None
         say(console, "Set aside: " + ", ".join(f"{name} ({why})" for name, why in data.dropped.items()), indent="  ")
 
 
-def _print_overview(console: Console, results: Record, cells: Mapping[int, Cell]) -> None:
-    headline, advice = results.run.headline or "", results.recommendation
-    table = plain_table("#", "PET and model", figure_column(headline), figure_column("risk"), "attack", "guarantee")
-    for number, cell in cells.items():
-        table.add_row(
-            f"{number}{'f' * (number in advice.frontier)}",
-            Text.assemble(_pet(cell), "\n", (cell.model_label, "dim")),
-            with_interval(cell.utility.get(headline), "-"),
-            with_interval(cell.risk, "unknown"),
-            cell.risk.attack.replace("-", "-\n", 1) if cell.risk else "",
-            "\n".join(cell.guarantee.summary.split(" δ")).replace("\n=", "\nδ=") + " †" * bool(cell.guarantee.caveats),
-            style="bold green" if number == advice.cell else None,
-        )
-    console.print("", table)
-    legend = "risk: The best attack's true- less false-positive rate at telling who was in the training rows; 0 is a "
-    legend += "guess, 1 is certain. f: On the frontier; no cell is both more useful and less risky."
-    say(console, legend + " †: With the caveats below." * any(c.guarantee.caveats for c in cells.values()), "dim")
-
-
 def _pet(cell: Cell) -> str:
     return cell.pet_label + "*" * (cell.tested_on == "released")
+
+
+def _group_figures(results: Record, column: str, cell: Cell) -> Figures:
+    found: dict[str, Estimate | None] = {}
+    for name, group in cell.subgroups.get(column, {}).items():
+        found |= {f"{name}: {metric}": group.utility[metric] for metric in group_metrics(results, group)}
+        found |= {
+            f"{name}: risk": group.risk,
+            f"{name}: kept": group.kept if group.kept and group.kept.value < 1 else None,
+        }
+    return found
 
 
 def _attack_figures(cell: Cell) -> Figures:
@@ -133,7 +131,8 @@ def _exposure_figures(cell: Cell) -> Figures:
 
     check, unique = cell.dp_check, worst("unique_rows")
     figures = (
-        cell.model_risk if cell.table_risk else None,
+        cell.risk,
+        cell.model_risk,
         cell.table_risk,
         None if unique in (cell.model_risk, cell.table_risk) else unique,
         worst("tpr_at_1pct_fpr"),
