@@ -17,8 +17,7 @@ from pettk_plugins.synthesis.quotas import assign, ranks
 
 _MOST_ROWS = 10_000
 _FEWEST_OF_A_CLASS = 200
-_SHARPNESS = 1.35
-"""An estimate is flatter than the truth, and evenly spread noise has fewer chance patterns than real labels have."""
+_MOST_SHARPNESS = 1.4
 _SOFTNESS = 0.3
 _RIDGE = 0.02
 """For each row. It keeps the tilt small where a class cannot reach its expected mean."""
@@ -39,7 +38,9 @@ def calibrated_labels(train: Table, made: Table, crowd: Crowd, rng: Generator) -
         return made.labels
     model = LabelModel.fit(features, labels, crowd.take(sample), rng)
     shares = crowd.shares(train.labels, len(train.classes))[classes]
-    real_entropy = _entropy(_SHARPNESS * model.unseen, shares, (shares / np.bincount(labels))[labels])
+    # An estimate from few rows for its features is flatter than the truth. One from enough rows is left as it is.
+    sharpness = np.clip(model.optimism, 1, _MOST_SHARPNESS)
+    real_entropy = _entropy(sharpness * model.unseen, shares, (shares / np.bincount(labels))[labels])
     redrawn = np.empty_like(made.labels)
     for rows in np.array_split(np.arange(len(made)), -(-len(made) // _MOST_ROWS)):
         counts = np.bincount(made.labels[rows], minlength=len(train.classes))[classes]
@@ -80,7 +81,7 @@ def _at_entropy(logits: Floats, shares: Floats, wanted: float) -> Floats:
     weights = np.full(len(logits), 1 / len(logits))
     found = minimize_scalar(
         lambda scale: abs(_entropy(scale * logits, shares, weights) - wanted),
-        bounds=(_SHARPNESS / 2, _SHARPNESS * 3),
+        bounds=(0.5, 3.5),
         options={"xatol": 0.01},
     )
     return found.x * logits

@@ -1,7 +1,7 @@
 """The chain of trees behind `synthetic:cart`.
 
 A column's values are halved again and again into bins. Each halving is a yes-or-no question, which a tree on the
-earlier columns answers with a probability. A tree splits only on evidence that chance does not explain: a chance
+earlier columns answers with a probability. A tree splits only on evidence that chance seldom gives: a chance
 pattern is of no use to the recipient, and is just what tells members from other people.
 """
 
@@ -21,9 +21,7 @@ _NUMBER_HALVINGS = 5
 _CATEGORY_HALVINGS = 10
 _PEOPLE_A_BIN = 12
 _EVIDENCE = 2.0
-"""The likelihood-ratio statistic that a split needs, beyond the price of having picked it from many."""
-_PRICE = 0.7
-"""The share of the full price, twice the logarithm of the number of choices, since the choices overlap."""
+"""The likelihood-ratio statistic that a split needs, beyond a price of twice the logarithm of the choices."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,8 +166,8 @@ class _Trees:
         bins = np.bincount(self._owners, placed)[self._owners]
         gain = _fit(left_yes, left) + _fit(all_yes - left_yes, everyone - left) - _fit(all_yes, everyone)
         subsets = gammaln(bins + 1) - gammaln(left_bins + 1) - gammaln(bins - left_bins + 1)
-        price = self._price_of_predictor + np.where(self._ordered, np.log(np.maximum(bins, 1)), 2 * subsets)
-        evidence = 2 * gain - self._strictness * (_EVIDENCE + _PRICE * price)
+        price = self._price_of_predictor + 2 * np.where(self._ordered, np.log(np.maximum(bins - 1, 1)), subsets)
+        evidence = 2 * gain - self._strictness * (_EVIDENCE + price)
         allowed = (np.minimum(left, everyone - left) >= self._leaf_size - 1e-6) & (people[order] > 0)
         best = np.where(allowed, evidence, 0).argmax()
         if not allowed[best] or evidence[best] <= 0:

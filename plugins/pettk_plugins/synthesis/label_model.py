@@ -31,6 +31,8 @@ class LabelModel:
     weights: Floats
     unseen: Floats
     """The logits of the real rows, each from learners that were not fitted on it."""
+    optimism: float
+    """How many times further the regression sets the classes apart in its own rows than in unseen ones."""
 
     @classmethod
     def fit(cls, features: Floats, labels: Ints, crowd: Crowd, rng: Generator) -> "LabelModel":
@@ -57,7 +59,9 @@ class LabelModel:
             ]
             learners = [forest, linear.fit(features, labels, crowd.weights)]
         weights = _weigh(_logs(unseen), labels)
-        return cls(learners, weights, _logs(unseen) @ weights)
+        truth = np.eye(labels.max() + 1)[labels]
+        own, other = np.tensordot(truth - truth.mean(axis=0), _logs([linear.predict_proba(features), unseen[1]]))
+        return cls(learners, weights, _logs(unseen) @ weights, float(own / other) if other > 0 else 1.0)
 
     def logits(self, features: Floats) -> Floats:
         """Rows x classes, up to a constant for each class."""

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from pettk.api import Column, Table
 from pettk_plugins.synthesis import calibration
 from pettk_plugins.synthesis.calibration import calibrated_labels
+from pettk_plugins.synthesis.crowd import Crowd
 
 
 def shifted(rows, shift, seed):
@@ -19,10 +20,15 @@ def shifted(rows, shift, seed):
     return Table(columns=columns, values=values, labels=labels, classes=("no", "yes"), target="y").narrowed()
 
 
+def relabelled(real, made):
+    rng = np.random.default_rng(0)
+    return calibrated_labels(real, made, Crowd.of(real, 1.0, rng), rng)
+
+
 @pytest.mark.parametrize(("real_shift", "made_shift"), [(1, 2), (1, 0), (0, 2), (3, 2)])
 def test_the_classes_come_to_overlap_as_the_real_ones_do(real_shift, made_shift):
     real, made = shifted(900, real_shift, 0), shifted(900, made_shift, 1)
-    labels = calibrated_labels(real, made, np.random.default_rng(0))
+    labels = relabelled(real, made)
     wanted = roc_auc_score(real.labels, real.values[:, 0])
     assert abs(roc_auc_score(made.labels, made.values[:, 0]) - wanted) > 0.05
     assert roc_auc_score(labels, made.values[:, 0]) == pytest.approx(wanted, abs=0.04)
@@ -32,7 +38,7 @@ def test_the_classes_come_to_overlap_as_the_real_ones_do(real_shift, made_shift)
 def test_a_table_longer_than_the_sample_keeps_its_balance_and_overlap(monkeypatch):
     monkeypatch.setattr(calibration, "_MOST_ROWS", 400)
     real, made = shifted(1500, 1.5, 0), shifted(1500, 2.5, 1)
-    labels = calibrated_labels(real, made, np.random.default_rng(0))
+    labels = relabelled(real, made)
     assert labels.sum() == made.labels.sum()
     wanted = roc_auc_score(real.labels, real.values[:, 0])
     assert roc_auc_score(labels, made.values[:, 0]) == pytest.approx(wanted, abs=0.04)
@@ -40,7 +46,7 @@ def test_a_table_longer_than_the_sample_keeps_its_balance_and_overlap(monkeypatc
 
 def test_one_class_stays_as_it_is():
     table = replace(shifted(30, 1, 0), labels=np.ones(30, dtype=int))
-    assert calibrated_labels(table, table, np.random.default_rng(0)).tolist() == [1] * 30
+    assert relabelled(table, table).tolist() == [1] * 30
 
 
 def test_even_noise_draws_each_class_with_its_probability():

@@ -1,0 +1,116 @@
+"""What must not pass from the real rows into a release."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from pettk.api import Column, Incompatible, Table
+from pettk.testing.tables import example_table
+from pettk_plugins.synthesis import ACTGAN, CART, DGAN
+
+OURS = pytest.mark.parametrize("pet", [ACTGAN(steps=2, calibrate=False), DGAN(steps=2), CART()], ids=lambda p: p.name)
+
+
+def made_by(pet, table, seed=0):
+    return pet.release(table, np.random.default_rng(seed)).table
+
+
+def numbers(rows, columns, seed=0):
+    values = np.random.default_rng(seed).lognormal(size=(rows, columns))
+    described = tuple(Column(name=f"x{j}", kind="numeric") for j in range(columns))
+    return Table(columns=described, values=values, labels=np.arange(rows) % 2, classes=("a", "b"), target="y")
+
+
+def counting_auc(candidates, members, release):
+    """How well the released values in each candidate's narrow bins tell the members from the others."""
+    scores = 0
+    for real, made in zip(candidates.values.T, release.T, strict=True):
+        cuts = np.quantile(real, np.arange(1, 100) / 100)
+        scores = scores + np.bincount(np.searchsorted(cuts, made), minlength=100)[np.searchsorted(cuts, real)]
+    return roc_auc_score(members, scores)
+
+
+@OURS
+def test_counting_values_in_narrow_bins_does_not_find_the_members(pet):
+    candidates, members = numbers(400, 15), np.arange(400) < 200
+    train = candidates.take(members).narrowed()
+    assert counting_auc(candidates, members, np.random.default_rng(0).permuted(train.values, axis=0)) > 0.9
+    assert counting_auc(candidates, members, made_by(pet, train).values) < 0.65
+
+
+@OURS
+def test_a_huge_release_does_not_give_the_real_counts(pet):
+    table = example_table(200, missing=0).select(["smoker"])
+    real = np.array([table.labels.mean(), table.values.mean()])
+    releases = [made_by(replace(pet, rows=10_000), table, seed) for seed in range(8)]
+    errors = np.array([[made.labels.mean(), made.values.mean()] for made in releases]) - real
+    # Sampling 10,000 rows errs by 0.005, and the weights by 0.025.
+    assert np.all(errors.std(axis=0) > 0.011)
+    assert np.all(np.abs(errors.mean(axis=0)) < 0.03)
+
+
+@OURS
+def test_no_real_value_or_extreme_is_released(pet):
+    table = numbers(200, 3).narrowed()
+    made, real = made_by(replace(pet, rows=5000), table).values, np.sort(table.values, axis=0)
+    assert not np.isin(made, real).any()
+    assert np.all((real[2] <= made.min(axis=0)) & (made.max(axis=0) <= real[-3]))
+
+
+@OURS
+def test_what_one_person_holds_in_many_rows_does_not_appear(pet):
+    table = example_table(300, missing=0)
+    values, gender = table.values.copy(), replace(table.columns[4], categories=("no", "yes", "other"))
+    values[:30, 1], values[:30, 2], values[:30, 4] = 987.65, np.nan, 2
+    table = replace(table, values=values, columns=(*table.columns[:4], gender)).narrowed()
+    of_many, of_one = made_by(pet, table), made_by(pet, replace(table, people=np.arange(300).clip(min=29)))
+    assert [(of_many.values[:, j] == value).any() for j, value in ((1, 987.65), (4, 2))] == [True, True]
+    assert np.isnan(of_many.values[:, 2]).any()
+    assert of_one.values[:, 1].max() < 100
+    assert not np.isnan(of_one.values).any()
+    assert of_one.values[:, 4].max() == 1
+
+
+@OURS
+def test_many_rare_categories_become_missing_cells(pet):
+    codes = np.append(np.zeros(50), np.arange(1, 51))[:, None]
+    column = Column(name="town", kind="categorical", categories=tuple(map(str, range(51))))
+    made = made_by(
+        pet, Table(columns=(column,), values=codes, labels=np.arange(100) % 2, classes=("a", "b"), target="y")
+    )
+    assert np.nanmax(made.values) == 0
+    assert 0.3 < np.isnan(made.values).mean() < 0.7
+
+
+def test_a_class_of_few_people_draws_a_warning_without_its_count():
+    table = example_table(100)
+    rare = replace(table, labels=(np.arange(100) < 3).astype(int))
+    one_person = replace(table, labels=(np.arange(100) < 20).astype(int), people=np.arange(100).clip(min=19))
+    assert "A class of the target" not in CART().guarantee(table).note
+    assert "A class of the target" in CART().guarantee(rare).note
+    assert CART().guarantee(rare).note == CART().guarantee(one_person).note
+
+
+@OURS
+def test_the_rows_of_a_few_people_are_declined(pet):
+    with pytest.raises(Incompatible, match="at least 5 people, and there are 4"):
+        made_by(pet, replace(example_table(40), people=np.arange(40) % 4))
+
+
+def test_more_smoothing_strays_further_from_the_real_rows():
+    table = numbers(300, 6).narrowed()
+
+    def error(smoothing):
+        releases = (made_by(CART(smoothing=smoothing, rows=3000), table, seed).values for seed in range(3))
+        return np.mean([np.abs((made > np.median(table.values, axis=0)).mean(axis=0) - 0.5) for made in releases])
+
+    assert 1.5 * error(0.1) < error(2) < error(30) / 1.5
+
+
+def test_cart_drops_most_chance_correlations():
+    table = numbers(300, 8).narrowed()
+    real, made = (np.corrcoef(np.log(t.values).T) for t in (table, made_by(CART(rows=20_000), table)))
+    pairs = np.triu_indices(8, 1)
+    assert np.abs(made[pairs]).mean() < np.abs(real[pairs]).mean() / 2
