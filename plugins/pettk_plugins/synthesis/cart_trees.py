@@ -128,7 +128,8 @@ class _Trees:
         self._starts, self._ordered = starts[self._owners], ordered[self._owners]
         self._weights, self._mass, self._leaf_size = crowd.weights, crowd.mass, leaf_size
         self._one_row_each = len(crowd) == len(real)
-        self._strictness = crowd.smoothing**0.5
+        # Among many people, a chance split says less of any one of them.
+        self._strictness = crowd.smoothing**0.5 * np.clip((500 / len(crowd)) ** 0.15, 0.65, 1)
         self._price_of_predictor = np.where(self._owners, 2 * np.log(len(sizes)), 0)
 
     def chances(self, answers: Bools, known: Ints, asked: Ints) -> Floats:
