@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pettk.report.terms import meaning
-from pettk.report.verdicts import baseline_of, headline, ranked, risks, verdict
+from pettk.report.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
 from pettk.results.advice import listed, weaknesses
 from pettk.results.records import Cell, Record
 
@@ -71,7 +71,7 @@ class Answer:
         run, data = self.results.run, self.results.data
         if run.kind == "audit":
             return f"A {run.share} that was made outside pettk, from {run.train_fraction * data.rows:,.0f} real rows."
-        model = f"A {cell.model_label or cell.model} model that predicts {data.target!r}"
+        model = f"A model ({cell.model_label or cell.model}) that predicts {data.target!r}"
         if cell.baseline:
             return f"{model}, trained on the real rows with no protection. No table."
         how = meaning("pets", cell.pet).partition(" (")[0].rstrip(".")
@@ -113,12 +113,23 @@ class Answer:
             said.append(f"There are {len(cell.warnings) - _MOST_SAID} more such warnings.")
         if not cell.subgroups:
             return [*said, "No subgroup was looked at; --by COLUMN does that."]
-        if not cell.warnings:
-            columns = listed(list(map(repr, cell.subgroups)))
+        if cell.warnings:
+            return said
+        losses = [
+            (loss.low, f"{column} {name!r}", metric, group)
+            for column, groups in cell.subgroups.items()
+            for name, group in groups.items()
+            for metric in group_metrics(self.results, group)
+            if (loss := group.loss.get(metric)) and loss.low > 0
+        ]
+        if losses:
+            _, who, metric, group = max(losses, key=lambda loss: loss[0])
+            lost, left = group.loss[metric].value, group.utility[metric].value
             said.insert(
-                0, f"No group by {columns} clearly loses or risks more than the rest; --by COLUMN checks others."
+                0, f"The clearest loss is for rows with {who}: their {metric} is {left:.2f}, which is {lost:.2f} worse."
             )
-        return said
+        columns = listed(list(map(repr, cell.subgroups)))
+        return [*said, f"Groups by {columns} were compared, and chance could explain their differences in loss."]
 
     def promised(self, cell: Cell) -> str:
         guarantee, check = cell.guarantee, cell.dp_check
@@ -130,11 +141,13 @@ class Answer:
             return f"{guarantee.summary}: at least {guarantee.k} {many} share each combination of quasi-identifiers."
         if guarantee.kind == "none":
             return "Nothing is proven. The risk above is a measurement."
-        said = f"Differential privacy ({guarantee.summary.removeprefix('DP ')}): proof that one {unit} matters little."
-        if check is None or guarantee.partial:
-            return f"{said} It does not cover a whole row." if guarantee.partial else said
+        said = f"Differential privacy ({guarantee.summary.removeprefix('DP ')}) limits what one {unit} can change."
+        if guarantee.partial:
+            return f"{said} Here it does not cover a whole row."
+        if check is None:
+            return said
         if check.advantage_ceiling > 0.95:
-            return f"{said} At this ε the proof rules out little, so the low risk is measured and not proven."
+            return f"{said} At this ε that rules out little, so the risk above is measured and not proven."
         return f"{said} No attack can be right more than {odds(check.advantage_ceiling, up=True)} times in 100."
 
     def not_promised(self, cell: Cell) -> list[str]:

@@ -123,7 +123,6 @@ def _environment() -> Environment:
         loader=PackageLoader("pettk.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         finalize=_isolated,
     )

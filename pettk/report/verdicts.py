@@ -53,10 +53,10 @@ def verdict(results: Record, index: int) -> Verdict:
         best = "is the safest that keeps enough" if results.run.min_utility else "is the best within the limits"
         return Verdict(0, "Recommended", f"at {metric} {own.value:.3f}, it {best}" if own else "")
     winner = None if advice.cell is None else results.cells[advice.cell].figure(metric)
-    against = f"its {metric} is {own.value:.3f}, against {winner.value:.3f}" if own and winner else ""
+    against = f"its {metric} of {own.value:.3f} is {{}} the winner's {winner.value:.3f}" if own and winner else ""
     if index in advice.ties:
-        return Verdict(1, "Ties", f"{against}, a difference that chance explains")
-    return Verdict(2, "Qualifies" if advice.ruled_out else "", against and f"{against}, which is clearly better")
+        return Verdict(1, "Ties", against.replace("{}", "within chance of"))
+    return Verdict(2, "Qualifies" if advice.ruled_out else "", against.replace("{}", "clearly worse than"))
 
 
 def ranked(results: Record) -> list[int]:

@@ -165,7 +165,7 @@ def note_on_tables(best: Cell | None) -> str:
     """For a user who may need data to publish, where the recommended PET protects a model."""
     if best is None:
         return "No PET that yields a table to publish qualifies."
-    return f"To publish a table, the most useful choice that qualifies is {best.label}; --share table recommends it."
+    return f"Of the choices that make a table, {best.label} is the best that qualifies; --share table ranks the tables."
 
 
 def note_on_baselines(safe: Sequence[Cell]) -> str:

@@ -35,7 +35,11 @@ def files(tmp_path, monkeypatch):
         ("--data absent.csv --target y", "absent.csv"),
         ("--data brest-cancer", "did you mean 'breast-cancer'"),
         ("--data pima", "PETTK_DATA"),
-        ("--data t.csv", "--target"),
+        ("--data t.csv --model forest", "--target"),
+        ("--metric r2", "does not serve a classification"),
+        ("--rank-by acuracy", "did you mean"),
+        ("--by colour", "--by"),
+        ("--time-limit 0", "--time-limit"),
         ("--data t.csv --target Outcome", "did you mean '[bold]Outcome'"),
         ("--data t.csv --target Site", "one class"),
         ("--positive malign", "did you mean 'malignant'"),
@@ -61,7 +65,7 @@ def test_bad_input_is_one_line_and_status_2_before_any_training(cli, files, monk
 def test_the_table_fits_80_columns_and_shows_caveats_meanings_and_users_text(cli, files, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     pets = ["--pet", "input:analytic-gaussian", "epsilon=0.01,1,10,100", "labels=keep", "--pet", "dp:forest"]
-    status, out, _ = cli("evaluate", "--data", "t.csv", "--target", "[bold]Outcome", *pets, *QUICK)
+    status, out, _ = cli("evaluate", "--data", "t.csv", "--target", "[bold]Outcome", *pets, *QUICK, "--verbose")
     assert status == 0
     assert max(len(line) for line in out.splitlines() if not line.startswith("pettk")) <= 80
     assert "…" not in out
@@ -115,7 +119,7 @@ def test_describe_gives_parameters_guarantee_and_source(cli):
 def test_a_terminal_without_greek_letters_gets_the_results(files, form):
     words = ["evaluate", "--data", "t.csv", "--target", "[bold]Outcome", "--pet", "input:laplace", "--attack", "none"]
     with redirect_stdout(io.TextIOWrapper(written := io.BytesIO(), encoding="ascii")):
-        assert main([*words, *map(str, QUICK), "--format", form]) == 0
+        assert main([*words, *map(str, QUICK), "--format", form, "--verbose"]) == 0
         assert rb"DP \u03b5=1" in written.getvalue()
 
 
@@ -124,3 +128,14 @@ def test_out_does_not_overwrite_the_data(cli, files, tmp_path):
     status, _, err = cli("evaluate", "--data", "results.csv", "--target", "[bold]Outcome", "--out", tmp_path)
     assert (status, (tmp_path / "results.csv").read_text()) == (2, before)
     assert "would overwrite the data" in err
+
+
+def test_the_answer_comes_first_and_fits_one_screen(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    sweep = "epsilon=" + ",".join(str(2**power) for power in range(32))
+    options = ["--attack", "rmia", "--metric", "accuracy", "--repeats", 4, "--jobs", 1]
+    lines = cli("evaluate", "--pet", "dp:naive-bayes", sweep, *options, "--max-risk", 0.3)[1].splitlines()
+    assert lines[0].startswith("Recommended: dp:naive-bayes")
+    assert len(lines) <= 45
+    assert max(len(line) for line in lines if not line.startswith("pettk")) <= 100
+    assert any(line.startswith("and ") and line.endswith(" more") for line in lines)

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from pettk.api import Guarantee
 from pettk.base.estimates import Estimate
+from pettk.data.pictures import Pooled
 from pettk.data.summary import DataSummary
 from pettk.report.results import Results
 from pettk.results.recommendation import recommend
 from pettk.results.records import Cell, RunSummary
+from pettk.results.subgroups import Subgroup
 from pettk.risk.records import Curve, DPCheck, Exposure, Risk
 
 METRIC = "balanced-accuracy"
@@ -27,6 +31,7 @@ def _cell(pet, params, utility, risk, **more):
         "utility": {METRIC: Estimate(utility, utility - 0.03, utility + 0.03)},
         "attacks": {"lira": {"advantage": Estimate(found.value, found.low, found.high)}},
         "risk": found,
+        "subgroups": {"sex": {"f": Subgroup(rows=400, utility={METRIC: Estimate(0.6, 0.5, 0.7)}, risk=found)}},
         "model_risk": found,
         "model_exposure": exposure,
         "roc": {"lira": Curve(tuple(fpr.tolist()), tuple((fpr ** (1 - risk)).tolist()))},
@@ -64,7 +69,13 @@ def made_up():
             warnings=(name,),
             fingerprint="0123abcd",
         )
-        summary = RunSummary(headline=METRIC, majority={METRIC: 0.5}, positive=name, command=name, **run)
+        summary = RunSummary(
+            headline=METRIC, majority={METRIC: 0.5}, positive=name, command=name, date="2031-01-31", **run
+        )
+        pooled = Pooled(
+            counts={name: {name: 700, "b": 300}, "city": {"x": 500, "y": 500}}, dependence={name: {"city": 0.4}}
+        )
+        data, cells[1] = replace(data, pooled=pooled), replace(cells[1], pooled=pooled)
         cells = tuple(map(change, cells))
         return Results(data=data, run=summary, cells=cells, recommendation=recommend(cells, data, summary))
 

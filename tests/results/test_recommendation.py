@@ -100,7 +100,7 @@ def test_sharing_the_model_ignores_the_table_and_sharing_the_table_needs_one():
     cells = copier, trainer, cell(0.7)
     chosen = {share: advise(*cells, run=replace(RUN, share=share)) for share in ("model", None, "table")}
     assert [advice.cell for advice in chosen.values()] == [0, 1, 2]
-    assert "To publish a table, the most useful choice that qualifies is pet k=5" in chosen[None].notes[-1]
+    assert "pet k=5 with forest is the best that qualifies" in chosen[None].notes[-1]
     assert ["share only the model" in advice.reason for advice in chosen.values()] == [True, True, False]
 
 

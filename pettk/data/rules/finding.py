@@ -6,13 +6,14 @@ describes a crowd, and a stray typing error does not hide it. No threshold is a 
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pettk.base import Bools, Column, Floats, Table
+from pettk.base.seeds import fingerprint
 from pettk.data.rules.kinds import Condition, Fixed, Hours, Implication, Off, Order, Rule, Sheet, Sum, Weekdays, weekday
 from pettk.data.spelling.dates import is_clock, write_date
 
@@ -25,6 +26,8 @@ _MOST_COLUMNS = 60
 _MOST_CONDITIONS = 600
 _MOST_IMPLICATIONS = 200
 _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_MOST_KNOWN = 32
+_known: dict[Hashable, list[Rule]] = {}
 
 
 def rules_of(table: Table, *, find: bool = True) -> list[Rule]:
@@ -33,7 +36,13 @@ def rules_of(table: Table, *, find: bool = True) -> list[Rule]:
     declared = [rule for rule in table.rules if not isinstance(rule, Off)]
     if not find or len(table) < _SUPPORT or any(switch.what == "all" for switch in off):
         return declared
-    return _Finder(table, declared, off).run()
+    # Every synthesizer and every cell of a round asks about the same rows.
+    key = fingerprint(table), table.rules, hash(table.persons.tobytes())
+    if (found := _known.get(key)) is None:
+        if len(_known) >= _MOST_KNOWN:
+            _known.clear()
+        found = _known[key] = _Finder(table, declared, off).run()
+    return list(found)
 
 
 def rows_that_break(rule: Rule, table: Table) -> Bools:
