@@ -1,11 +1,23 @@
 """Writes the reference pages from the registry and the command line's parser: `python docs/generate.py`."""
 
 import argparse
+import ast
+import inspect
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
 import pettk
+import pettk.api
+import pettk.testing
 from pettk.cli import build_parser
+from pettk.report.audit import Audit
+from pettk.report.terms import TERMS
+from pettk.results.preview import Preview
+from pettk.workflows.inspect import Inspection
+from pettk.workflows.private_model import PrivateClassifier, PrivateRegressor
+from pettk.workflows.protect import Protected
+from pettk.workflows.reproduce import Reproduction
 
 NOTICE = "<!-- Written by `python docs/generate.py`. Edit the docstrings and parameters, not this page. -->"
 TITLES = {"pets": "PETs", "datasets": "Data sets"}
@@ -60,6 +72,55 @@ def commands() -> Iterator[str]:
     yield _table(("argument", "meaning"), shared)
 
 
+def terms() -> Iterator[str]:
+    yield f"# Terms\n\n{NOTICE}\n\nEvery report ends with the same list. [Metrics](metrics.md) explains each measure."
+    yield _table(("term", "meaning"), [(f"**{term}**", about) for term, about in TERMS.items()])
+    yield "## Caveats\n\nA caveat about how the table was read is a sentence that names its columns. The others are:"
+    yield _table(("caveat", "meaning"), [(f"`{caveat}`", about) for caveat, about in pettk.api.CAVEATS.items()])
+
+
+def api() -> Iterator[str]:
+    yield f"# Reference of the public API\n\n{NOTICE}\n\n[Python](python.md) and [Plugins](plugins.md) show it in use."
+    for module in (pettk, pettk.api, pettk.testing):
+        yield f"## `{module.__name__}`"
+        for name in sorted(module.__all__, key=str.lower):
+            yield from _entry(name, getattr(module, name))
+    yield "## What the functions return"
+    for kind in (Audit, Inspection, Preview, Protected, PrivateClassifier, PrivateRegressor, Reproduction):
+        yield from _entry(kind.__name__, kind)
+
+
+def _entry(name: str, thing: object) -> Iterator[str]:
+    own = getattr(thing, "__module__", "").startswith("pettk")
+    if not (own and (inspect.isfunction(thing) or inspect.isclass(thing))):
+        return
+    yield f"### `{name}`"
+    if inspect.isfunction(thing):
+        yield f"`{name}{_signature(thing)}`"
+    if (doc := inspect.cleandoc(thing.__doc__ or "")) and not doc.startswith(f"{name}("):
+        yield doc
+    if inspect.isclass(thing) and (members := list(_members(thing))):
+        yield "\n".join(f"- `{member}`" + f": {' '.join(about.split())}" * bool(about) for member, about in members)
+
+
+def _members(kind: type) -> Iterator[tuple[str, str]]:
+    """Those that the class itself declares, with the docstring under each."""
+    (tree,) = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
+    for node, after in zip(tree.body, [*tree.body[1:], None], strict=True):
+        if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
+            member = getattr(kind, node.name)
+            yield node.name + (_signature(member) if callable(member) else ""), ast.get_docstring(node) or ""
+        elif isinstance(node, ast.AnnAssign) and not node.target.id.startswith("_"):
+            documented = isinstance(after, ast.Expr) and isinstance(after.value, ast.Constant)
+            yield node.target.id, after.value.value if documented else ""
+
+
+def _signature(function: object) -> str:
+    signature = inspect.signature(function)
+    bare = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
+    return str(signature.replace(parameters=bare, return_annotation=signature.empty))
+
+
 def _row(action: argparse.Action) -> tuple[str, str]:
     value = "|".join(action.choices) if action.choices else action.metavar or ""
     value = " ".join(value) + " ..." if isinstance(value, tuple) else value
@@ -72,7 +133,7 @@ def _table(header: tuple[str, ...], rows: list) -> str:
 
 
 def pages() -> dict[str, str]:
-    return {f"{page.__name__}.md": "\n\n".join(page()) + "\n" for page in (components, commands)}
+    return {f"{page.__name__}.md": "\n\n".join(page()) + "\n" for page in (components, commands, terms, api)}
 
 
 if __name__ == "__main__":

@@ -4,11 +4,16 @@ import json
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+
+from pettk.cli import build_parser
 
 ROOT = Path(__file__).parents[1]
 
@@ -57,3 +62,41 @@ def test_the_python_example_runs(capsys):
     exec(code, names)
     assert [cell.status for cell in names["results"].cells] == ["ok"] * 8
     assert "KNeighborsClassifier" in set(names["results"].to_frame()["model"])
+
+
+def test_the_stewards_page_runs_from_the_raw_file_to_the_record(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng, patient = np.random.default_rng(0), np.arange(1200) // 2
+    age = rng.integers(18, 90, 600)[patient]
+    admitted = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 900, 1200), "D")
+    columns = {
+        "patient": [f"P{number:05}" for number in patient],
+        "name": [f"Person {number}" for number in patient],
+        "age": age,
+        "sex": rng.choice(["f", "m"], 600)[patient],
+        "ward": rng.choice(["east", "north", "west"], 1200),
+        "admitted": admitted,
+        "discharged": admitted + pd.to_timedelta(rng.integers(0, 12, 1200), "D"),
+        "outcome": np.where(rng.random(1200) < age / 100, "yes", "no"),
+    }
+    pd.DataFrame(columns).to_csv("visits.csv", index=False)
+    page = (ROOT / "docs/protect.md").read_text(encoding="utf-8")
+    for language, text in re.findall(r"```(sh|toml)\n(.*?)```", page, flags=re.DOTALL):
+        if language == "toml":
+            Path("visits.toml").write_text(text)
+        else:
+            assert cli(*shlex.split(text)[1:])[0] == 0, text
+    guarantee = json.loads(Path("release.csv.json").read_text(encoding="utf-8"))["guarantee"]
+    assert (guarantee["epsilon"], guarantee["unit"]) == (3, "person")
+    assert not {*guarantee["caveats"]} - {"row-count-public"}
+    released = pd.read_csv("release.csv")
+    assert (list(released.columns), (released.discharged >= released.admitted).all()) == (list(columns)[2:], True)
+    (entry,) = json.loads(Path("record.json").read_text(encoding="utf-8"))["entries"]
+    assert (entry["total"]["epsilon"], entry["total"]["unit"], entry["risk"]["high"] < 0.3) == (6, "person", True)
+
+
+def test_every_command_in_the_manual_is_one_that_pettk_takes():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for block in re.findall(r"```(?:sh|console)?\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL):
+            for line in re.findall(r"(?m)^ *(?:\$ )?pettk (.*)", block.replace("\\\n", " ")):
+                build_parser().parse_args(shlex.split(line, comments=True))

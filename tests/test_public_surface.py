@@ -2,7 +2,10 @@
 
 import dataclasses
 import inspect
+import typing
 from pathlib import Path
+
+from sklearn.base import BaseEstimator
 
 import pettk
 import pettk.api
@@ -21,6 +24,8 @@ def surface():
         for name in module.__all__:
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
             yield path, parameters(thing) if inspect.isfunction(thing) else members(thing)
+    for kind in returned():
+        yield f"returned/{kind.__name__}", members(kind)
     for kind, components in pettk.list_components().items():
         for component in components:
             if component["package"] == "pettk":
@@ -28,6 +33,20 @@ def surface():
     (commands,) = (action.choices for action in build_parser()._actions if isinstance(action.choices, dict))
     for name, parser in commands.items():
         yield f"command/{name}", [flag for action in parser._actions for flag in action.option_strings]
+
+
+def returned():
+    """The types that public functions return, and those in their fields, unless they are public by name."""
+    functions = [thing for name in pettk.__all__ if inspect.isfunction(thing := getattr(pettk, name))]
+    hints, found = [typing.get_type_hints(function)["return"] for function in functions], []
+    while hints:
+        hints += typing.get_args(hint := hints.pop())
+        if inspect.isclass(hint) and hint.__module__.startswith("pettk") and hint not in found:
+            found.append(hint)
+            hints += hint.__subclasses__() if issubclass(hint, BaseEstimator) else []
+            if dataclasses.is_dataclass(hint):
+                hints += [field.type for field in dataclasses.fields(hint) if not field.name.startswith("_")]
+    return [kind for kind in found if kind.__name__ not in pettk.api.__all__]
 
 
 def members(thing):
