@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +17,8 @@ _CHOICE = 0.2
 _STEPS_A_COLUMN = 3
 """The budget lasts for this many steps a column, or for fewer once it is annealed."""
 _MOST_ROUNDS, _MOST_STEPS_A_ROUND = 60, 8
+_MOST_REFITS = 6000
+"""Rounds x columns."""
 _MOST_CANDIDATES, _CANDIDATES_A_ROUND, _MOST_CELLS = 4000, 600, 20_000
 _PROBE_CELLS = 300_000
 """Rows x columns of the sample from which the model's marginals are estimated."""
@@ -39,21 +41,21 @@ class AIM(PrivateSynthesizer):
     max_cells: int = param(100_000, "The most cells that marginals may add to the model's tables.", at_least=1)
 
     def _relate(self, curator: Curator, model: GraphicalModel, target: int | None, rng: Generator) -> None:
-        candidates = _candidates(model.sizes, target, rng)
+        candidates = [one for one in _candidates(model.sizes, target, rng) if model.cells(one) <= _MOST_CELLS]
         if not candidates:
             return
         budget, planned = curator.left, _STEPS_A_COLUMN * len(model.sizes)
         # A wide table takes several steps between two fits, which bounds the time.
         steps = min(math.ceil(planned / _MOST_ROUNDS), _MOST_STEPS_A_ROUND)
-        rho, last = budget / min(planned / steps, _MOST_ROUNDS), False
+        rho, last = budget / min(planned / steps, _MOST_ROUNDS, max(_MOST_REFITS / len(model.sizes), 8)), False
         model.fit(1)
         while not last:
             if last := curator.left < 2 * rho:
                 rho = curator.left
             # As in the paper, the model may grow only in step with the budget spent.
             cap = sum(model.sizes) + self.max_cells * (1 - (curator.left - rho) / budget)
-            small = [marginal for marginal in candidates if model.cells(marginal) <= min(cap, _MOST_CELLS)]
-            entrants = [small[i] for i in rng.permutation(len(small))[:_CANDIDATES_A_ROUND]]
+            shuffled = (candidates[i] for i in rng.permutation(len(candidates)))
+            entrants = list(islice((one for one in shuffled if model.tree.has_room(one, cap)), _CANDIDATES_A_ROUND))
             if not entrants or not _round(curator, model, entrants, target, steps, rho / steps, cap, rng):
                 rho *= 4  # Annealing: what was learnt was within the noise, so the noise is halved.
 
@@ -82,13 +84,13 @@ def _round(
     tolls = np.array([noise(estimate, weight + 1) for estimate in estimates.values()])
     weights = np.array([_TARGET_WEIGHT if target in marginal else _WEIGHT for marginal in entrants])
     contest, waiting, chosen = curator.contest(estimates.items(), tolls, weights), np.arange(len(entrants)), []
-    for _ in range(steps):
-        winner = contest.choose_allowed(waiting, rho * _CHOICE, lambda i: model.tree_with(entrants[i]).cells <= cap)
-        if winner is None:
-            break
+    for _ in range(min(steps, len(entrants))):
+        winner = contest.choose(waiting, rho * _CHOICE)
         waiting, marginal = waiting[waiting != winner], entrants[winner]
-        model.add(marginal, curator.measure(marginal, rho * (1 - _CHOICE)), sigma, estimates[marginal])
-        chosen.append(marginal)
+        # Each entrant has room alone, but the round's earlier winners may have taken it.
+        if model.tree_with(marginal).cells <= cap:
+            model.add(marginal, curator.measure(marginal, rho * (1 - _CHOICE)), sigma, estimates[marginal])
+            chosen.append(marginal)
     model.fit(3)
     moved = sum(np.abs(model.fitted[marginal] - estimates[marginal]).sum() for marginal in chosen)
     return moved > sum(noise(estimates[marginal], weight) for marginal in chosen)

@@ -102,22 +102,6 @@ class Contest:
     def choose(self, entrants: Ints, rho: float) -> int:
         """One of the `entrants`. At ε, the exponential mechanism is ε²/8-zCDP (Cesar and Rogers 2021)."""
         self._curator._spend(rho)
-        return self._draw(entrants, rho)
-
-    def choose_allowed(self, entrants: Ints, rho: float, allowed: Callable[[int], bool]) -> int | None:
-        """One of the `entrants` that is `allowed`, if any is.
-
-        Drawing again without a winner that is not allowed is the same as one draw among those that are. It spares
-        asking about every entrant, and is private only if `allowed` keeps no record of what it was asked.
-        """
-        self._curator._spend(rho)
-        while len(entrants):
-            if allowed(winner := self._draw(entrants, rho)):
-                return winner
-            entrants = entrants[entrants != winner]
-        return None
-
-    def _draw(self, entrants: Ints, rho: float) -> int:
         rate = Fraction(math.sqrt(8 * rho)) / (2 * self._sensitivity)
         return int(entrants[exponential_choice(self._scores[entrants], rate, self._curator._rng)])
 

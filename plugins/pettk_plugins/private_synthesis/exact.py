@@ -26,20 +26,26 @@ def discrete_gaussian(variance: Fraction, size: int, rng: Generator) -> Ints:
     above = math.ceil(variance * below / scale)  # σ² / scale = above / below
     found = np.empty(0, dtype=np.int64)
     while len(found) < size:
-        proposed = _discrete_laplace(scale, 3 * (size - len(found)) + 16, rng)
-        gaps = np.abs(proposed).astype(object) * below - above
-        found = np.append(found, proposed[_bernoulli_exp(gaps * gaps, 2 * scale * above * below, rng)])
+        proposed = _discrete_laplace(scale, (size - len(found)) * 7 // 3 + 64, rng)
+        gaps = np.abs(_times(np.abs(proposed), below) - above)
+        found = np.append(found, proposed[_bernoulli_exp(_times(gaps, gaps), 2 * scale * above * below, rng)])
     return found[:size]
 
 
 def exponential_choice(scores: Ints, rate: Fraction, rng: Generator) -> int:
     """An index with probability in proportion to exp(rate x score), by rejection. `rate` is rounded down."""
-    below = 2**60
-    gaps = (scores.max() - scores).astype(object) * math.floor(rate * below)
+    below = min(math.ceil(_PRECISION / rate), 2**62)
+    gaps = _times(scores.max() - scores, math.floor(rate * below))
     while True:
-        proposed = rng.integers(len(scores), size=2 * len(scores))
+        proposed = rng.integers(len(scores), size=len(scores))
         if len(accepted := proposed[_bernoulli_exp(gaps[proposed], below, rng)]):
             return int(accepted[0])
+
+
+def _times(numbers: Ints, factors: Ints | int) -> Ints:
+    """The products of non-negative integers, as Python's own where they would overflow numpy's."""
+    fits = int(np.max(numbers, initial=0)) * int(np.max(factors, initial=0)) < 2**63
+    return (numbers if fits else numbers.astype(object)) * factors
 
 
 def _discrete_laplace(scale: int, tries: int, rng: Generator) -> Ints:
@@ -52,18 +58,21 @@ def _discrete_laplace(scale: int, tries: int, rng: Generator) -> Ints:
 
 
 def _bernoulli_exp(numerators: Ints, denominator: int, rng: Generator) -> Bools:
-    """True with probability exp(-numerator / denominator). The numerators are Python integers of any size."""
-    heads = np.asarray(_geometric(len(numerators), rng) >= numerators // denominator)
+    """True with probability exp(-numerator / denominator)."""
+    wholes = numerators // denominator
+    heads, going = np.asarray(wholes == 0), np.flatnonzero(wholes)
+    heads[going] = _geometric(len(going), rng) >= wholes[going]
     heads[heads] = _bernoulli_exp_below_one((numerators[heads] % denominator).astype(np.int64), denominator, rng)
     return heads
 
 
 def _geometric(size: int, rng: Generator) -> Ints:
-    """Counts that reach k with probability exp(-k)."""
-    counts, going = np.zeros(size, dtype=np.int64), np.arange(size)
-    while len(going := going[_bernoulli_exp_below_one(np.ones_like(going), 1, rng)]):
-        counts[going] += 1
-    return counts
+    """Counts that reach k with probability exp(-k): the lengths of the runs of heads of a coin of bias 1/e."""
+    tosses = np.empty(0, dtype=bool)
+    while len(tails := np.flatnonzero(~tosses)) < size:
+        more = np.ones(2 * (size - len(tails)) + 16, dtype=np.int64)
+        tosses = np.append(tosses, _bernoulli_exp_below_one(more, 1, rng))
+    return np.diff(tails[:size], prepend=-1) - 1
 
 
 def _bernoulli_exp_below_one(numerators: Ints, denominator: int, rng: Generator) -> Bools:

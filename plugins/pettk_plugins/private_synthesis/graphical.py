@@ -41,7 +41,7 @@ class GraphicalModel:
             self._record((variable,), margin, sigma)
             self._potentials[variable,], self._slacks[variable,] = np.zeros(len(margin)), self._floors[variable] / 5
             self.fitted[variable,] = margin
-        self._tree = self.tree_with()
+        self.tree = self.tree_with()
 
     def cells(self, marginal: Marginal) -> int:
         return math.prod(self.sizes[variable] for variable in marginal)
@@ -86,7 +86,7 @@ class GraphicalModel:
         """Iterative proportional fitting along a tour of the junction tree, from where the last fit ended."""
         from scipy.special import wrightomega
 
-        self._tree = tree = self.tree_with()
+        self.tree = tree = self.tree_with()
         targets = {marginal: self._consistent(marginal) for marginal in self._potentials}
         held: dict[int, list[Marginal]] = {variable: [] for variable in tree.cliques}
         for marginal, home in zip(self._potentials, tree.homes(self._potentials), strict=True):
@@ -117,9 +117,9 @@ class GraphicalModel:
     def sample(self, rows: int, rng: Generator) -> list[Ints]:
         """Each variable's levels in this many rows."""
         codes = [np.zeros(rows, dtype=np.int32)] * len(self.sizes)
-        for variable, clique in reversed(self._tree.cliques.items()):
+        for variable, clique in reversed(self.tree.cliques.items()):
             counts = np.moveaxis(self._tables[variable], clique.index(variable), -1).reshape(-1, self.sizes[variable])
-            codes[variable] = draw_given(cells_of(codes, self.sizes, self._tree.separator(variable)), counts, rng)
+            codes[variable] = draw_given(cells_of(codes, self.sizes, self.tree.separator(variable)), counts, rng)
         return codes
 
     def _record(self, marginal: Marginal, noisy: Floats, sigma: float) -> None:
@@ -141,13 +141,13 @@ class GraphicalModel:
 
     def _collect(self, held: dict[int, list[Marginal]], parents: dict[int, int]) -> dict[int, Floats]:
         """Make each clique's table its variable's distribution given the separator, and the root's its counts."""
-        cliques, shared = self._tree.cliques, {}
+        cliques, shared = self.tree.cliques, {}
         self._tables = {variable: np.ones([self.sizes[v] for v in clique]) for variable, clique in cliques.items()}
         for variable in cliques:
             self._multiply(variable, (variable,), self._bases[variable])
             for marginal in held[variable]:
                 self._multiply(variable, marginal, np.exp(self._potentials[marginal]))
-            message = self._sum(variable, separator := self._tree.separator(variable)) + _NONE
+            message = self._sum(variable, separator := self.tree.separator(variable)) + _NONE
             self._multiply(variable, separator, (1 if variable in parents else self.rows) / message)
             if variable in parents:
                 self._multiply(parents[variable], separator, message)
@@ -156,11 +156,11 @@ class GraphicalModel:
         return shared
 
     def _sum(self, variable: int, marginal: Marginal) -> Floats:
-        clique = self._tree.cliques[variable]
+        clique = self.tree.cliques[variable]
         return np.einsum(self._tables[variable], range(len(clique)), [clique.index(kept) for kept in marginal])
 
     def _multiply(self, variable: int, marginal: Marginal, factor: Floats) -> None:
-        self._tables[variable] *= factor.reshape(self._aligned(marginal, self._tree.cliques[variable]))
+        self._tables[variable] *= factor.reshape(self._aligned(marginal, self.tree.cliques[variable]))
 
     def _aligned(self, part: Marginal, whole: Marginal) -> list[int]:
         return [self.sizes[variable] if variable in part else 1 for variable in whole]

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from pettk_plugins.private_synthesis.curator import Marginal
 
@@ -12,6 +13,7 @@ from pettk_plugins.private_synthesis.curator import Marginal
 class JunctionTree:
     """Each variable has a clique: itself, and the variables that it is drawn after and depends on."""
 
+    sizes: Sequence[int]
     cliques: dict[int, Marginal]
     """By variable, in the order of elimination. Rows are drawn in the reverse order."""
     cells: int
@@ -41,7 +43,22 @@ class JunctionTree:
                 near[other] |= rest
                 near[other].remove(variable)
                 heapq.heappush(waiting, (costs[other], other))
-        return cls(cliques, sum(costs))
+        return cls(sizes, cliques, sum(costs))
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {variable: place for place, variable in enumerate(self.cliques)}
+
+    def has_room(self, marginal: Marginal, cap: float) -> bool:
+        """Whether it stays within `cap` cells with this marginal too, if the order of elimination stays as it is."""
+        cells, joined = self.cells, set(marginal)
+        while cells <= cap:
+            variable = min(joined, key=self._places.__getitem__)
+            if not (new := joined.difference(clique := self.cliques[variable])):
+                return True
+            cells += math.prod(self.sizes[v] for v in clique) * (math.prod(self.sizes[v] for v in new) - 1)
+            joined = new.union(clique) - {variable}
+        return False
 
     def separator(self, variable: int) -> Marginal:
         """The variables that this one's clique shares with its parent's."""
@@ -49,9 +66,8 @@ class JunctionTree:
 
     def homes(self, marginals: Iterable[Marginal]) -> list[int]:
         """For each marginal, the variable whose clique holds it. The empty marginal is at the root."""
-        place = {variable: number for number, variable in enumerate(self.cliques)}
         root = next(reversed(self.cliques))
-        return [min(marginal, key=place.__getitem__, default=root) for marginal in marginals]
+        return [min(marginal, key=self._places.__getitem__, default=root) for marginal in marginals]
 
     def parents(self) -> dict[int, int]:
         """Each variable's parent in the tree, leaves first. The root has no entry."""

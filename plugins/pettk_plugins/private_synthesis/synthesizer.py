@@ -18,7 +18,6 @@ _BAND = 4
 """The least rows in a band, in deviations of the noise that a measurement of each column could afford."""
 _TARGET_BANDS = 6
 """The most bands of a regression's target."""
-_SWEEPS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +77,7 @@ class PrivateSynthesizer(PET):
         sigmas = [math.sqrt(shape.variances.sum() / len(own)) for shape, own in zip(shapes, margins, strict=True)]
         model = GraphicalModel(margins, sigmas, rows)
         self._relate(curator, model, target, rng)
-        model.fit(_SWEEPS)
+        model.fit(int(np.clip(300 / len(columns), 5, 15)))  # Fewer sweeps bound the time on a wide table.
 
         drawn = model.sample(self.rows or round(rows), rng)
         made = np.column_stack([shape.draw(*parts, rng) for shape, *parts in zip(shapes, bands, drawn, strict=True)])

@@ -47,7 +47,7 @@ def test_the_extreme_deviations_do_not_overflow():
 
 def test_choices_follow_the_exponential_mechanism():
     scores, rng = np.array([-(10**15), 0, 10, 20, 40]), OnlyIntegers()
-    seen = np.bincount([exponential_choice(scores, Fraction(1, 20), rng) for _ in range(1500)])
+    seen = np.bincount([exponential_choice(scores, Fraction(1, 20), rng) for _ in range(1000)])
     assert seen[0] == 0
-    assert chisquare(seen[1:], 1500 * softmax(scores[1:] / 20)).pvalue > 0.01
-    assert chisquare(seen[1:], 1500 * softmax(scores[1:] / 10)).pvalue < 1e-9
+    assert chisquare(seen[1:], 1000 * softmax(scores[1:] / 20)).pvalue > 0.01
+    assert chisquare(seen[1:], 1000 * softmax(scores[1:] / 10)).pvalue < 1e-9

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import softmax
-from scipy.stats import chisquare, norm
+from scipy.stats import norm
 
 from pettk.api import UNKNOWN
 from pettk.testing.tables import example_table
@@ -40,7 +39,7 @@ def interview(pet, table, other):
     """
     shadow, histograms, choices = pet._curator(other, np.random.default_rng(0)), [], []
     recode, measure, contest, choose = Curator.recode, Curator.measure, Curator.contest, curator.exponential_choice
-    draw, differences = Contest._draw, []
+    draw, differences = Contest.choose, []
 
     def recode_both(self, *arguments):
         recode(self, *arguments)
@@ -67,7 +66,7 @@ def interview(pet, table, other):
     with pytest.MonkeyPatch.context() as patch:
         for name, method in {"recode": recode_both, "measure": measure_both, "contest": score_both}.items():
             patch.setattr(Curator, name, method)
-        patch.setattr(Contest, "_draw", watched_draw)
+        patch.setattr(Contest, "choose", watched_draw)
         patch.setattr(curator, "exponential_choice", watched_choice)
         pet.release(table, np.random.default_rng(0))
     return histograms, sum((spread * rate) ** 2 / 8 for spread, rate in choices)
@@ -110,15 +109,6 @@ def test_all_that_one_person_changes_is_paid_for(kind, row, copies):
     assert max(distance for _, distance in histograms) == most
     assert for_choices > 0
     assert 0.7 < cost / rho_for(5, pet.delta) <= 1
-
-
-def test_a_choice_among_those_allowed_is_the_exponential_mechanism():
-    holder = Curator([np.zeros(0)], 1, 1e6, np.random.default_rng(0))
-    contest, epsilon = Contest(holder, np.array([0, 10, 60, 20, 40]), 10), 1.0
-    seen = np.bincount([contest.choose_allowed(np.arange(5), epsilon**2 / 8, lambda i: i != 2) for _ in range(800)])
-    assert seen[2] == 0
-    assert chisquare(np.delete(seen, 2), 800 * softmax(epsilon * np.array([0, 1, 2, 4]) / 2)).pvalue > 0.01
-    assert contest.choose_allowed(np.arange(5), 1, lambda _: False) is None
 
 
 def test_no_noise_is_used_twice():
@@ -164,7 +154,7 @@ def test_the_rows_reach_the_release_only_through_noisy_answers(kind, task, monke
         return answer
 
     monkeypatch.setattr(Curator, "measure", taped(Curator.measure))
-    monkeypatch.setattr(Contest, "_draw", taped(Contest._draw))
+    monkeypatch.setattr(Contest, "choose", taped(Contest.choose))
     one = kind(epsilon=5).release(first, np.random.default_rng(0))
     replaying = True
     other = kind(epsilon=5).release(first.with_rows(few.values, few.labels), np.random.default_rng(0))
