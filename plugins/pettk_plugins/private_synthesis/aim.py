@@ -7,7 +7,7 @@ from itertools import combinations, islice
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Floats, param
+from pettk.api import Floats, Ints, param
 from pettk_plugins.private_synthesis.curator import Curator, Marginal, histogram
 from pettk_plugins.private_synthesis.graphical import GraphicalModel
 from pettk_plugins.private_synthesis.synthesizer import PrivateSynthesizer
@@ -24,7 +24,7 @@ _PROBE_CELLS = 300_000
 """Rows x columns of the sample from which the model's marginals are estimated."""
 _TOLL = 0.4
 """The share of a measurement's noise that is expected to reach the model, which shrinks the rest away."""
-_WEIGHT, _TARGET_WEIGHT = 4, 5
+_MOST_WEIGHT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,12 +51,13 @@ class AIM(PrivateSynthesizer):
         model.fit(1)
         while not last:
             if last := curator.left < 2 * rho:
+                _sharpen(curator, model, target, curator.left / 2)
                 rho = curator.left
             # As in the paper, the model may grow only in step with the budget spent.
             cap = sum(model.sizes) + self.max_cells * (1 - (curator.left - rho) / budget)
             shuffled = (candidates[i] for i in rng.permutation(len(candidates)))
             entrants = list(islice((one for one in shuffled if model.tree.has_room(one, cap)), _CANDIDATES_A_ROUND))
-            if not entrants or not _round(curator, model, entrants, target, steps, rho / steps, cap, rng):
+            if not entrants or not _round(curator, model, entrants, steps, rho / steps, cap, rng):
                 rho *= 4  # Annealing: what was learnt was within the noise, so the noise is halved.
 
 
@@ -64,7 +65,6 @@ def _round(
     curator: Curator,
     model: GraphicalModel,
     entrants: list[Marginal],
-    target: int | None,
     steps: int,
     rho: float,
     cap: float,
@@ -82,7 +82,7 @@ def _round(
 
     # The real rows are a sample too. Their chance patterns are of no use, and would favour the largest marginals.
     tolls = np.array([noise(estimate, weight + 1) for estimate in estimates.values()])
-    weights = np.array([_TARGET_WEIGHT if target in marginal else _WEIGHT for marginal in entrants])
+    weights = _weights(model, entrants)
     contest, waiting, chosen = curator.contest(estimates.items(), tolls, weights), np.arange(len(entrants)), []
     for _ in range(min(steps, len(entrants))):
         winner = contest.choose(waiting, rho * _CHOICE)
@@ -94,6 +94,23 @@ def _round(
     model.fit(3)
     moved = sum(np.abs(model.fitted[marginal] - estimates[marginal]).sum() for marginal in chosen)
     return moved > sum(noise(estimates[marginal], weight) for marginal in chosen)
+
+
+def _sharpen(curator: Curator, model: GraphicalModel, target: int | None, rho: float) -> None:
+    """Measure again the model's pairs that hold the target. A rare class's errors are too few rows to be chosen."""
+    pairs = {marginal: counts for marginal, counts in model.fitted.items() if len(marginal) == 2 and target in marginal}
+    for pair, counts in pairs.items():
+        model.add(pair, curator.measure(pair, rho / len(pairs)), curator.sigma(rho / len(pairs)), counts)
+
+
+def _weights(model: GraphicalModel, marginals: list[Marginal]) -> Ints:
+    """Whole numbers that weigh each column by the inverse of its Gini impurity.
+
+    A column in which most rows agree can be wrong in few rows at most, and would otherwise never be chosen.
+    """
+    impurities = [1 - np.square(model.fitted[variable,] / model.rows).sum() for variable in range(len(model.sizes))]
+    own = 1 / np.maximum(impurities, 1 / _MOST_WEIGHT)
+    return np.array([round(16 * own[list(marginal)].mean()) for marginal in marginals])
 
 
 def _candidates(sizes: list[int], target: int | None, rng: Generator) -> list[Marginal]:
