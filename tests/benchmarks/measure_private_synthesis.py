@@ -107,7 +107,7 @@ def shapes(count):
 
 def sizes(_):
     print("| rows x columns | classes | CPU seconds of MST | of AIM |")
-    for rows, width, classes, decimals in ((300, 30, 2, 3), (500_000, 10, 2, 3), (5000, 600, 100, 0)):
+    for rows, width, classes, decimals in ((300, 30, 2, 3), (100_000, 10, 2, 3), (5000, 600, 100, 0)):
         rng = np.random.default_rng(0)
         values = rng.normal(size=(rows, 4)) @ rng.normal(size=(4, width)) + rng.normal(size=(rows, width))
         table = Table(

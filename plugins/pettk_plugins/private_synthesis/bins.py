@@ -38,7 +38,7 @@ class Bins:
     def measure(cls, curator: Curator, variable: int, scale: Scale, rows: float, rho: float) -> "Bins":
         signal = rows / max(curator.sigma(rho), _FEW_ROWS)
         if scale.length <= max(SHORT, min(signal / 4, 128)):
-            edges = np.arange(scale.first, scale.last + 2 + scale.nullable)
+            edges: Ints = np.arange(scale.first, scale.last + 2 + scale.nullable)
             counts = nearest_counts(_count(curator, variable, scale, edges, rho), rows)
             return cls(scale, edges, counts, np.full(len(counts), curator.sigma(rho) ** 2))
         levels = 2 if scale.length <= 128 else 2 + (signal > 50) + (signal > 150)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from string import ascii_letters
 
 import numpy as np
 from numpy.random import Generator
@@ -116,7 +117,7 @@ class GraphicalModel:
 
     def sample(self, rows: int, rng: Generator) -> list[Ints]:
         """Each variable's levels in this many rows."""
-        codes = [np.zeros(rows, dtype=np.int32)] * len(self.sizes)
+        codes: list[Ints] = [np.zeros(rows, dtype=np.int32)] * len(self.sizes)
         for variable, clique in reversed(self.tree.cliques.items()):
             counts = np.moveaxis(self._tables[variable], clique.index(variable), -1).reshape(-1, self.sizes[variable])
             codes[variable] = draw_given(cells_of(codes, self.sizes, self.tree.separator(variable)), counts, rng)
@@ -157,7 +158,8 @@ class GraphicalModel:
 
     def _sum(self, variable: int, marginal: Marginal) -> Floats:
         clique = self.tree.cliques[variable]
-        return np.einsum(self._tables[variable], range(len(clique)), [clique.index(kept) for kept in marginal])
+        kept = "".join(ascii_letters[clique.index(other)] for other in marginal)
+        return np.einsum(f"{ascii_letters[: len(clique)]}->{kept}", self._tables[variable])
 
     def _multiply(self, variable: int, marginal: Marginal, factor: Floats) -> None:
         self._tables[variable] *= factor.reshape(self._aligned(marginal, self.tree.cliques[variable]))

@@ -73,14 +73,14 @@ class PrivateSynthesizer(PET):
         bands = _bands(shapes, target, rows, curator.sigma(curator.left / (2 * len(columns))))
         for variable, (shape, own) in enumerate(zip(shapes, bands, strict=True)):
             curator.recode(variable, shape.coder(own), int(own.max()) + 1)
-        margins = [np.bincount(own, shape.counts) for shape, own in zip(shapes, bands, strict=True)]
+        margins = [np.bincount(own, shape.counts).astype(float) for shape, own in zip(shapes, bands, strict=True)]
         sigmas = [math.sqrt(shape.variances.sum() / len(own)) for shape, own in zip(shapes, margins, strict=True)]
         model = GraphicalModel(margins, sigmas, rows)
         self._relate(curator, model, target, rng)
         model.fit(int(np.clip(300 / len(columns), 5, 15)))  # Fewer sweeps bound the time on a wide table.
 
         drawn = model.sample(self.rows or round(rows), rng)
-        made = np.column_stack([shape.draw(*parts, rng) for shape, *parts in zip(shapes, bands, drawn, strict=True)])
+        made = np.column_stack([shape.draw(bands[j], drawn[j], rng) for j, shape in enumerate(shapes)])
         labels = made[:, -1] if labelled else np.zeros(len(made))
         return Release(train.with_rows(made[:, : len(train.columns)], labels.astype(np.int64)))
 
