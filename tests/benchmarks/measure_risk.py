@@ -278,7 +278,6 @@ def dp():
                         f"{cell.pet_label:42} risk {shown(cell.risk)} ceiling {check.advantage_ceiling:.2f}",
                         f"ε >= {check.epsilon_lower_bound:.2f}",
                         "FLAGGED" * check.violated,
-                        *cell.guarantee.caveats,
                     )
                 elif not cell.baseline:
                     print(f"{cell.pet_label:42} {cell.status}: {cell.reason or cell.guarantee.summary}")
