@@ -26,7 +26,7 @@ class ACTGAN(Smoothed):
     steps: int | None = param(
         None, "Training steps; by default 40 to 400 as the rows grow, and three times that without moments.", at_least=1
     )
-    active_learning: bool = param(True, "Retrain the discriminator, each step, on the fakes that fooled it most.")
+    active_learning: bool = param(True, "After each of its steps, retrain the discriminator on the best fakes.")
     anyway: bool = param(True, "Condition on random sets of categorical columns as well as on the label.")
     moments: bool = param(True, "Also train the generator to match the correlations that chance does not explain.")
     calibrate: bool = param(True, "Redraw the labels so that the classes overlap as the real ones do.")

@@ -13,8 +13,8 @@ from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
 class CART(Smoothed):
     """Sequential trees (Reiter 2005), pruned and smoothed.
 
-    After the label, each column is drawn by trees on the columns before it. The trees keep only the splits that chance
-    does not explain, and pick a bin of the column; the value comes from a smooth curve, not from a real row.
+    After the label, each column is drawn by trees on the columns before it. The trees keep only splits that chance
+    seldom gives, and pick a bin of the column; the value comes from a smooth curve, not from a real row.
     """
 
     name = "synthetic:cart"

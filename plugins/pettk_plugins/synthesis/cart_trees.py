@@ -43,7 +43,7 @@ class _Variable:
         pool = marginal.draw(2 * max(rows, len(table), 1000), rng)
         keys, real = np.nan_to_num(pool, nan=np.inf), np.nan_to_num(cells, nan=np.inf)
         if not (ordered := table.columns[j].numeric):
-            by_share = np.argsort(np.argsort(-marginal.shares[:-1]))
+            by_share = np.argsort(np.argsort(-marginal.shares[:-1])).astype(np.float64)
             keys, real = (by_share[np.searchsorted(marginal.kept, part)] for part in (pool, cells))
         order = np.argsort(keys)
         keys = keys[order]
@@ -177,9 +177,9 @@ class _Trees:
         goes_left[order[self._starts[best] : best + 1]] = True
         return self._owners[best], goes_left
 
-    def _running(self, counts: Floats) -> Floats:
+    def _running(self, counts: Floats | Ints | Bools) -> Floats:
         """Running totals that start again with each predictor."""
-        totals = np.cumsum(counts)
+        totals = np.cumsum(counts, dtype=np.float64)
         return totals - (totals - counts)[self._starts]
 
 

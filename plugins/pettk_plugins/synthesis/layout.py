@@ -17,7 +17,7 @@ _LARGE_MASS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class _Coding:
-    """A column as one of `levels` or else, if it has `numbers`, as a last level with a number."""
+    """A column as one of `levels` or else, if it has other `numbers`, as a last level and a number."""
 
     marginal: Marginal
     levels: Floats
@@ -93,7 +93,8 @@ class Layout:
         generated, start = iter(numbers.T), 0
         for j, coding in enumerate(self.codings):
             drawn = coding.marginal.draw(len(values), rng)
-            wanted, codes = coding.codes(drawn), np.zeros(len(values), dtype=np.int64)
+            wanted = coding.codes(drawn)
+            codes = np.zeros_like(wanted)
             if coding.size > 1:
                 own = scores[:, start : (start := start + coding.size)]
                 codes = assign(own, np.bincount(wanted, minlength=coding.size))

@@ -39,8 +39,7 @@ class Marginal:
         if column.numeric and len(crowd.take(others)) >= FEW:
             rest = Quantiles.fit(cells[others], step, crowd.take(others), rng)
         else:
-            # Rare values pass as missing, which may then be common enough to appear. Where no cell is missing, a few
-            # odd numbers are redrawn below.
+            # Rare values count as missing. If too few people then have a missing cell, those cells are redrawn below.
             cells[others], others = np.nan, np.zeros_like(others)
         missing = np.isnan(cells)
         allowed = ~missing | missing.all() | (len(crowd.take(missing)) >= FEW)

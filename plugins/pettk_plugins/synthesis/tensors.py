@@ -35,8 +35,8 @@ class Source:
 
     def batches(self, weights: Floats, steps: int, size: int) -> Iterator[Tensor]:
         """For each step, the numbers of `size` rows, drawn in proportion to their weights."""
-        ends = np.cumsum(weights)
-        ends = self.tensor((ends / ends[-1]).astype(np.float32))
+        totals = np.cumsum(weights)
+        ends = self.tensor((totals / totals[-1]).astype(np.float32))
         return (torch.searchsorted(ends, self.uniform(size)) for _ in range(steps))
 
     def linear(self, inputs: int, outputs: int) -> nn.Linear:
