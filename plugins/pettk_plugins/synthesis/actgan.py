@@ -24,7 +24,7 @@ class ACTGAN(Smoothed):
     panel = ({},)
 
     steps: int | None = param(
-        None, "Training steps; by default 40 to 400 as the rows grow, and three times that without moments.", at_least=1
+        None, "Training steps; by default 40 to 200 as the rows grow, and three times that without moments.", at_least=1
     )
     active_learning: bool = param(True, "After each of its steps, retrain the discriminator on the best fakes.")
     anyway: bool = param(True, "Condition on random sets of categorical columns as well as on the label.")
@@ -36,7 +36,7 @@ class ACTGAN(Smoothed):
         from pettk_plugins.synthesis.calibration import calibrated_labels
         from pettk_plugins.synthesis.layout import Layout
 
-        steps = self.steps or min(max(round(4 * len(train) ** 0.5), 40), 400) * (1 if self.moments else 3)
+        steps = self.steps or min(max(round(4 * len(train) ** 0.5), 40), 200) * (1 if self.moments else 3)
         gan = ConditionalGAN(Layout.fit(train, crowd, rng), train.labels, crowd, rng, anyway=self.anyway)
         gan.train(steps, active_learning=self.active_learning, match_moments=self.moments)
         made = as_table(train, gan.sample(labels), labels)

@@ -17,9 +17,7 @@ _HIDDEN = 128
 _CRITIC_HIDDEN = 64
 _BATCH = 128
 _ADVERSARIAL_EVERY = 5
-_MOMENT_BATCH = (256, 512)
-"""For a table of up to `_LONG` rows, and for a longer one."""
-_LONG = 2000
+_MOMENT_BATCH = 256
 _MOMENT_WEIGHT = 100.0
 _MOST_MOMENT_VALUES = 20_000_000
 _RATE = 0.008
@@ -65,8 +63,7 @@ class ConditionalGAN:
         generator = Descent(self._generator, _RATE, _BETAS)
         discriminator = Descent(self._discriminator, _CRITIC_RATE, _BETAS)
         moments = self._moments() if match_moments else None
-        size = _MOMENT_BATCH[len(self._labels) > _LONG]
-        for step, rows in enumerate(self._source.batches(self._crowd.weights, steps, size)):
+        for step, rows in enumerate(self._source.batches(self._crowd.weights, steps, _MOMENT_BATCH)):
             progress, losses = step / steps, []
             if moments:
                 # Like a release's, these rows are told only their label.

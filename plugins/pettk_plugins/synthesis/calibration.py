@@ -15,7 +15,8 @@ from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.label_model import LabelModel
 from pettk_plugins.synthesis.quotas import assign, ranks
 
-_MOST_ROWS = 10_000
+_MOST_ROWS = 4000
+"""The most real rows that the label model learns from, and the most made rows that are labelled at once."""
 _FEWEST_OF_A_CLASS = 200
 _MOST_SHARPNESS = 1.4
 _SOFTNESS = 0.3

@@ -17,7 +17,7 @@ from pettk_plugins.synthesis.crowd import FEW, Crowd
 
 _FOLDS = 3
 _TREES = 32
-_ROWS_A_TREE = 3000
+_ROWS_A_TREE = 1500
 _PENALTY = 0.1
 _DOUBT = 0.04
 """Probability spread over the classes before taking logarithms, since a forest's 0 is not a certainty."""

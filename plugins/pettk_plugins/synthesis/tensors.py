@@ -40,7 +40,7 @@ class Source:
         return (torch.searchsorted(ends, self.uniform(size)) for _ in range(steps))
 
     def linear(self, inputs: int, outputs: int) -> nn.Linear:
-        layer = nn.Linear(inputs, outputs, device="meta")
+        layer = nn.Linear(inputs, max(outputs, 1), device="meta")  # torch warns of a layer with no output.
         layer.weight = nn.Parameter((2 * self.uniform(outputs, inputs) - 1) / inputs**0.5)
         layer.bias = nn.Parameter((2 * self.uniform(outputs) - 1) / inputs**0.5)
         return layer
