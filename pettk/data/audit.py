@@ -150,7 +150,8 @@ def _with_columns(real: Table, parts: list[Released]) -> Table:
     if real.quasi_identifiers and not known:
         raise InputError("the release has none of the --quasi-identifiers; name others, or leave the flag out")
     sensitive = real.sensitive if real.sensitive in (*real.names, real.target) else None
-    return replace(real, columns=columns, quasi_identifiers=known or None, sensitive=sensitive)
+    rules = tuple(rule for rule in real.rules if {*rule.names} <= {*real.names, real.target})
+    return replace(real, columns=columns, quasi_identifiers=known or None, sensitive=sensitive, rules=rules)
 
 
 def _has_missing(part: Released) -> bool:

@@ -28,7 +28,8 @@ class Recast:
         sheet = Sheet.of(release.recoded(self.table.columns))
         for step in reversed(self.steps):
             step(sheet)
-        return sheet.to_table(self.source)
+        like = replace(self.source, columns=tuple(sheet.columns[name] for name in self.source.names))
+        return sheet.to_table(like).recoded(self.source.columns)
 
 
 def recast(table: Table, rules: Sequence[Rule], *, look: bool) -> Recast:
