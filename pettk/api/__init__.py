@@ -1,5 +1,8 @@
 """All that a plugin imports. Names that are not listed here are private and may change."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from pettk.base.arrays import Bools, Floats, Ints, Shape
 from pettk.base.attack import Attack, Evidence, Need, References, Scores, given
 from pettk.base.claims import Claim, Comparison
@@ -35,8 +38,19 @@ from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
 from pettk.components.differentiable import Differentiable, GradientRule
 from pettk.data import broken_rules, read_table
 from pettk.hookspecs import hookimpl
-from pettk.report.results import Results
-from pettk.results.records import Cell
+
+if TYPE_CHECKING:
+    from pettk.report.results import Results
+    from pettk.results.records import Cell
+else:
+
+    def __getattr__(name):
+        # Few plugins need these two, and loading all the records would slow `pettk list`.
+        homes = {"Cell": "pettk.results.records", "Results": "pettk.report.results"}
+        if name not in homes:
+            raise AttributeError(f"module 'pettk.api' has no attribute {name!r}")
+        return getattr(import_module(homes[name]), name)
+
 
 __all__ = [
     "ANY_TASK",

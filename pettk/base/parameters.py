@@ -40,7 +40,7 @@ def convert_fields(record: Any, named: Callable[[str, Any], str]) -> None:
             if "read" in about:
                 value = None if given is None else about["read"](given)
             else:
-                value = _convert(given, _hints(kind)[declared.name])
+                value = _convert(given, hints_of(kind)[declared.name])
             _check_limits(value, about.get("limits", {}))
         except ValueError as error:
             raise InputError(f"{named(declared.name, given)} is not valid; {error}") from None
@@ -57,7 +57,7 @@ def format_value(value: object) -> str:
 
 
 @cache
-def _hints(component: type) -> dict[str, Any]:
+def hints_of(component: type) -> dict[str, Any]:
     return get_type_hints(component)
 
 

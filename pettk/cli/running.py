@@ -13,7 +13,6 @@ from pettk.base import InputError
 from pettk.cli.flags import add_format, add_options, keywords
 from pettk.data.options import TableOptions
 from pettk.protocol.settings import Settings
-from pettk.results.advice import shell_line
 
 if TYPE_CHECKING:
     from pettk.report.results import Results
@@ -74,6 +73,8 @@ def run_with(
 
 def saved(results: "Results", arguments: argparse.Namespace) -> "Results":
     """With the command that made them, and written to --out if that is given."""
+    from pettk.results.advice import shell_line
+
     results = replace(results, run=replace(results.run, command=shell_line(["pettk", *arguments.words])))
     if arguments.out:
         results.save(arguments.out)

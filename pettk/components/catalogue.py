@@ -4,10 +4,10 @@ import dataclasses
 import inspect
 from collections.abc import Set
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin
 
 from pettk.base import PET, Attack, Format, InputError, Mechanism, Metric, suggest
-from pettk.base.parameters import describe_limits, format_value
+from pettk.base.parameters import describe_limits, format_value, hints_of
 from pettk.components.attempts import attempt
 from pettk.components.registry import BASES, Entry, registry
 
@@ -38,7 +38,7 @@ def _described(entry: Entry) -> dict[str, Any]:
     # A dataclass without a docstring is given its signature as one.
     doc = inspect.cleandoc(component.__doc__ or "")
     paragraphs = [] if doc.startswith(f"{component.__name__}(") else [" ".join(p.split()) for p in doc.split("\n\n")]
-    hints = get_type_hints(component)
+    hints = hints_of(component)
     return {
         "name": component.name,
         "kind": component.kind,

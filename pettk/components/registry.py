@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, get_type_hints
+from typing import Any
 
 import pluggy
 
@@ -26,6 +26,7 @@ from pettk.base import (
     Unavailable,
     suggest,
 )
+from pettk.base.parameters import hints_of
 
 # Mechanisms come first, since the hook for PETs is given them.
 BASES: dict[str, type[Component]] = {
@@ -140,7 +141,7 @@ def _checked(component: Any, kind: str) -> type[Component]:
     if any(declared.name == "name" for declared in dataclasses.fields(component)):
         raise TypeError(f"{component.__name__} declares `name` as a parameter; leave out its annotation")
     # What `pettk list` and a run with the defaults do to every component must not break them for all the others.
-    get_type_hints(component)
+    hints_of(component)
     for setting in getattr(component, "panel", ()):
         component(**setting)
     if getattr(component, "default", False):

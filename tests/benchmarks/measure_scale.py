@@ -75,12 +75,14 @@ def _attack(kind, table):
     attack, model, rng = kind(), resolve_one("models", "forest trees=10"), np.random.default_rng(0)
     members = np.arange(len(table)) % 2 == 0
     train = table.take(members).narrowed()
+    if "signals" in attack.needs:
+        raise Incompatible("it only joins the other attacks' scores")
     if attack.surface == "table":
         evidence = {"release": resolve_one("pets", "synthetic:cart").release(train, rng).table}
     else:
         predictor = model.fit(train, rng)
         evidence = {"predictions": predictor(table), "queries": predictor, "refits": model.fit}
-    if "references" in attack.needs:
+    if "references" in attack.needs and attack.surface == "model":
         halves = np.array([rng.permutation(members) for _ in range(3)])
         halves = np.vstack([halves, ~halves])
         evidence["references"] = References(np.array([model.fit(table.take(h), rng)(table) for h in halves]), halves)
