@@ -97,6 +97,7 @@ def test_the_stewards_page_runs_from_the_raw_file_to_the_record(cli, tmp_path, m
 
 def test_every_command_in_the_manual_is_one_that_pettk_takes():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for block in re.findall(r"```(?:sh|console)?\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL):
+        blocks = re.findall(r"```(\w*)\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        for block in (text for language, text in blocks if language in {"", "sh", "console"}):
             for line in re.findall(r"(?m)^ *(?:\$ )?pettk (.*)", block.replace("\\\n", " ")):
                 build_parser().parse_args(shlex.split(line, comments=True))

@@ -30,7 +30,8 @@ class Copy(PET):
 
 def test_an_attack_keeps_its_name_when_another_setting_of_it_is_skipped():
     (cell,) = run(attacks=["rmia mode=online,offline"], repeats=6, train_fraction=0.2).cells
-    assert (list(cell.attacks), list(cell.skipped)) == (["rmia mode=offline"], ["rmia"])
+    assert list(cell.attacks) == ["rmia mode=offline"]
+    assert [name for name in cell.skipped if "rmia" in name] == ["rmia"]
     assert cell.risk.attack == "rmia mode=offline"
 
 

@@ -8,6 +8,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import pettk
@@ -133,7 +134,7 @@ def test_the_weakest_round_sets_the_guarantee_and_groups_add_their_caveat():
 
     frame = pd.DataFrame({"x": np.arange(41) % 7, "person": np.arange(41), "y": np.arange(41) % 2})
     guarantee = run(frame, target="y", group="person", pets=[BySize]).cells[1].guarantee
-    assert (guarantee.epsilon, guarantee.caveats) == (21, ("rows-not-people",))
+    assert (guarantee.epsilon, guarantee.caveats) == (21, ("bounds-from-data", "rows-not-people"))
 
 
 def test_each_pet_brings_its_model_and_that_models_baseline():
@@ -179,7 +180,9 @@ def test_any_scikit_learn_classifier_is_a_model_and_is_seeded():
     assert not hasattr(models[0], "estimators_")
     assert '"n_estimators": 5' in first.to_json()
     with pytest.raises(pettk.InputError, match="not an instance of a scikit-learn classifier"):
-        run(models=[LinearRegression()])
+        run(models=[StandardScaler()])
+    (unsuited,) = run(models=[LinearRegression()]).cells
+    assert (unsuited.status, "regression" in unsuited.reason) == ("skipped", True)
 
 
 def test_classes_cut_at_the_rows_own_quantiles_keep_the_caveat(tmp_path):

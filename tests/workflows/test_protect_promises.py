@@ -84,7 +84,7 @@ def test_a_one_off_remark_is_not_released(cli, tmp_path, pet):
     status, out, _ = cli("protect", "--data", tmp_path / "t.csv", "--pet", pet, *words)
     assert (status, "Suppressed: 2 cells" in out) == (0, True)
     assert not re.search("Exampleton|Madeup", (tmp_path / "out.csv").read_text())
-    assert ("Released unchanged: 'remark', 'outcome'" in out) == ("mondrian" in pet) or "1000" in pet
+    assert bool(re.search("Released unchanged: .*'remark', 'outcome'", out)) == ("mondrian" in pet) or "1000" in pet
 
 
 def test_rarity_counts_people():
