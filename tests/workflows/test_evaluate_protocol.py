@@ -182,7 +182,7 @@ def test_any_scikit_learn_classifier_is_a_model_and_is_seeded():
     with pytest.raises(pettk.InputError, match="not an instance of a scikit-learn classifier"):
         run(models=[StandardScaler()])
     (unsuited,) = run(models=[LinearRegression()]).cells
-    assert (unsuited.status, "regression" in unsuited.reason) == ("skipped", True)
+    assert (unsuited.status, unsuited.reason) == ("incompatible", "LinearRegression does not serve a classification")
 
 
 def test_classes_cut_at_the_rows_own_quantiles_keep_the_caveat(tmp_path):

@@ -13,6 +13,7 @@ class Forest(Model):
     """A random forest (Breiman 2001)."""
 
     name = "forest"
+    effort = (0.08, 0.06)
     tags = frozenset({"forest"})
     default = True
     tasks = PREDICTION
