@@ -83,14 +83,16 @@ def draw(rows, path):
     figure = Figure(figsize=(7.5, 4.6), layout="constrained")
     axes = figure.subplots()
     for name, own in rows.groupby(rows.pet.str.split().str[0].str.removeprefix("synthetic:"), sort=False):
-        spread = [own.risk - own.low, own.high - own.risk]
-        drawn = axes.errorbar(own.risk, own["every-column"], xerr=spread, marker="o", elinewidth=0.4, label=name)
+        (line,) = axes.plot(own.risk.to_numpy(), own["every-column"].to_numpy(), marker="o", label=name)
         for pet, risk, worth in zip(own.pet, own.risk, own["every-column"], strict=True):
             setting = "".join(pet.split()[1:]).replace("epsilon=", "ε = ").replace("smoothing=", "")
-            colour = drawn.lines[0].get_color()
-            axes.annotate(setting, (risk, worth), (4, -11), textcoords="offset points", fontsize=8, color=colour)
-    axes.set(xlabel="table risk, with its 95% interval (lower is safer)", ylabel="every-column (1 is the real rows)")
-    axes.set_title("1,000 rows of Adult. A bare number is the value of smoothing.", fontsize=10)
+            axes.annotate(
+                setting, (risk, worth), (4, -11), textcoords="offset points", fontsize=8, color=line.get_color()
+            )
+    axes.set(
+        xlabel="table risk (lower is safer; the table gives the intervals)", ylabel="every-column (1 is the real rows)"
+    )
+    axes.set_title("Made from 1,000 rows of Adult. A bare number is the value of smoothing.", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right", ncols=2, frameon=False)
     figure.savefig(path, dpi=110)
