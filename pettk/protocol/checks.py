@@ -88,7 +88,8 @@ def warnings_from(checks: Checks, real: Table, rows: int) -> Iterator[str]:
         (checks.copied_rows, checks.copied_by_chance, "a copy of one real person's row"),
         (checks.shared_combinations, checks.shared_by_chance, "the quasi-identifiers of exactly one real person"),
     ):
-        if count > chance + 3 * math.sqrt(chance):
+        # The estimate of chance is itself a count, of pairs, and brings its own variance.
+        if count > chance + 3 * math.sqrt(chance * (1 + 2 * rows / len(real))):
             yield f"{counted(count, 'released row')} with {what}, where chance explains about {chance:,.0f}"
     for name, count in checks.rare_values.items():
         yield f"column {name!r} is released with {counted(count, 'rare value')}, held by under {real.rare_below} people"

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 import pettk
 from pettk.api import ANY_TASK, PET, Guarantee, Release, read_table
 from pettk.protocol import domains
+from pettk.protocol.checks import examine, warnings_from
 
 
 def table(rows=300, seed=7):
@@ -328,3 +329,15 @@ def test_a_gap_in_a_hierarchy_is_named(lines, tmp_path):
     (tmp_path / "s.toml").write_text(f"[columns.sex.hierarchy]\n{lines}")
     with pytest.raises(pettk.InputError, match="has a gap"):
         read_table(table(), schema=tmp_path / "s.toml")
+
+
+def test_fresh_rows_that_match_real_ones_by_chance_seldom_draw_a_warning():
+    def rows(seed):
+        frame = table(400, seed).assign(town=np.random.default_rng([seed, 1]).integers(26, size=400))
+        return read_table(frame, target="outcome")
+
+    def warned(real, made):
+        return any("a copy of" in text for text in warnings_from(examine(real, Release(made)), real, len(made)))
+
+    assert sum(warned(rows(seed), rows(seed + 1000)) for seed in range(40)) <= 1
+    assert warned(rows(0), rows(0))
