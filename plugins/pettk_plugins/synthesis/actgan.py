@@ -20,6 +20,7 @@ class ACTGAN(Smoothed):
     """
 
     name = "synthetic:actgan"
+    effort = (0.8, 0.13)
     requires = ("torch", "sklearn")
     panel = ({},)
 

@@ -18,6 +18,7 @@ class CART(Smoothed):
     """
 
     name = "synthetic:cart"
+    effort = (0.05, 0.08)
     requires = ("scipy",)
     panel = ({}, {"smoothing": 5.0})
 

@@ -18,6 +18,7 @@ class DGAN(Smoothed):
     """
 
     name = "synthetic:dgan"
+    effort = (3, 0.1)
     requires = ("torch", "scipy")
 
     steps: int = param(800, "Training steps, each on 128 rows.", at_least=1)

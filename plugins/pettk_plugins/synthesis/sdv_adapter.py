@@ -114,6 +114,7 @@ class CTGAN(_Network):
     """SDV's conditional tabular GAN (Xu et al. 2019)."""
 
     name = "synthetic:ctgan"
+    effort = (5, 15)
     _class_name = "CTGANSynthesizer"
 
 
@@ -122,6 +123,7 @@ class TVAE(_Network):
     """SDV's tabular variational autoencoder (Xu et al. 2019)."""
 
     name = "synthetic:tvae"
+    effort = (3, 5)
     _class_name = "TVAESynthesizer"
 
 
