@@ -56,9 +56,7 @@ def format_value(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-@cache
-def hints_of(component: type) -> dict[str, Any]:
-    return get_type_hints(component)
+hints_of: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def _convert(value: Any, hint: Any) -> Any:
