@@ -90,7 +90,8 @@ class Answer:
         against += [f"{run.majority[metric]:z.3f} for {run.guess}"] if metric in run.majority else []
         tested = " on released data" * (cell.tested_on == "released")
         said = f"Its {metric}{tested} is {own.value:.3f} ({own.low:.3f} to {own.high:.3f})"
-        return said + (f", against {' and '.join(against)}." if against else ".")
+        said += f", against {' and '.join(against)}." if against else "."
+        return said + (f" The goal was to keep {run.min_utility * 100:g}% of the {metric}." if run.min_utility else "")
 
     def weaknesses(self, cell: Cell) -> list[str]:
         return [] if self.results.run.share == "model" else list(weaknesses(cell, self.results.cells, self.results.run))
@@ -164,6 +165,8 @@ class Answer:
         results, metric = self.results, headline(self.results)
         others = [i for i in ranked(results) if i != self.index and results.cells[i].figure(metric)]
         others = [i for i in others if not results.cells[i].baseline]
+        # A search attacks only the settings that are in the running.
+        others = [i for i in others if results.cells[i].risk] or others
         if not others or not self.recommended:
             return None
 

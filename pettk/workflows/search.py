@@ -94,11 +94,10 @@ class _Search:
         session.deadline, session.stopped = deadline, stopped if stopped == "interrupted" else None
         confirmed = self._confirm()
         keys = sorted(self.cells, key=self._place)
-        barred = {
-            index: self.shortfalls.get(key, "it was not confirmed on fresh splits")
-            for index, key in enumerate(keys)
-            if key != confirmed
-        }
+        unconfirmed = (
+            "the search put another choice first, so " * bool(confirmed) + "it was not confirmed on fresh splits"
+        )
+        barred = {index: self.shortfalls.get(key, unconfirmed) for index, key in enumerate(keys) if key != confirmed}
         names = (f"the search of {walk.settings[0].name}" for walk in unfinished)
         run = replace(self.run_summary, stopped=session.stopped or stopped, unfinished=tuple(dict.fromkeys(names)))
         return concluded(session, run, [self.cells[key] for key in keys], barred)
@@ -112,17 +111,19 @@ class _Search:
             measured = self._measure(pairs, "glanced" if few else "tried", attack=not self.goal)
             for (walk, index), pair in zip(probes.items(), pairs, strict=True):
                 if found := measured.get(_key(pair)):
-                    walk.tell(index, self._glance(*found) if few else self._passes(pair, *found))
+                    walk.tell(index, self._glance(pair, *found) if few else self._passes(pair, *found))
 
-    def _glance(self, cell: Cell, baseline: Cell | None) -> bool | None:
+    def _glance(self, pair: Pair, cell: Cell, baseline: Cell | None) -> bool | None:
         """What two rounds show, if they show it clearly. They have no references, so they understate a risk."""
         if cell.status != "ok":
             # Most often a setting too strict for the table, such as a k above its rows.
             return not self.goal
         if not self.goal:
             return False if cell.risk and cell.risk.value > self._limits.max_risk else None
-        kept = self._kept(cell, baseline, "value")
-        return False if kept < self.goal - _CLEARLY else True if kept > max(self.goal + 2 * _CLEARLY, 0.997) else None
+        if (kept := self._kept(cell, baseline, "value")) < self.goal - _CLEARLY:
+            self._fell_short(pair, kept, self.goal)
+            return False
+        return True if kept > max(self.goal + 2 * _CLEARLY, 0.997) else None
 
     def _passes(self, pair: Pair, cell: Cell, baseline: Cell | None) -> bool:
         if cell.status != "ok":
@@ -131,11 +132,14 @@ class _Search:
             return not any(unsafe(cell, self.run_summary, self._limits))
         self.shortfalls.pop(_key(pair), None)
         if (kept := self._kept(cell, baseline, "low")) < self.goal:
-            self.shortfalls[_key(pair)] = (
-                f"it may keep only {math.floor(max(kept, 0) * 1000) / 10:g}% of the {self.run_summary.headline} "
-                f"(goal {self.goal * 100:g}%)"
-            )
+            self._fell_short(pair, kept, self.goal)
         return kept >= self.goal
+
+    def _fell_short(self, pair: Pair, kept: float, goal: float) -> None:
+        self.shortfalls[_key(pair)] = (
+            f"it may keep only {math.floor(max(kept, 0) * 1000) / 10:g}% of the {self.run_summary.headline} "
+            f"(goal {goal * 100:g}%)"
+        )
 
     def _kept(self, cell: Cell, baseline: Cell | None, end: str) -> float:
         """The share of the baseline's figure that the cell keeps. Where lower is better, the inverse ratio."""

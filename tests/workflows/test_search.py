@@ -54,7 +54,9 @@ def test_a_strangers_dial_is_walked_to_its_edge_with_few_probes():
     assert (chosen.pet_params["fuzz"], chosen.stage, results.run.kind) == (40, "confirmed", "search")
     assert chosen.utility["auc"].low >= 0.9 * results.cells[0].utility["auc"].value
     assert len(results.cells) <= 8
-    assert any(cell.stage == "glanced" for cell in results.cells)
+    useless = [i for i, cell in enumerate(results.cells) if cell.stage == "glanced" and cell.pet_params["fuzz"] > 45]
+    assert useless
+    assert all("may keep only" in results.recommendation.ruled_out[i][0] for i in useless)
     assert "outside any ε" in " ".join(results.recommendation.notes)
     # The figures of the winner are not those on which it was chosen.
     same_splits = pettk.evaluate(TABLE, pets=[Stranger(fuzz=40)], **QUICK).cells[1]
