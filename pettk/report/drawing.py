@@ -4,15 +4,18 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.ticker import MaxNLocator
 
-from pettk.base import Estimate
+from pettk.base import Estimate, Floats
 from pettk.report.verdicts import headline
 from pettk.results.records import Record
 
@@ -103,3 +106,28 @@ def legend_below(figure: Figure, keys: Sequence[Any], columns: int) -> None:
     labels = [str(key.get_label()) for key in keys]
     layout: dict[str, Any] = {"ncols": columns, "frameon": False, "columnspacing": 1, "handletextpad": 0.5}
     as_written(figure.legend(keys, labels, loc="outside lower center", **layout))
+
+
+def squeeze_the_useless(results: Record, ax: Axes) -> None:
+    """Shrinks the part of a utility axis that is worse than a guess, where it would crowd out the rest.
+
+    R² has no lower limit, so one cell that learnt only noise can lie far below all the others.
+    """
+    metric = headline(results)
+    if (guess := results.run.majority.get(metric)) is None:
+        return
+    sign = -1 if results.run.better.get(metric) == "lower" else 1
+    worst, best = sorted(sign * (end - guess) for end in ax.dataLim.intervaly)
+    if not 0 < best < -worst:
+        return
+    unit = best / 8
+
+    def bent(values: Floats, bend: np.ufunc) -> Floats:
+        gain = sign * (values - guess)
+        return guess + sign * (np.maximum(gain, 0) - unit * bend(np.maximum(-gain, 0) / unit))
+
+    ax.set_yscale("function", functions=(partial(bent, bend=np.log1p), partial(bent, bend=np.expm1)))
+    ticks = MaxNLocator(3).tick_values(*sorted((guess, guess + sign * best)))
+    ticks = np.array([*ticks, float(f"{guess + sign * worst:.2g}")])
+    ax.set_yticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    ax.set_ylim(*sorted((guess + sign * 1.3 * worst, guess + sign * 1.12 * best)))

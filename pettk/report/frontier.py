@@ -19,6 +19,7 @@ from pettk.report.drawing import (
     look,
     reach,
     shortened,
+    squeeze_the_useless,
     tidy,
     utility_title,
 )
@@ -80,6 +81,7 @@ def draw_frontier(results: Record, ax: Axes, *, narrow: bool = False) -> None:
     ax.set_xticks(_TICKS, [f"{tick:g}" for tick in _TICKS])
     ax.set_xlim(-0.0005 * max(widest, 0.05), min(max(widest * 1.1, 0.05), 1.04))
     ax.set_xlabel(f"Risk of {_WHAT[results.run.share]} (lower is safer)")
+    squeeze_the_useless(results, ax)
     ax.set_ylabel(utility_title(results), parse_math=False)
     labels = [str(key.get_label()) for key in keys]
     if narrow:

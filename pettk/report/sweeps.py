@@ -11,7 +11,7 @@ from matplotlib.ticker import FormatStrFormatter, NullLocator
 from pettk.base import Dial
 from pettk.base.dial import implied_dial
 from pettk.components.estimator import NO_MODEL
-from pettk.report.drawing import INK, MUTED, legend_below, look, reach, shortened, tidy
+from pettk.report.drawing import INK, MUTED, legend_below, look, reach, shortened, squeeze_the_useless, tidy
 from pettk.report.verdicts import headline
 from pettk.results.records import Cell, Record
 
@@ -62,6 +62,7 @@ class Sweep:
             keys.append(utility.axhline(best.utility[metric].value, color=MUTED, linewidth=1.5, label=label))
         if (majority := self.results.run.majority.get(metric)) is not None:
             keys.append(utility.axhline(majority, color=MUTED, linestyle=":", label="a guess"))
+        squeeze_the_useless(self.results, utility)
         if not risk.has_data():
             risk.text(0.5, 0.5, "Risk is unknown", transform=risk.transAxes, ha="center")
             risk.set_yticks([])
