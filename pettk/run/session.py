@@ -100,7 +100,10 @@ class Session:
         key = digest(self._key, settings.sample and settings.seed)
         graph = build_graph(context, cells, fingerprint=key, share=choices.share, most_exposed=settings.most_exposed)
         uncached = Schedule(graph.tasks, graph.results.values(), Store(enabled=False))
-        efforts = {at: sum(task.effort(context) for task in uncached.pending(key)) for at, key in graph.results.items()}
+        # An exact sum, since a set's order must not decide which of two equal cells runs first.
+        efforts = {
+            at: math.fsum(task.effort(context) for task in uncached.pending(key)) for at, key in graph.results.items()
+        }
         wanted = [graph.results[at] for at in in_order({at: cells[at] for at in graph.results}, efforts)]
         return Batch(
             choices=choices,
