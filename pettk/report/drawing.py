@@ -128,6 +128,6 @@ def squeeze_the_useless(results: Record, ax: Axes) -> None:
 
     ax.set_yscale("function", functions=(partial(bent, bend=np.log1p), partial(bent, bend=np.expm1)))
     ticks = MaxNLocator(3).tick_values(*sorted((guess, guess + sign * best)))
-    ticks = np.array([*ticks, float(f"{guess + sign * worst:.2g}")])
+    ticks = [*ticks, float(f"{guess + sign * worst:.2g}")]
     ax.set_yticks(ticks, [f"{tick:.3g}" for tick in ticks])
     ax.set_ylim(*sorted((guess + sign * 1.3 * worst, guess + sign * 1.12 * best)))
