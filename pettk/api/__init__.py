@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pettk.base.arrays import Bools, Floats, Ints, Shape
 from pettk.base.attack import Attack, Evidence, Need, References, Scores, given
 from pettk.base.claims import Claim, Comparison
+from pettk.base.compiled import compiled
 from pettk.base.component import Component, current_device
 from pettk.base.dataset import Dataset, data_folder
 from pettk.base.dial import Dial
@@ -117,6 +118,7 @@ __all__ = [
     "Unavailable",
     "UtilityMetric",
     "broken_rules",
+    "compiled",
     "current_device",
     "data_folder",
     "fit_estimator",

@@ -1,0 +1,52 @@
+"""Inner loops as machine code, for work that numpy can only do with large temporary arrays or many small calls."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def compiled(*, reads: str, writes: str = "") -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Have numba compile a function at its first call, and keep the code on disk for later runs.
+
+    `reads` and then `writes` list the types of its arguments, such as `"float32[:,:] int64[:] float64"`. What it reads
+    is converted to that type. An array that it writes must have it already, in C order. Indices are not checked, sums
+    may be reordered, and it cannot call another compiled function.
+    """
+    kinds = [(word.partition("[")[0], word.count(":")) for word in f"{reads} {writes}".split()]
+    read = len(reads.split())
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        @cache
+        def machine_code() -> Any:
+            import numba
+
+            # One signature only: processes that store different ones at the same time can mix them up on disk.
+            signature = tuple(
+                numba.types.Array(numba.from_dtype(np.dtype(name)), axes, "C", readonly=place < read)
+                if axes
+                else numba.from_dtype(np.dtype(name))
+                for place, (name, axes) in enumerate(kinds)
+            )
+            options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+            try:
+                return numba.njit(signature, cache=True, **options)(function)
+            except (RuntimeError, OSError):
+                # No folder can hold the code, so each process compiles its own.
+                return numba.njit(signature, **options)(function)
+
+        @wraps(function)
+        def call(*arguments: Any) -> T:
+            given = (
+                np.ascontiguousarray(value, name) if axes else value
+                for value, (name, axes) in zip(arguments[:read], kinds, strict=False)
+            )
+            return machine_code()(*given, *arguments[read:])
+
+        return call  # type: ignore[return-value]
+
+    return decorate
