@@ -1,6 +1,6 @@
 """Inner loops as machine code, for work that numpy can only do with large temporary arrays or many small calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -10,12 +10,14 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def compiled(*, reads: str, writes: str = "") -> Callable[[Callable[P, T]], Callable[P, T]]:
+def compiled(
+    *, reads: str, writes: str = "", calls: Sequence[Callable[..., Any]] = ()
+) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Have numba compile a function at its first call, and keep the code on disk for later runs.
 
     `reads` and then `writes` list the types of its arguments, such as `"float32[:,:] int64[:] float64"`. What it reads
-    is converted to that type. An array that it writes must have it already, in C order. Indices are not checked, sums
-    may be reordered, and it cannot call another compiled function.
+    is converted to that type. An array that it writes must have it already, in C order. `calls` lists the plain
+    functions of its module that it uses. Indices are not checked, and sums may be reordered.
     """
     kinds = [(word.partition("[")[0], word.count(":")) for word in f"{reads} {writes}".split()]
     read = len(reads.split())
@@ -33,6 +35,8 @@ def compiled(*, reads: str, writes: str = "") -> Callable[[Callable[P, T]], Call
                 for place, (name, axes) in enumerate(kinds)
             )
             options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+            for called in calls:
+                numba.extending.register_jitable(forceinline=True, **options)(called)
             try:
                 return numba.njit(signature, cache=True, **options)(function)
             except (RuntimeError, OSError):

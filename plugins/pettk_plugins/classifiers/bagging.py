@@ -1,21 +1,19 @@
-"""A random forest grown tree by tree, without the checks that scikit-learn's repeats for each tree.
+"""A random forest: trees on bootstrap samples, and their mean.
 
-On a small table those checks take most of the time. A classifier's trees are regression trees on 0/1 indicators of the
-classes: their squared error is proportional to the Gini impurity, so they make the same splits, and their leaves hold
-the class shares.
+It follows scikit-learn's defaults and gives the same results in all but the random draws. A comparison fits a hundred
+forests, and scikit-learn's own would be its largest cost.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Encoder, Floats, Graph, Table
+from pettk.api import Encoder, Floats, Graph, Ints, Table, compiled
+from pettk_plugins.classifiers.growing import LEAF, Grower, Tree
 
-MOST_CLASSES = 6
-"""Indicators cost time for each class. With more than this, scikit-learn's own forest is faster."""
-_FEW_CELLS = 4000
+_AT_ONCE = 512
+"""How many rows go down a tree together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,60 +21,94 @@ class Bagged:
     """The predictor: the mean of the trees, times `weights`, plus `bias`."""
 
     encoder: Encoder
-    trees: list[Any]
+    trees: list[Tree]
     weights: Floats
     bias: Floats
 
     def __call__(self, rows: Table) -> Floats:
         features = self.encoder.transform(rows)
-        total = np.zeros((len(rows), len(self.weights)))
+        total, room = np.zeros((len(rows), len(self.weights))), np.empty((2, _AT_ONCE), dtype=np.uint32)
         for tree in self.trees:
-            total += tree.tree_.value[:, :, 0].take(tree.tree_.apply(features), axis=0)
+            _add_leaves(features, tree.features, tree.cuts, tree.children, tree.values, total, room)
         return total / len(self.trees) @ self.weights + self.bias
 
     def onnx(self, graph: Graph) -> str:
-        from sklearn.ensemble import RandomForestRegressor
-
-        forest = RandomForestRegressor(len(self.trees))
-        forest.estimators_, forest.n_features_in_, forest.n_outputs_ = self.trees, self.encoder.width, len(self.weights)
-        means = graph.op("Reshape", graph.estimator(forest, self.encoder.onnx(graph)), [-1, len(self.weights)])
-        return graph.affine(means, self.weights, self.bias)
+        parts = [_onnx_attributes(tree, number) for number, tree in enumerate(self.trees)]
+        means = graph.op(
+            "TreeEnsembleRegressor",
+            graph.cast(self.encoder.onnx(graph), np.float32),
+            domain="ai.onnx.ml",
+            n_targets=len(self.weights),
+            aggregate_function="AVERAGE",
+            **{name: np.concatenate([part[name] for part in parts]).tolist() for name in parts[0]},
+        )
+        return graph.affine(graph.cast(means, np.float64), self.weights, self.bias)
 
 
 def grow(table: Table, rng: Generator, *, trees: int, depth: int | None, leaf: int) -> Bagged:
-    """As scikit-learn's defaults: a bootstrap sample for each tree, and for a class √features tried at each split."""
-    from sklearn import config_context
-    from sklearn.tree import DecisionTreeRegressor
-
-    encoder = Encoder.fit(table)
-    features = encoder.transform(table)
-    rows, width = features.shape
-    targets, weights, bias = _amounts(table) if table.task == "regression" else _indicators(table)
-    tried = width if table.task == "regression" else int(width**0.5)
-    # Checking weights costs more than growing a small tree. Repeated rows do as well, unless leaves count them.
-    repeat = leaf == 1 and rows * tried <= _FEW_CELLS
-    state, grown = np.random.RandomState(rng.integers(2**31)), []
-    with config_context(skip_parameter_validation=True, assume_finite=True):
-        for _ in range(trees):
-            drawn = rng.integers(rows, size=rows)
-            sample = (
-                (features[drawn], targets[drawn]) if repeat else (features, targets, np.bincount(drawn, minlength=rows))
-            )
-            tree = DecisionTreeRegressor(max_depth=depth, min_samples_leaf=leaf, max_features=tried, random_state=state)
-            grown.append(tree.fit(*sample, check_input=False))
+    """A regression tries every feature at each split, and a classification the square root of their number."""
+    encoder, rows = Encoder.fit(table), len(table)
+    outputs, amounts, weights, bias = _amounts(table) if table.task == "regression" else _indicators(table)
+    grower = Grower(encoder.transform(table), outputs, amounts, len(weights))
+    tried = encoder.width if table.task == "regression" else int(encoder.width**0.5)
+    samples = (np.bincount(rng.integers(rows, size=rows), minlength=rows) for _ in range(trees))
+    grown = [grower.grow(sample, rng, tried=tried, depth=depth, leaf=leaf) for sample in samples]
     return Bagged(encoder, grown, weights, bias)
 
 
-def _amounts(table: Table) -> tuple[Floats, Floats, Floats]:
-    """Standardised, since a tree takes a variance under 1e-16 for none, and loses a small one beside a large mean."""
-    truth = table.truth.astype(np.float64)[:, None]
-    centre, scale = truth.mean(axis=0), truth.std() or 1.0
-    return (truth - centre) / scale, np.array([[scale]]), centre
+def _amounts(table: Table) -> tuple[Ints, Floats, Floats, Floats]:
+    """Standardised, since a sum of squares loses a small variance beside a large mean."""
+    truth = table.truth.astype(np.float64)
+    centre, scale = truth.mean(keepdims=True), truth.std() or 1.0
+    return np.zeros_like(table.labels), (truth - centre) / scale, np.array([[scale]]), centre
 
 
-def _indicators(table: Table) -> tuple[Floats, Floats, Floats]:
+def _indicators(table: Table) -> tuple[Ints, Floats, Floats, Floats]:
     """One for each class, or of two classes only the second's."""
     every = np.eye(len(table.classes))
     if len(every) == 2:
-        return every[table.labels, 1:], np.array([[-1.0, 1.0]]), every[0]
-    return every[table.labels], every, np.zeros(len(every))
+        return np.zeros_like(table.labels), table.labels.astype(np.float64), np.array([[-1.0, 1.0]]), every[0]
+    return table.labels, np.ones(len(table)), every, np.zeros(len(every))
+
+
+@compiled(reads="float32[:,:] int32[:] float32[:] int32[:] float64[:,:]", writes="float64[:,:] uint32[:,:]")
+def _add_leaves(
+    rows: Floats, features: Ints, cuts: Floats, children: Ints, values: Floats, total: Floats, room: Ints
+) -> None:
+    """Add each row's leaf to `total`. Many rows take a step at a time, so the processor need not guess their ways."""
+    going, nodes = room[0], room[1]
+    for start in range(0, len(rows), _AT_ONCE):
+        block = rows[start : start + _AT_ONCE]
+        for row in range(len(block)):
+            going[row], nodes[row] = row, 0
+        count = len(block) * (features[0] != LEAF)
+        while count:
+            still = np.uint32(0)
+            for place in range(count):
+                one = going[place]
+                node = nodes[one]
+                node = np.uint32(children[node] + (block[one, np.uint32(features[node])] > cuts[node]))
+                going[still], nodes[one] = one, node
+                still = np.uint32(still + (features[node] != LEAF))
+            count = still
+        for row in range(len(block)):
+            for output in range(total.shape[1]):
+                total[start + row, output] += values[children[nodes[row]], output]
+
+
+def _onnx_attributes(tree: Tree, number: int) -> dict[str, Ints | Floats]:
+    splits, leaves = tree.features != LEAF, np.flatnonzero(tree.features == LEAF)
+    outputs = tree.values.shape[1]
+    return {
+        "nodes_treeids": np.full(len(splits), number),
+        "nodes_nodeids": np.arange(len(splits)),
+        "nodes_modes": np.where(splits, "BRANCH_LEQ", "LEAF"),
+        "nodes_featureids": tree.features * splits,
+        "nodes_values": tree.cuts,
+        "nodes_truenodeids": tree.children * splits,
+        "nodes_falsenodeids": (tree.children + 1) * splits,
+        "target_treeids": np.full(tree.values.size, number),
+        "target_nodeids": np.repeat(leaves, outputs),
+        "target_ids": np.tile(np.arange(outputs), len(leaves)),
+        "target_weights": tree.values[tree.children[leaves]].ravel(),
+    }

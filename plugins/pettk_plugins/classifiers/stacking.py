@@ -19,7 +19,7 @@ class Stacking(Model):
     """
 
     name = "stacking"
-    requires = Forest.requires + Logistic.requires
+    requires = Logistic.requires
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
         if len(table) < 3:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from pettk.api import PREDICTION, Model, Predictor, Table, fit_estimator, param
-from pettk_plugins.classifiers.bagging import MOST_CLASSES, grow
+from pettk_plugins.classifiers.bagging import grow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,6 @@ class Forest(Model):
     tags = frozenset({"forest"})
     default = True
     tasks = PREDICTION
-    requires = ("sklearn.ensemble",)
     portable = True
 
     trees: int = param(100, "The number of trees.", at_least=1)
@@ -25,14 +24,7 @@ class Forest(Model):
     leaf: int = param(1, "The fewest rows in a leaf; more overfits less.", at_least=1)
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
-        from sklearn.ensemble import RandomForestClassifier
-
-        if len(table.classes) <= MOST_CLASSES:
-            return grow(table, rng, trees=self.trees, depth=self.depth, leaf=self.leaf)
-        forest = RandomForestClassifier(
-            self.trees, max_depth=self.depth, min_samples_leaf=self.leaf, random_state=int(rng.integers(2**31))
-        )
-        return fit_estimator(forest, table)
+        return grow(table, rng, trees=self.trees, depth=self.depth, leaf=self.leaf)
 
 
 @dataclass(frozen=True, kw_only=True)

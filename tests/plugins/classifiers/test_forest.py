@@ -1,12 +1,16 @@
-"""The forest is grown tree by tree, and must be scikit-learn's in all but its random draws."""
+"""The forest must be scikit-learn's in all but its random draws."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pettk.api import fit_estimator, objective
 from pettk.testing import example_table
 from pettk_plugins.classifiers import Forest
+from pettk_plugins.classifiers.growing import LEAF, Grower
 
 
 def distance(first, second):
@@ -19,6 +23,7 @@ def distance(first, second):
         ("classification", 2, 100, 1, None),
         ("classification", 2, 1400, 1, None),
         ("classification", 4, 200, 8, None),
+        ("classification", 10, 300, 1, None),
         ("regression", 2, 200, 1, 5),
     ],
 )
@@ -37,13 +42,46 @@ def test_it_is_as_near_scikit_learns_as_that_is_to_itself(task, classes, rows, l
     assert fits[0] == pytest.approx(fits[1], rel=0.08)
 
 
-def test_a_leaf_holds_that_many_different_rows():
-    table = example_table(60)
-    forest = Forest(trees=10, leaf=5).fit(table, np.random.default_rng(0))
+def leaf_values(tree, features):
+    nodes = np.zeros(len(features), dtype=int)
+    while (going := tree.features[nodes] != LEAF).any():
+        above = features[np.arange(len(features)), tree.features[nodes]] > tree.cuts[nodes]
+        nodes = np.where(going, tree.children[nodes] + above, nodes)
+    return tree.values[tree.children[nodes]]
+
+
+@pytest.mark.parametrize(("rows", "classes", "leaf", "depth"), [(400, 0, 7, None), (9000, 0, 1, 6), (500, 3, 20, 4)])
+def test_a_tree_that_tries_every_feature_equals_scikit_learns(rows, classes, leaf, depth):
+    rng = np.random.default_rng(0)
+    features = np.c_[rng.normal(size=rows), rng.integers(2, size=(rows, 2)), rng.integers(9, size=rows), np.ones(rows)]
+    features, weights = features.astype(np.float32), rng.poisson(1, rows)
+    truth = features @ [1, 2, -1, 0.3, 0] + rng.normal(size=rows)
+    if classes:
+        truth = np.searchsorted(np.quantile(truth, [0.3, 0.7]), truth)
+        grower, peer = Grower(features, truth, np.ones(rows), classes), DecisionTreeClassifier
+    else:
+        grower, peer = Grower(features, np.zeros(rows), truth, 1), DecisionTreeRegressor
+    peer = peer(min_samples_leaf=leaf, max_depth=depth).fit(features, truth, weights)
+    drawn = features[weights > 0]
+    expected = peer.predict_proba(drawn) if classes else peer.predict(drawn)[:, None]
+    assert leaf_values(grower.grow(weights, rng, tried=5, depth=depth, leaf=leaf), drawn) == pytest.approx(expected)
+
+
+def test_neighbouring_floats_are_told_apart():
+    features = np.float32(1) + np.arange(4, dtype=np.float32)[:, None] * np.finfo(np.float32).eps
+    grower = Grower(features, np.zeros(4), np.arange(4), 1)
+    tree = grower.grow(np.ones(4), np.random.default_rng(0), tried=1, depth=None, leaf=1)
+    assert leaf_values(tree, features).ravel().tolist() == [0, 1, 2, 3]
+
+
+def test_it_predicts_the_mean_of_its_trees():
+    table = example_table(1100, classes=3)
+    forest = Forest(trees=3).fit(table, np.random.default_rng(0))
     features = forest.encoder.transform(table)
-    assert min(np.unique(tree.apply(features), return_counts=True)[1].min() for tree in forest.trees) >= 5
+    assert forest(table) == pytest.approx(np.mean([leaf_values(tree, features) for tree in forest.trees], axis=0))
 
 
-def test_many_classes_are_learnt_too():
-    table = example_table(200, classes=10)
-    assert (Forest(trees=10).fit(table, np.random.default_rng(0))(table).argmax(axis=1) == table.labels).mean() > 0.9
+def test_with_nothing_to_split_on_it_predicts_the_class_shares():
+    table = example_table(200)
+    blank = replace(table, values=np.zeros_like(table.values))
+    assert Forest().fit(blank, np.random.default_rng(0))(table)[:, 1] == pytest.approx(table.labels.mean(), abs=0.02)
