@@ -9,7 +9,7 @@ from pettk.api import Floats, Ints
 from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.layout import Layout
 from pettk_plugins.synthesis.quotas import assign
-from pettk_plugins.synthesis.tensors import Descent, OneHots, Source
+from pettk_plugins.synthesis.tensors import TEMPERATURE, Descent, OneHots, Source
 
 _NOISE = 16
 _HIDDEN = 64
@@ -42,28 +42,28 @@ class DoppelGANger:
         generators = Descent(nn.ModuleList([self._attributes, self._gates, self._features]), _RATE, _BETAS)
         critics = Descent(nn.ModuleList([self._row_critic, self._attribute_critic]), _CRITIC_RATE, _BETAS)
         for step, rows in enumerate(self._source.batches(self._weights, steps, _BATCH)):
-            real_attributes = self._one_hots.encode(self._codes[rows])
+            real_attributes = self._one_hots.encode(self._codes[rows]).T
             real = torch.cat([real_attributes, numbers[rows]], dim=1)
-            fake_attributes = self._one_hots.draw(self._attribute_logits(_BATCH))
+            fake_attributes = self._one_hots.draw(self._attribute_logits(_BATCH)).T
             fake = torch.cat([fake_attributes, self._numbers(fake_attributes)], dim=1)
             loss = self._critic_loss(self._row_critic, real, fake.detach())
             loss = loss + self._critic_loss(self._attribute_critic, real_attributes, fake_attributes.detach())
-            critics.step(loss, step / steps)
-            generators.step(-(self._row_critic(fake) + self._attribute_critic(fake_attributes)).mean(), step / steps)
+            critics.lower(loss, step / steps)
+            generators.lower(-(self._row_critic(fake) + self._attribute_critic(fake_attributes)).mean(), step / steps)
 
     @torch.no_grad()
     def sample(self, wanted: Ints, rng: Generator) -> tuple[Floats, Ints]:
         """Rows and their labels, which are those of `wanted` in the order that suits the generated attributes."""
         self._attributes.eval()
         scores = self._one_hots.perturb(self._attribute_logits(len(wanted)))
-        for_label, for_blocks = np.split(scores.cpu().numpy(), [self._classes], axis=1)
+        for_label, for_blocks = np.split(scores.T.cpu().numpy(), [self._classes], axis=1)
         labels = assign(for_label, np.bincount(wanted, minlength=self._classes))
-        attributes = self._one_hots.softmax(2 * scores)
+        attributes = self._one_hots.softmax(scores / TEMPERATURE).T
         attributes[:, : self._classes] = nn.functional.one_hot(self._source.tensor(labels), self._classes)
         return self._layout.decode(self._numbers(attributes).cpu().numpy(), for_blocks, rng), labels
 
     def _attribute_logits(self, rows: int) -> Tensor:
-        return self._one_hots.logits(self._attributes(self._source.normal(rows, _NOISE)))
+        return self._one_hots.logits(self._attributes(self._source.normal(rows, _NOISE)).T)
 
     def _numbers(self, attributes: Tensor) -> Tensor:
         """One LSTM step. From the empty first state, the forget gate and the recurrent weights have no effect."""

@@ -37,18 +37,23 @@ class Moments:
         products = apart * products * (1 - (needed / (products.square() + 1e-20)).square()).clamp(min=0)
         strongest = products.square().sum(dim=0).argsort(descending=True, stable=True)[:_MOST_STATISTICS]
         self._chosen = chosen = strongest.sort().values
-        self._centre, self._scale = centre[chosen], scale[chosen]
-        self._products, self._apart = products[chosen][:, chosen], apart[chosen][:, chosen]
+        self._centre, self._scale = centre[chosen, None], scale[chosen, None]
+        self._products, self._apart = products[chosen][:, chosen], apart[chosen][:, chosen].float()
+        self._mean_weight = torch.full_like(self._centre, _MEAN_WEIGHT)
 
-    def loss(self, made: Tensor) -> Tensor:
-        """The squared errors, less what the batch's own sampling noise adds to them.
+    def gradient(self, made: Tensor, weight: float) -> Tensor:
+        """The gradient of `weight` times the loss at `made`, which is statistics x rows.
 
-        Left in, that part would reward the generator for varying less.
+        The loss is the squared error of each mean product, plus `_MEAN_WEIGHT` times that of each mean, over the root
+        of the number of statistics. From each square is taken what the batch's own sampling noise adds to it: left in,
+        that would reward the generator for varying less. So each row is pulled by the errors of the other rows.
         """
-        chosen = made if made.shape[1] == len(self._chosen) else made.index_select(1, self._chosen)
-        standard = (chosen - self._centre) / self._scale
-        squares, rows = standard.square(), len(made)
-        products, means = standard.T @ standard / rows, standard.mean(dim=0)
-        errors = (products - self._products).square() - (squares.T @ squares / rows - products.square()) / (rows - 1)
-        mean_errors = means.square() - (squares.mean(dim=0) - means.square()) / (rows - 1)
-        return ((errors * self._apart).sum() / 2 + _MEAN_WEIGHT * mean_errors.sum()) / len(self._chosen) ** 0.5
+        count, rows = self._chosen.shape[0], made.shape[1]
+        every = count == made.shape[0]
+        standard = ((made if every else made.index_select(0, self._chosen)) - self._centre).div_(self._scale)
+        errors = torch.addmm(self._products, standard, standard.T, beta=1 - rows).mul_(self._apart)
+        pull = torch.addmm(standard.sum(dim=1, keepdim=True), errors, standard, beta=_MEAN_WEIGHT)
+        own = torch.addmm(self._mean_weight, self._apart, standard.square())
+        gradient = pull.addcmul_(standard, own, value=-1)
+        gradient.div_(self._scale * (rows * (rows - 1) * count**0.5 / (2 * weight)))
+        return gradient if every else torch.zeros_like(made).index_copy_(0, self._chosen, gradient)

@@ -7,11 +7,15 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.nn.functional import embedding, embedding_bag
 
 from pettk.api import Floats, Ints, current_device
 
+TEMPERATURE = 0.5
+"""Of the Gumbel-softmax."""
+_ADAM_EPSILON = 1e-8
 _LOGIT_LIMIT = 20.0
-"""With the Gumbel noise and a temperature of 0.5, this keeps every exponential inside float32."""
+"""With the Gumbel noise and that temperature, this keeps every exponential inside float32."""
 
 
 class Source:
@@ -57,7 +61,7 @@ class Source:
 
 
 class OneHots:
-    """Categorical variables side by side, with one softmax over all of them in place of a loop."""
+    """Categorical variables as levels x rows, with one softmax over all of them in place of a loop."""
 
     def __init__(self, shares: Sequence[Floats], source: Source) -> None:
         """`shares` has, for each variable, the share of the real rows that hold each of its levels."""
@@ -65,50 +69,76 @@ class OneHots:
         joined = np.concatenate([np.empty(0), *shares]).clip(min=1e-9)
         self.count, self.width = len(sizes), int(sizes.sum())
         self.owners = source.tensor(np.repeat(np.arange(len(sizes)), sizes))
-        self._starts = source.tensor(np.cumsum(sizes) - sizes)
-        self._log_shares = source.tensor(np.log(joined).astype(np.float32))
+        self._levels, self._starts = source.tensor(np.arange(self.width)), source.tensor(np.cumsum(sizes) - sizes)
+        self._log_shares = source.tensor(np.log(joined).astype(np.float32))[:, None]
         self._source = source
 
     def encode(self, codes: Tensor) -> Tensor:
-        return torch.zeros(len(codes), self.width, device=codes.device).scatter_(1, codes + self._starts, 1.0)
+        """From rows x variables."""
+        return torch.zeros(self.width, len(codes), device=codes.device).scatter_(0, (codes + self._starts).T, 1.0)
 
-    def logits(self, outputs: Tensor) -> Tensor:
+    def logits(self, outputs: Tensor, gain: float = 1.0) -> Tensor:
         """A network's outputs as logits, so that an untrained network starts at the real frequencies."""
-        return (outputs + self._log_shares).clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT)
+        return self._log_shares.add(outputs, alpha=gain).clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT)
+
+    def through_logits(self, gradient: Tensor, logits: Tensor, gain: float) -> Tensor:
+        """The gradient at the outputs that gave these logits."""
+        return torch.ops.aten.hardtanh_backward.default(gradient, logits, -_LOGIT_LIMIT, _LOGIT_LIMIT).mul_(gain)
 
     def perturb(self, logits: Tensor) -> Tensor:
         """Scores whose highest, within a variable, is a draw from its softmax."""
-        return logits + self._source.gumbel(*logits.shape)
+        return logits + self._source.gumbel(logits.shape[1], self.width).T
 
     def draw(self, logits: Tensor) -> Tensor:
-        """A differentiable draw: the Gumbel-softmax at temperature 0.5."""
-        return self.softmax(2 * self.perturb(logits))
+        """A differentiable draw: the Gumbel-softmax."""
+        return self.softmax(self.perturb(logits) / TEMPERATURE)
 
     def softmax(self, logits: Tensor) -> Tensor:
-        powers = logits.exp()
-        return powers / self._totals(powers)
+        powers = logits.contiguous().exp()
+        return powers / self.totals(powers)
 
-    def log_softmax(self, logits: Tensor) -> Tensor:
-        return logits - self._totals(logits.exp()).log()
+    def through_softmax(self, gradient: Tensor, chances: Tensor) -> Tensor:
+        """The gradient at the logits whose softmax is `chances`."""
+        weighted = gradient * chances
+        return weighted.addcmul_(chances, self.totals(weighted), value=-1)
 
-    def _totals(self, powers: Tensor) -> Tensor:
+    def totals(self, values: Tensor) -> Tensor:
         """For each level, the sum over its variable's levels."""
-        # Levels go along the first axis, where torch sums by index fastest.
-        totals = powers.new_zeros(self.count, len(powers)).index_add(0, self.owners, powers.T.contiguous())
-        return totals.index_select(0, self.owners).T
+        if not self.width:
+            return values
+        # Unlike index_add, these two sum in a fixed order on a GPU, and so do their gradients.
+        return embedding(self.owners, embedding_bag(self._levels, values, self._starts, mode="sum"))
 
 
 class Descent:
-    """Adam on one network, at a rate that falls to zero over the second half of training."""
+    """Adam (Kingma and Ba 2015) on one network, at a rate that falls to zero over the second half of training.
+
+    The network's weights become views of one buffer, and their gradients of another, so that a step is a few calls.
+    """
 
     def __init__(self, network: nn.Module, rate: float, betas: tuple[float, float]) -> None:
-        self._weights = list(network.parameters())
-        self._rate = rate
-        self._adam = torch.optim.Adam(self._weights, betas=betas, fused=True)
+        self._parameters = list(network.parameters())
+        self._rate, self._betas, self._steps = rate, betas, 0
+        self._weights = nn.utils.parameters_to_vector(self._parameters).detach()
+        self._gradient, self._mean, self._square = (torch.zeros_like(self._weights) for _ in range(3))
+        sizes = [parameter.numel() for parameter in self._parameters]
+        parts = zip(self._parameters, self._weights.split(sizes), self._gradient.split(sizes), strict=True)
+        for parameter, weights, gradient in parts:
+            parameter.data, parameter.grad = weights.view_as(parameter), gradient.view_as(parameter)
 
-    def step(self, loss: Tensor, progress: float) -> None:
-        gradients = torch.autograd.grad(loss, self._weights, materialize_grads=True)
-        for weight, gradient in zip(self._weights, gradients, strict=True):
-            weight.grad = gradient.contiguous()
-        self._adam.param_groups[0]["lr"] = self._rate * min(1.0, 2 * (1 - progress))
-        self._adam.step()
+    def lower(self, loss: Tensor, progress: float) -> None:
+        """A step on a loss whose gradient torch finds."""
+        loss.backward(inputs=self._parameters)
+        self.step(progress)
+
+    def step(self, progress: float) -> None:
+        """A step on the gradients that have been added up since the last."""
+        (first, second), gradient = self._betas, self._gradient
+        self._steps += 1
+        unbiased = (1 - second**self._steps) ** 0.5
+        rate = self._rate * min(1.0, 2 * (1 - progress)) * unbiased / (1 - first**self._steps)
+        self._mean.lerp_(gradient, 1 - first)
+        self._square.lerp_(gradient.square_(), 1 - second)
+        sizes = torch.sqrt(self._square, out=gradient).add_(_ADAM_EPSILON * unbiased)
+        self._weights.addcdiv_(self._mean, sizes, value=-rate)
+        gradient.zero_()
