@@ -38,8 +38,8 @@ class References:
         Every row gets equally many of each, and either part may be empty. Where rows are members equally often over
         the rounds, a row's own count would give away whether it is a member in this one, whatever the model does.
         """
-        order = np.argsort(rng.random(self.members.shape) - self.members, axis=0)
-        values = values[order, np.arange(order.shape[1])]
+        order, rows = np.argsort(rng.random(self.members.shape) - self.members, axis=0), self.members.shape[1]
+        values = values.reshape(order.size, *values.shape[2:]).take(order * rows + np.arange(rows), axis=0)
         counts = np.sort(self.members.sum(axis=0))
         odd = len(counts) // 200  # A few rows, such as a class of one, must not cost all the others their references.
         return values[: counts[odd]], values[counts[-1 - odd] :]

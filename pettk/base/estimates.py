@@ -1,7 +1,6 @@
 """95% intervals that allow both for the sample of rows and for the randomness of each round."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -34,8 +33,9 @@ class Draws:
     def collect(cls, measured: Sequence[Floats] | Floats, pairs: Ints, rows: int) -> "Draws":
         """From rounds x resamples, the first resample being the table itself. NaN marks an undefined value."""
         values = np.asarray(measured, dtype=np.float64)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return cls(values[:, 0], np.nanmean(values[:, 1:], axis=0), pairs, rows)
+        defined = ~np.isnan(values[:, 1:])
+        with np.errstate(invalid="ignore"):
+            return cls(values[:, 0], np.where(defined, values[:, 1:], 0).sum(axis=0) / defined.sum(axis=0), pairs, rows)
 
     @property
     def value(self) -> float:
@@ -66,7 +66,8 @@ class Draws:
         """
         defined = np.isfinite(self.rounds)
         rounds, pairs = self.rounds[defined], self.pairs[defined]
-        means = np.array([rounds[pairs == pair].mean() for pair in np.unique(pairs)])
+        sizes = np.bincount(pairs)
+        means = np.bincount(pairs, rounds)[sizes > 0] / sizes[sizes > 0]
         if len(means) < 2:
             means = rounds
         resamples = self.resamples[np.isfinite(self.resamples)]

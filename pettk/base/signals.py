@@ -3,6 +3,7 @@
 import numpy as np
 
 from pettk.base.arrays import Bools, Floats
+from pettk.base.compiled import compiled
 
 _FARTHEST = 4.0
 """In standard deviations. A few wild rows must not decide a signal's weight."""
@@ -12,14 +13,29 @@ _RIDGE = 10.0
 
 def standardized(signals: Floats) -> Floats:
     """Rows x signals, each with mean 0 and variance 1, or 0 throughout if it is constant."""
-    scaled = np.array(np.reshape(signals, (len(signals), -1)), dtype=np.float64, order="F")
-    finite = np.where(np.isfinite(scaled), scaled, 0)
-    np.clip(scaled, finite.min(axis=0) - 1, finite.max(axis=0) + 1, out=scaled)
-    for _ in range(2):
-        scaled -= scaled.mean(axis=0)
-        scaled /= np.maximum(scaled.std(axis=0), 1e-9)
-        np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
-    return scaled.astype(np.float32, order="C")
+    scaled = np.array(np.reshape(signals, (len(signals), -1)).T, dtype=np.float64, order="C")
+    if not np.isfinite(scaled).all():
+        finite = np.where(np.isfinite(scaled), scaled, 0)
+        np.clip(scaled, finite.min(axis=1, keepdims=True) - 1, finite.max(axis=1, keepdims=True) + 1, out=scaled)
+    _standardize(scaled)
+    return scaled.T.astype(np.float32, order="C")
+
+
+@compiled(reads="", writes="float64[:,:]")
+def _standardize(signals: Floats) -> None:
+    """Twice, since the wild rows that the first turn draws in have inflated its spread."""
+    rows = signals.shape[1]
+    for turn in range(2 * len(signals)):
+        signal, total, squares = signals[turn // 2], 0.0, 0.0
+        for row in range(rows):
+            total += signal[row]
+        for row in range(rows):
+            signal[row] -= total / rows
+            squares += signal[row] * signal[row]
+        factor = 1 / max((squares / rows) ** 0.5, 1e-9)
+        for row in range(rows):
+            value = signal[row] * factor
+            signal[row] = _FARTHEST if value > _FARTHEST else -_FARTHEST if value < -_FARTHEST else value
 
 
 def weigh(signals: Floats, examples: Floats, members: Bools, usual: Floats | None = None) -> Floats:
@@ -34,11 +50,13 @@ def weigh(signals: Floats, examples: Floats, members: Bools, usual: Floats | Non
     if members.all() or not members.any():
         return signals.mean(axis=1, dtype=np.float64)
     contrast = np.where(members, 1 / members.sum(), -1 / (~members).sum()).ravel()
-    shift = contrast @ examples.reshape(len(contrast), -1)
+    shift = contrast.astype(examples.dtype) @ examples.reshape(len(contrast), -1)
     rest = signals.astype(np.float64)
     if usual is not None:
-        usual = usual - usual.mean(axis=0)
-        rest -= usual * np.clip((rest * usual).sum(axis=0) / np.maximum(np.square(usual).sum(axis=0), 1e-9), 0, 1)
+        usual = usual.astype(np.float64)
+        usual -= np.full(len(usual), 1 / len(usual)) @ usual
+        slopes = np.einsum("ij,ij->j", rest, usual) / np.maximum(np.einsum("ij,ij->j", usual, usual), 1e-9)
+        rest -= np.multiply(usual, np.clip(slopes, 0, 1), out=usual)
     covariance = rest.T @ rest / len(rest)
     ridge = _RIDGE / np.sqrt(len(contrast)) * (np.diag(covariance) + 0.01)
     root = np.linalg.cholesky(covariance + np.diag(ridge))

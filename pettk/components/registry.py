@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any
 
 import pluggy
@@ -129,8 +129,14 @@ def registry() -> Registry:
     return Registry(list(entry_points(group="pettk")))
 
 
+@cache
+def package_name(package: Distribution) -> str:
+    """Asking the package itself parses its metadata each time."""
+    return package.name
+
+
 def _package(plugin: EntryPoint) -> str:
-    return plugin.dist.name if plugin.dist else plugin.module
+    return package_name(plugin.dist) if plugin.dist else plugin.module
 
 
 def _checked(component: Any, kind: str) -> type[Component]:

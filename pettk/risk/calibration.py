@@ -68,7 +68,7 @@ def _join(attack: Attack, signals: Floats, table: Table, rounds: Rounds) -> list
     for index, own in enumerate(signals):
         rng = generator(rounds.seed, "join", index, attack.spec)
         order = rng.permutation(len(table))
-        scores = attack.score(Evidence(rows=shown(table, order), signals=own[order]), rng)
+        scores = attack.score(Evidence(rows=shown(table, order), signals=own.take(order, axis=0)), rng)
         joined.append(restored(attack, scores, order, len(table)))
     return joined
 
@@ -81,7 +81,7 @@ def calibrated(attack: Attack, scores: Sequence[Scores], rounds: Rounds) -> list
             rng = generator(rounds.seed, "calibrate", index, attack.spec)
             order = rng.permutation(signals.shape[1])
             references = References(signals[others].take(order, axis=1), rounds.members[others].take(order, axis=1))
-            values = attack.calibrate(signals[index, order], references, rng)
+            values = attack.calibrate(signals[index].take(order, axis=0), references, rng)
             found.append(replace(restored(attack, Scores(values), order, len(order)), gaps=first.gaps))
         elif signals.shape[2] > 1:
             found.append(Taught(_taught(signals[index], rounds, index), gaps=first.gaps, blind=first.values))

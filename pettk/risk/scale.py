@@ -46,11 +46,14 @@ class Scale:
         measured = [figure(part, self.weights if len(at) == whole else self.weights.T[at].T) for part, at in guesses]
         return Draws.collect(measured, self.rounds.pairs, int(self.rounds.clusters.max()) + 1)
 
-    def advantage(self, decisions: Floats) -> Draws:
+    def advantage(self, decisions: Floats, *, resampled: bool = True) -> Draws:
         """TPR - FPR of rounds x rows of decisions."""
+        weights = self.weights if resampled else self.weights[:1]
         sides = np.stack([self.rounds.members, ~self.rounds.members]) & ~np.isnan(decisions)
-        parts = np.stack([np.where(sides, decisions, 0), sides]).astype(self.weights.dtype)
-        hits, rows = (parts.reshape(-1, parts.shape[-1]) @ self.weights.T).reshape(*parts.shape[:-1], -1)
+        parts = np.empty((2, *sides.shape), dtype=weights.dtype)
+        parts[1] = sides
+        np.multiply(parts[1], np.where(np.isnan(decisions), 0, decisions).astype(weights.dtype), out=parts[0])
+        hits, rows = (parts.reshape(-1, parts.shape[-1]) @ weights.T).reshape(*parts.shape[:-1], -1)
         with np.errstate(invalid="ignore"):
             tpr, fpr = hits.astype(np.float64) / rows
         return Draws.collect(tpr - fpr, self.rounds.pairs, int(self.rounds.clusters.max()) + 1)
@@ -61,7 +64,7 @@ class Scale:
         The value and the lower end come from choices made on other rows, so they are not inflated. Such choices can
         miss the best attack and threshold, so the upper end is the highest that any attack reaches with hindsight.
         """
-        own = {name: self.advantage(attack.decisions).value for name, attack in attacks.items()}
+        own = {name: self.advantage(attack.decisions, resampled=False).value for name, attack in attacks.items()}
         found = [attacks[name] for name, value in own.items() if np.isfinite(value)]
         if not found:
             return None
@@ -131,11 +134,12 @@ class Scale:
         curves = []
         for inside, outside in sides:
             # As in `Guesses.tpr_at`: the j-th highest held-out row stands at j / (n + 1), and ties are shared out.
-            first, last = np.searchsorted(outside, outside, "left"), np.searchsorted(outside, outside, "right")
-            above, through = np.searchsorted(inside, outside, "left"), np.searchsorted(inside, outside, "right")
-            place = np.arange(1, len(outside) + 1)
+            near = (fpr * (len(outside) + 1)).astype(np.int64)
+            place = np.unique(np.clip([near, near + 1], 1, len(outside)))
+            first, last = (outside.searchsorted(outside[place - 1], side) for side in ("left", "right"))
+            above, through = (inside.searchsorted(outside[place - 1], side) for side in ("left", "right"))
             tpr = (above + (through - above) * (place - first) / (last - first + 1)) / len(inside)
-            curves.append(np.interp(fpr, np.r_[place / (len(outside) + 1), 1], np.r_[tpr, 1]))
+            curves.append(np.interp(fpr, np.append(place / (len(outside) + 1), 1), np.append(tpr, 1)))
         return Curve(*(tuple(float(f"{rate:.4g}") for rate in rates) for rates in (fpr, np.mean(curves, axis=0))))
 
 

@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 from pettk.base import Component
 from pettk.base.seeds import digest
 from pettk.components.estimator import NoModel
-from pettk.components.registry import registry
+from pettk.components.registry import package_name, registry
 from pettk.run.cache.store import UNCACHED
 
 
@@ -30,7 +30,7 @@ def version_key(component: type[Component] | None) -> str:
     parts = [version_key(part) for part in component.parts]
     if plugin is None or plugin.dist is None or UNCACHED in parts:
         return UNCACHED
-    return digest(source_hash(plugin.module), _versions(plugin.dist.name), parts)
+    return digest(source_hash(plugin.module), _versions(package_name(plugin.dist)), parts)
 
 
 def plugin_modules(components: Iterable[type[Component]]) -> dict[str, str]:
@@ -38,7 +38,7 @@ def plugin_modules(components: Iterable[type[Component]]) -> dict[str, str]:
     modules = {}
     for component in components:
         if (plugin := registry().origin(component)) and plugin.dist:
-            modules[plugin.module] = plugin.dist.name
+            modules[plugin.module] = package_name(plugin.dist)
         modules |= plugin_modules(component.parts)
     return modules
 
