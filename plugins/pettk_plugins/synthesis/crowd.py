@@ -1,6 +1,7 @@
 """The people behind the training rows: how few are too few, and the random weight that each one gets."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -34,17 +35,21 @@ class Crowd:
         return cls(persons, rng.gamma(1 / variance, variance, len(distinct))[persons] + 1e-9, smoothing)
 
     def __len__(self) -> int:
-        return len(np.unique(self.persons))
+        return int(np.count_nonzero(self._rows_held))
+
+    @cached_property
+    def _rows_held(self) -> Ints:
+        return np.bincount(self.persons)
 
     @property
     def inflation(self) -> float:
         """The variance of a weighted mean, as a multiple of that of a plain one."""
         return 1 + _VARIANCE * self.smoothing
 
-    @property
+    @cached_property
     def mass(self) -> Floats:
         """Each row's share of its person, so that a sum over rows counts people."""
-        return 1 / np.bincount(self.persons)[self.persons]
+        return 1 / self._rows_held[self.persons]
 
     def take(self, rows: Ints | Bools) -> "Crowd":
         return Crowd(self.persons[rows], self.weights[rows], self.smoothing)
@@ -56,5 +61,8 @@ class Crowd:
 
     def holders(self, codes: Ints) -> Ints:
         """How many people have each code in at least one of their rows."""
-        span = self.persons.max(initial=0) + 1
-        return np.bincount(np.unique(codes * span + self.persons) // span)
+        if len(self) == len(codes):
+            return np.bincount(codes)
+        span = len(self._rows_held)
+        pairs = np.sort(codes * span + self.persons)
+        return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // span)

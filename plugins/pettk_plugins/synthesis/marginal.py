@@ -36,18 +36,19 @@ class Marginal:
         common = _point_masses(values, people, step, len(crowd)) if column.numeric else people >= FEW
         others = ~common[codes] & ~np.isnan(cells)
         rest = None
-        if column.numeric and len(crowd.take(others)) >= FEW:
-            rest = Quantiles.fit(cells[others], step, crowd.take(others), rng)
+        if column.numeric and len(behind := crowd.take(others)) >= FEW:
+            rest = Quantiles.fit(cells[others], step, behind, rng)
         else:
             # Rare values count as missing. If too few people then have a missing cell, those cells are redrawn below.
             cells[others], others = np.nan, np.zeros_like(others)
         missing = np.isnan(cells)
         allowed = ~missing | missing.all() | (len(crowd.take(missing)) >= FEW)
-        kept, codes = np.unique(cells[allowed & ~others], return_inverse=True)
-        levels = np.full(len(cells), len(kept))
-        levels[allowed & ~others] = codes
+        kept = np.unique(cells[allowed & ~others])
+        levels = np.searchsorted(kept, values)[codes]
+        levels[missing], levels[others] = len(kept) - 1, len(kept)
         marginal = cls(kept, crowd.take(allowed).shares(levels[allowed], len(kept) + 1), rest, column.decimals)
-        cells[~allowed] = marginal.draw(int((~allowed).sum()), rng)
+        if not allowed.all():
+            cells[~allowed] = marginal.draw(int((~allowed).sum()), rng)
         return marginal, cells
 
     def draw(self, count: int, rng: Generator) -> Floats:

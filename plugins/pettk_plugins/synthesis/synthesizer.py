@@ -27,7 +27,7 @@ class Synthesizer(PET):
     rows: int | None = param(None, "Rows to make; by default, as many as it learns from.", at_least=1)
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
-        held_by = np.bincount(np.unique(np.column_stack([train.labels, train.persons]), axis=0)[:, 0])
+        held_by = train.holders(train.labels, len(train.classes))
         rare = train.task == "classification" and ((held_by > 0) & (held_by < FEW)).any()
         return Guarantee(note=f"{_NO_GUARANTEE} {_RARE_CLASS}" if rare else _NO_GUARANTEE)
 
