@@ -47,7 +47,7 @@ def rules_of(table: Table, *, find: bool = True) -> list[Rule]:
 
 def rows_that_break(rule: Rule, table: Table) -> Bools:
     """Which rows of `table` break the rule. A row whose cells there are intervals or sets is not known to."""
-    broken = rule.broken(Sheet.of(table.select([name for name in table.names if name in rule.names])))
+    broken = rule.broken(Sheet.of(table, rule.names))
     for name in table.generalized.keys() & set(rule.names):
         broken &= table.generalized[name].exact
     return broken
@@ -59,7 +59,8 @@ class _Finder:
         self.sheet = Sheet.of(table.take(rows).select(table.names[:_MOST_COLUMNS]))
         self.target, self.rules, self.off = table.target, declared, off
         # One person's rows, and copies of one row, are one piece of evidence.
-        distinct = len(np.unique(np.nan_to_num(np.column_stack(list(self.sheet.values.values())), nan=np.inf), axis=0))
+        cells = np.ascontiguousarray(np.nan_to_num(np.column_stack(list(self.sheet.values.values())), nan=np.inf) + 0)
+        distinct = len(set(cells.view(f"V{cells[0].nbytes}").ravel().tolist()))
         self.weight = min(len(np.unique(table.persons[rows])), max(distinct, len(rows) / 2)) / len(rows)
 
     def run(self) -> list[Rule]:

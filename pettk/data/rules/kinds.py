@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -23,14 +23,16 @@ class Sheet:
     values: dict[str, Floats]
 
     @classmethod
-    def of(cls, table: Table) -> Self:
-        columns, values = list(table.columns), list(table.values.T.astype(np.float64, order="C"))
-        if table.task == "classification":
-            label = Column(name=table.target, kind="categorical", categories=table.classes)
-            columns.append(replace(label, declared=table.classes_declared))
-            values.append(table.labels.astype(np.float64))
-        names = [column.name for column in columns]
-        return cls(dict(zip(names, columns, strict=True)), dict(zip(names, values, strict=True)))
+    def of(cls, table: Table, only: Container[str] | None = None) -> Self:
+        places = [j for j, column in enumerate(table.columns) if only is None or column.name in only]
+        columns = {table.columns[j].name: table.columns[j] for j in places}
+        values = {name: table.values[:, j].astype(np.float64) for name, j in zip(columns, places, strict=True)}
+        if (only is None or table.target in only) and table.task == "classification":
+            columns[table.target] = Column(
+                name=table.target, kind="categorical", categories=table.classes, declared=table.classes_declared
+            )
+            values[table.target] = table.labels.astype(np.float64)
+        return cls(columns, values)
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
@@ -194,7 +196,11 @@ class Condition:
         if self.operator in _COMPARISONS:
             return _COMPARISONS[self.operator](cells, self.values[0])
         codes = [code for code, category in enumerate(column.categories) if category in self.values]
-        found = np.isin(cells, self.values if column.numeric else codes) if self.values else np.isnan(cells)
+        wanted = self.values if column.numeric else codes
+        if not self.values:
+            found = np.isnan(cells)
+        else:
+            found = cells == wanted[0] if len(wanted) == 1 else np.isin(cells, wanted)
         return found == (self.operator == "in")
 
     @property
