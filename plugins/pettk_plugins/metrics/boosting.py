@@ -1,120 +1,191 @@
-"""Boosted trees for many yes-or-no targets at once (Friedman 2001, with the Newton steps of Chen and Guestrin 2016).
+"""Boosted trees for yes-or-no targets (Friedman 2001, with the Newton steps of Chen and Guestrin 2016).
 
-A run fits a model for every column of every release, and on small tables a library's cost for each tree is nearly
-all of the time. Here every split is a yes-or-no question that is answered once for all rows, so one matrix product
-scores every split of every node of every target.
+A run fits models for every column of every release, and on small tables a library's cost for each tree is nearly all
+of the time. These trees grow from histograms, one leaf at a time, in one compiled loop.
 """
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Bools, Column, Floats, Ints
-
-_TREES = 12
-_DEPTH = 4
-_RATE = 0.3
-_PENALTY = 2.0
-_QUESTIONS = 180
-_ROWS_A_TREE = 2500
-_FEWEST_ROWS = 5
+from pettk.api import Bools, Floats, Ints, compiled
+from pettk_plugins.metrics.questions import Questions
 
 
-@dataclass(frozen=True, eq=False)
-class Questions:
-    """Question i asks whether column `owners[i]` lies in [low[i], high[i]], or is missing where these are NaN."""
+@dataclass(frozen=True, kw_only=True)
+class Booster:
+    trees: int
+    leaves: int
+    """At most 255."""
+    depth: int
+    rate: float
+    penalty: float
+    """What is added to the curvature of each leaf, to shrink its value."""
+    lightest: float = 0.0
+    """The curvature that a leaf must exceed. A row has at most a quarter."""
 
-    owners: Ints
-    low: Floats
-    high: Floats
+    def log_odds(
+        self, questions: Questions, train: Ints, targets: Floats, test: Ints, allowed: Bools, turns: int = 1
+    ) -> Floats:
+        """Targets x test rows.
 
-    @classmethod
-    def about(cls, rows: Floats, columns: Sequence[Column]) -> "Questions":
-        """Cuts of the numbers, and the common values of any column. A wide table gets fewer for each column."""
-        most = int(np.clip(_QUESTIONS // len(columns), 6, 32))
-        asked = []
-        for j, column in enumerate(columns):
-            levels, counts = np.unique(rows[:, j], return_counts=True)
-            ranks = np.argsort(-counts, kind="stable")
-            if column.numeric:
-                present = ~np.isnan(levels)
-                asked += [(j, -np.inf, edge) for edge in _edges(levels[present], counts[present], most)]
-                # Values that stand out from their neighbours, such as 0 or 40 hours a week, and missing cells.
-                spikes = ranks[counts[ranks] >= max(3 * np.median(counts), _FEWEST_ROWS)][: most // 2]
-                singled = np.union1d(spikes, np.flatnonzero(~present))
-            else:
-                singled = ranks[counts[ranks] >= min(_FEWEST_ROWS, len(rows) // 20)][
-                    : 1 if len(levels) == 2 else 2 * most
-                ]
-            asked += [(j, level, level) for level in levels[singled]]
-        owners, low, high = np.array(asked or [(0, np.nan, np.nan)]).T
-        return cls(owners.astype(np.int64), low, high)
-
-    def answers(self, rows: Floats) -> Bools:
-        """Questions x rows."""
-        answers = np.empty((len(self.owners), len(rows)), dtype=bool)
-        for j in np.unique(self.owners):
-            own, cells = self.owners == j, rows[:, j]
-            low, high = self.low[own, None], self.high[own, None]
-            answers[own] = ((low <= cells) & (cells <= high)) | (np.isnan(low) & np.isnan(cells))
-        return answers
-
-
-def _edges(levels: Floats, counts: Ints, cuts: int) -> Floats:
-    """Half by rows and half by distinct values, so that the tail of a column that is mostly 0 is cut too."""
-    between = levels[:-1] / 2 + levels[1:] / 2
-    if len(between) <= cuts:
-        return between
-    shares = np.arange(1, cuts // 2 + 1) / (cuts // 2 + 1)
-    by_row = np.searchsorted(np.cumsum(counts), shares * counts.sum())
-    by_value = ((shares - shares[0] / 2) * len(levels)).astype(np.int64)
-    return between[np.unique(np.clip(np.concatenate([by_row, by_value]), 0, len(between) - 1))]
-
-
-def boost(train: Bools, targets: Floats, test: Bools, allowed: Bools) -> Floats:
-    """Each target's log-odds for the test rows.
-
-    `train` and `test` are questions x rows, and `allowed` is targets x questions. `targets` is targets x training
-    rows, each a probability, or NaN for a row that this target does not learn from.
-    """
-    count, rows = targets.shape
-    # The trees take turns at interleaved blocks of a long table, as in stochastic boosting.
-    turns = np.arange(rows) % -(-rows // _ROWS_A_TREE)
-    order, ends = np.argsort(turns, kind="stable"), np.cumsum(np.bincount(turns))
-    targets = targets[:, order]
-    known, truth = (~np.isnan(targets)).astype(np.float32), np.nan_to_num(targets).astype(np.float32)
-    prior = (truth.sum(axis=1) + 0.5) / (known.sum(axis=1) + 1)
-    # The last question is true of every row, which gives each node's totals and lets a node go unsplit.
-    answers = np.ones((len(train) + 1, rows + test.shape[1]), dtype=bool)
-    answers[:-1, :rows], answers[:-1, rows:] = train.take(order, axis=1), test
-    blocks = [slice(start, end) for start, end in itertools.pairwise([0, *ends])]
-    matrices = [np.ascontiguousarray(answers[:, block].T).astype(np.float32) for block in blocks]
-    barred = np.where(np.column_stack([allowed, np.ones(count, dtype=bool)]), 0, -np.inf).astype(np.float32)[:, None]
-    scores = np.repeat(np.log(prior / (1 - prior))[:, None], answers.shape[1], axis=1)
-    for block, matrix in itertools.islice(itertools.cycle(zip(blocks, matrices, strict=True)), _TREES):
-        chance = 0.5 + 0.5 * np.tanh(scores[:, block] / 2)
-        slopes = np.stack([truth[:, block] - chance, chance * (1 - chance)]) * known[:, block]
-        scores += _RATE * _tree(slopes, matrix, answers, block, barred)
-    return scores[:, rows:]
-
-
-def _tree(slopes: Floats, matrix: Floats, answers: Bools, block: slice, barred: Floats) -> Floats:
-    """A tree for each target, from a block's gradients and curvatures: its value for every row."""
-    _, count, rows = slopes.shape
-    inside = np.ones((count, 1, answers.shape[1]), dtype=bool)
-    sums = (slopes.reshape(-1, rows) @ matrix).reshape(2, count, 1, -1)
-    for level in range(_DEPTH):
-        rest = sums[..., -1:] - sums
-        worth = sums[0] ** 2 / (sums[1] + _PENALTY) + rest[0] ** 2 / (rest[1] + _PENALTY) + barred
-        best = worth.argmax(axis=2)
-        yes = inside & answers[best]
-        inside = np.concatenate([yes, inside ^ yes], axis=1)
-        if level < _DEPTH - 1:
-            part = ((slopes[:, :, None] * yes[..., block].astype(np.float32)).reshape(-1, rows) @ matrix).reshape(
-                sums.shape
+        `train` and `test` are bins, as columns x rows, and `allowed` is targets x questions. `targets` is targets x
+        training rows, each a probability, or NaN for a row that this target does not learn from. With several `turns`,
+        the trees take turns at so many interleaved blocks of rows, as in stochastic boosting. The order of the rows
+        within a block has no effect.
+        """
+        rows = train.shape[1]
+        parts = [train[:, turn::turns] for turn in range(turns)]
+        bins = np.hstack([*parts, test])
+        known = ~np.isnan(targets)
+        truth = np.where(known, targets, 0).astype(np.float32)
+        prior = (truth.sum(axis=1, dtype=np.float64) + 0.5) / (known.sum(axis=1) + 1)
+        scores = np.repeat(np.log(prior / (1 - prior)).astype(np.float32)[:, None], bins.shape[1], axis=1)
+        blocks = [
+            (
+                sum(earlier.shape[1] for earlier in parts[:turn]),
+                np.ascontiguousarray(part.T),
+                truth[:, turn::turns].copy(),
+                known[:, turn::turns].astype(np.float32),
             )
-            sums = np.concatenate([part, sums - part], axis=2)
-    leaves = np.concatenate([np.take_along_axis(side, best[None, ..., None], 3)[..., 0] for side in (sums, rest)], 2)
-    return np.einsum("tl,tlr->tr", leaves[0] / (leaves[1] + _PENALTY), inside)
+            for turn, part in enumerate(parts)
+        ]
+        asked = (questions.owners, questions.starts, questions.stops, allowed)
+        settings = (self.depth, self.rate, self.penalty, self.lightest)
+        room = (
+            np.empty(bins.shape[1], dtype=np.uint8),
+            np.empty(rows, dtype=np.int64),
+            np.empty(rows, dtype=np.uint32),
+            np.empty(questions.bins.firsts[-1] + 1, dtype=np.int64),
+            np.empty((self.leaves, len(questions.owners)), dtype=np.int64),
+            np.empty(len(questions.owners), dtype=np.float32),
+            *np.empty((3, self.leaves), dtype=np.int64),
+            *np.empty((2, self.leaves), dtype=np.float32),
+        )
+        for first, block, answers, weights in itertools.islice(itertools.cycle(blocks), self.trees):
+            chance = 0.5 + 0.5 * np.tanh(0.5 * scores[:, first : first + len(block)])
+            gradients, curvatures = (answers - chance) * weights, chance * (1 - chance) * weights
+            _add_trees(bins, block, first, gradients, curvatures, *asked, *settings, scores, *room)
+        return scores[:, rows:]
+
+
+@compiled(
+    reads="uint16[:,:] uint16[:,:] int64 float32[:,:] float32[:,:] int64[:] uint16[:] uint16[:] bool[:,:] "
+    "int64 float64 float64 float64",
+    writes="float32[:,:] uint8[:] int64[:] uint32[:] int64[:] int64[:,:] float32[:] int64[:] int64[:] int64[:] "
+    "float32[:] float32[:]",
+)
+def _add_trees(
+    bins: Ints,
+    block: Ints,
+    first: int,
+    gradients: Floats,
+    curvatures: Floats,
+    owners: Ints,
+    starts: Ints,
+    stops: Ints,
+    allowed: Bools,
+    deepest: int,
+    rate: float,
+    penalty: float,
+    lightest: float,
+    scores: Floats,
+    leaf_of: Ints,
+    slopes: Ints,
+    members: Ints,
+    histogram: Ints,
+    sums: Ints,
+    worth: Floats,
+    totals: Ints,
+    depths: Ints,
+    best: Ints,
+    gains: Floats,
+    values: Floats,
+) -> None:
+    """Grow a tree for each target on a block of rows, and add its values to the `scores` of all rows.
+
+    `block` is rows x columns, and repeats the part of `bins` that starts at row `first`. What follows `scores` is room
+    to work in. A slope is a gradient and a curvature in fixed point, as the upper and lower halves of one integer. So
+    one addition sums both, and no sum depends on the order of the rows.
+    """
+    rows, lower_half = len(block), 0xFFFFFFFF
+    unit = np.float32(2**30 / rows)
+    ridge, floor = np.float32(penalty * unit), np.float32(lightest * unit)
+    learners = leaf_of[first:]
+    for target in range(len(scores)):
+        total = 0
+        for row in range(rows):
+            gradient, curvature = np.int32(gradients[target, row] * unit), np.int32(curvatures[target, row] * unit)
+            slopes[row] = (np.int64(gradient) << 32) + curvature
+            total += slopes[row]
+        for row in range(len(leaf_of)):
+            leaf_of[row] = 0
+        totals[0], depths[0], grown = total, 0, 0
+        for new in range(len(totals)):
+            # Split the leaf that gains most. Its lighter side becomes the new leaf.
+            old = 0
+            for leaf in range(new):
+                if gains[leaf] > gains[old]:
+                    old = leaf
+            if new:
+                if gains[old] <= 0:
+                    break
+                question = best[old]
+                yes = sums[old, question]
+                answer = 2 * (yes & lower_half) <= totals[old] & lower_half
+                column, start, stop = bins[owners[question]], starts[question], stops[question]
+                source, goal = np.uint8(old), np.uint8(new)
+                for row in range(len(leaf_of)):
+                    moves = (leaf_of[row] == source) & (((start <= column[row]) & (column[row] < stop)) == answer)
+                    leaf_of[row] = goal if moves else leaf_of[row]
+                totals[new] = yes if answer else totals[old] - yes
+                totals[old] -= totals[new]
+                depths[old] = depths[new] = depths[old] + 1
+            grown, gains[old], gains[new] = new + 1, 0, 0
+            if depths[new] == deepest:
+                continue
+
+            # For each question, sum the new leaf's slopes where the answer is yes. The old leaf keeps the rest.
+            size = 0
+            for row in range(rows):
+                members[np.uint64(size)] = row
+                size += learners[row] == new
+            for place in range(len(histogram)):
+                histogram[place] = 0
+            for place in range(size):
+                member = members[place]
+                slope = slopes[member]
+                for j in range(block.shape[1]):
+                    histogram[block[member, j]] += slope
+            below = 0
+            for place in range(len(histogram)):
+                histogram[place], below = below, below + histogram[place]
+            for question in range(len(owners)):
+                yes = histogram[stops[question]] - histogram[starts[question]]
+                sums[old, question] -= yes
+                sums[new, question] = yes
+
+            # Find the best question for each of the two leaves.
+            for side in range(2 if new else 1):
+                leaf = old if side else new
+                total = totals[leaf]
+                for question in range(len(owners)):
+                    yes = sums[leaf, question]
+                    no = total - yes
+                    yes_pull, yes_weight = np.float32(np.int32(yes >> 32)), np.float32(np.int32(yes))
+                    no_pull, no_weight = np.float32(np.int32(no >> 32)), np.float32(np.int32(no))
+                    fit = yes_pull * yes_pull / (yes_weight + ridge) + no_pull * no_pull / (no_weight + ridge)
+                    usable = allowed[target, question] & (yes_weight > floor) & (no_weight > floor)
+                    worth[question] = fit if usable else np.float32(0)
+                pull = np.float32(total >> 32)
+                highest = unsplit = pull * pull / (np.float32(total & lower_half) + ridge)
+                for question in range(len(owners)):
+                    if worth[question] > highest:
+                        highest, best[leaf] = worth[question], question
+                gains[leaf] = highest - unsplit
+
+        for leaf in range(grown):
+            values[leaf] = rate * (totals[leaf] >> 32) / ((totals[leaf] & lower_half) + ridge)
+        for row in range(len(leaf_of)):
+            scores[target, row] += values[leaf_of[row]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Floats, Ints, Predictions, RelativeMetric, UtilityMetric
+from pettk.api import Bools, Floats, Ints, Predictions, RelativeMetric, UtilityMetric
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +66,9 @@ class Accuracy(Weighted):
         return len(labels)
 
     def measure_resamples(self, predictions: Predictions, weights: Floats) -> Floats:
-        right = weights[:, predictions.predicted == predictions.labels]
-        return ratio(right.sum(axis=1, dtype=np.float64), weights.sum(axis=1, dtype=np.float64))
+        right = predictions.predicted == predictions.labels
+        totals = _totals(weights, np.column_stack([right, ~right]))
+        return ratio(totals[:, 0], totals.sum(axis=1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,8 +170,11 @@ def defined_mean(values: Floats) -> Floats:
 
 def _count(predictions: Predictions, weights: Floats) -> Counts:
     classes, labels, predicted = predictions.probabilities.shape[1], predictions.labels, predictions.predicted
+    codes = np.column_stack([np.where(labels == predicted, labels, -1), labels, predicted])
+    totals = _totals(weights, (codes[..., None] == np.arange(classes)).reshape(len(codes), 3 * classes))
+    return Counts(totals[:, :classes], totals[:, classes : 2 * classes], totals[:, 2 * classes :])
 
-    def totals(codes: Ints) -> Floats:
-        return (weights @ (codes[:, None] == np.arange(classes)).astype(weights.dtype)).astype(np.float64)
 
-    return Counts(totals(np.where(labels == predicted, labels, -1)), totals(labels), totals(predicted))
+def _totals(weights: Floats, kinds: Bools) -> Floats:
+    """Resamples x kinds, from rows x kinds."""
+    return (weights @ kinds.astype(weights.dtype)).astype(np.float64)

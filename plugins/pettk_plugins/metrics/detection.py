@@ -5,14 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Bools, Floats, Incompatible, Judgement, RecipientMetric, Samples
+from pettk.api import Bools, Floats, Incompatible, Ints, Judgement, RecipientMetric, Samples
+from pettk_plugins.metrics.boosting import Booster
 from pettk_plugins.metrics.confusion import ratio
+from pettk_plugins.metrics.questions import Questions
 from pettk_plugins.metrics.ranking import placements
 from pettk_plugins.metrics.sides import MOST_ROWS, Sides
 
 _MOST_COLUMNS = 60
 _FEWEST_ROWS = 10
 _COMMON = 10
+_CUTS = 254
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,42 +31,43 @@ class Detection(RecipientMetric):
     better = "lower"
     limits = (0.0, 1.0)
     weak = 0.8
-    requires = ("sklearn.ensemble",)
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         if min(len(samples.release), len(samples.holdout)) < _FEWEST_ROWS:
             raise Incompatible(f"it needs {_FEWEST_ROWS} released rows and {_FEWEST_ROWS} held-out rows")
         # A longer release would give the trees more to learn from, and so look worse than a short one of its kind.
         sides = Sides.of(samples, rng, columns=_MOST_COLUMNS, released=min(len(samples.holdout), MOST_ROWS))
-        rows = np.vstack([sides.holdout, sides.release])
+        rows = np.hstack([sides.holdout.T, sides.release.T]).T
+        # The questions do not depend on which rows are released, so both halves can share them.
+        questions = Questions.about(rows, [True] * len(sides.columns), _CUTS, either_side=True)
+        bins = questions.bins.of(rows)
         released = np.arange(len(rows)) >= len(sides.holdout)
         first = _halves(sides, np.random.default_rng(samples.seed))
         # For each held-out row, the share of released rows that look more released than it does. Its mean is the AUC.
         beaten = np.full(len(sides.holdout), np.nan)
         for half in (first, ~first):
             if released[half].any() and not released[half].all() and released[~half].any():
-                scores = _scores(rows[half], released[half], rows[~half])
-                beaten[~half[~released]] = 1 - placements(scores[~released[~half]], scores[released[~half]])
-        weights = sides.weights[:, ~np.isnan(beaten)].astype(np.float64)
-        return Judgement(ratio(weights @ beaten[~np.isnan(beaten)], weights.sum(axis=1)))
+                scores = _scores(questions, bins.compress(half, axis=1), released[half], bins.compress(~half, axis=1))
+                beaten[~half[~released]] = placements(scores, released[None, ~half])[0, ~released[~half]]
+        scored = ~np.isnan(beaten)
+        totals = sides.weights @ np.column_stack([np.where(scored, beaten, 0), scored])
+        return Judgement(ratio(totals[:, 0], totals[:, 1]))
 
 
-def _scores(rows: Floats, released: Bools, others: Floats) -> Floats:
+def _scores(questions: Questions, bins: Ints, released: Bools, others: Ints) -> Floats:
     """How released each of `others` looks. Few rows have less to teach, so they get fewer and smaller trees."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
-    trees = HistGradientBoostingClassifier(
-        learning_rate=0.5,
-        max_iter=int(np.clip(len(rows) // 400, 10, 24)),
-        max_leaf_nodes=int(np.clip(len(rows) // 64, 8, 31)),
-        min_samples_leaf=int(np.clip(len(rows) // 50, 2, 20)),
-        l2_regularization=1.0,
-        early_stopping=False,
-        random_state=0,
+    rows = len(released)
+    leaves = int(np.clip(rows // 64, 8, 31))
+    booster = Booster(
+        trees=int(np.clip(rows // 400, 10, 24)),
+        leaves=leaves,
+        depth=leaves,
+        rate=0.5,
+        penalty=1.0,
+        lightest=float(np.clip(rows // 50, 2, 20)) / 8,
     )
-    # scikit-learn cannot bin a column that has no value.
-    rows = np.where(np.isnan(rows).all(axis=0), 0, rows)
-    return np.asarray(trees.fit(rows, released).decision_function(others))
+    allowed = np.ones((1, len(questions.owners)), dtype=bool)
+    return booster.log_odds(questions, bins, released[None].astype(np.float32), others, allowed)
 
 
 def _halves(sides: Sides, rng: Generator) -> Bools:
@@ -76,12 +81,10 @@ def _halves(sides: Sides, rng: Generator) -> Bools:
     from scipy.sparse.csgraph import connected_components
 
     scored = len(sides.holdout) + len(sides.release)
-    rows = np.vstack([sides.holdout, sides.release, sides.train])
-    # Adding 0 folds -0 into 0, and infinity gives every NaN one bit pattern.
-    rows = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows + 0))
-    twins = np.unique(rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel(), return_inverse=True)[1]
+    rows = np.concatenate([_hashes(side) for side in (sides.holdout, sides.release, sides.train)])
+    _, examples, twins = np.unique(rows, return_index=True, return_inverse=True)
     rare = np.flatnonzero(np.bincount(twins[:scored], minlength=len(rows))[twins] <= _COMMON)
-    links = [np.stack([rare, np.unique(twins, return_index=True)[1][twins[rare]]])]
+    links = [np.stack([rare, examples[twins[rare]]])]
     for start, persons in ((0, sides.holdout_persons), (scored, sides.train_persons)):
         _, firsts, numbers = np.unique(persons, return_index=True, return_inverse=True)
         links.append(start + np.stack([np.arange(len(persons)), firsts[numbers]]))
@@ -92,3 +95,13 @@ def _halves(sides: Sides, rng: Generator) -> Bools:
         count, groups = len(rows), np.arange(len(rows))
         groups[rare] = links[0][1]
     return (rng.permutation(count) % 2 == 0)[groups[:scored]]
+
+
+def _hashes(rows: Floats) -> Ints:
+    """A number for each row that only its twins share, but for a rare chance that merely keeps two rows together."""
+    hashes = np.zeros(len(rows), dtype=np.uint64)
+    # Adding 0 folds -0 into 0, and `fmin` turns NaN, which has many bit patterns, into infinity.
+    for bits in np.fmin(rows.T + 0, np.inf).view(np.uint64):
+        hashes = (hashes ^ bits) * _MIXER
+        hashes ^= hashes >> 32
+    return hashes

@@ -1,23 +1,25 @@
 """How well a recipient can predict each column from the others."""
 
-import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bools, Floats, Incompatible, Ints, Judgement, RecipientMetric, Samples
-from pettk_plugins.metrics.boosting import Questions, boost
+from pettk_plugins.metrics.boosting import Booster
+from pettk_plugins.metrics.confusion import defined_mean
+from pettk_plugins.metrics.questions import Questions
 from pettk_plugins.metrics.ranking import placements
-from pettk_plugins.metrics.sides import Sides, halved
+from pettk_plugins.metrics.sides import Halves, Sides
 
 _MOST_COLUMNS = 100
 _MOST_TARGETS = 24
 _LITTLE_SKILL = 0.8
 """Trees that learn from noise can be 0.1 above chance on a column by luck. Beside a sum under this, it shows."""
-_KEPT_ROUNDS = 16
-_real_skills: dict[bytes, Floats] = {}
-"""What the real rows score in recent rounds, by a digest of the problem. It is the same for every release."""
+_QUESTIONS = 180
+_ROWS_A_TREE = 2500
+_BOOSTER = Booster(trees=12, leaves=16, depth=4, rate=0.3, penalty=2.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,20 +39,18 @@ class EveryColumn(RecipientMetric):
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         sides = Sides.of(samples, rng, columns=_MOST_COLUMNS)
-        problem = _Problem.of(sides, samples.seed)
-        real = problem.skills(sides.train, problem.truth(list(sides.train.T[problem.targets, None])), real=True)
-        counted = _predictable(real[:, 0], problem.test_truth)
-        made = problem.skills(sides.release, problem.truth([sides.possible(j) for j in problem.targets]), real=False)
-        real, made, targets = real[counted], made[counted], problem.targets[counted]
-        share = made[:, 0].sum() / real[:, 0].sum()
+        real = sides.once(_Real.of)
+        problem = real.problem
+        skills, moves = problem.skills(sides.release, [sides.possible(j) for j in problem.targets])
+        share = skills.sum() / real.skills.sum()
         # The ratio to first order, since a resample's denominator can come near 0.
-        values = share + (sides.weights - 1) @ (made - share * real)[:, 1:].sum(axis=0) / real[:, 0].sum()
-        lost = real[:, 0] - made[:, 0]
-        worst = [j for j in np.argsort(-lost) if lost[j] > max(0.2 * real[j, 0], 0.02)][:5]
-        remarks = [f"{sides.columns[targets[j]].name!r} is predicted worse" for j in worst]
-        if 2 * counted.sum() < len(counted):
+        values = share + (sides.moved(moves.sum(axis=0)) - share * real.moves) / real.skills.sum()
+        lost = real.skills - skills
+        worst = [j for j in np.argsort(-lost) if lost[j] > max(0.2 * real.skills[j], 0.02)][:5]
+        remarks = [f"{sides.columns[problem.targets[j]].name!r} is predicted worse" for j in worst]
+        if 2 * len(problem.targets) < real.tried:
             remarks.append("most columns are left out, since even the real rows do not predict them")
-        if real[:, 0].sum() < _LITTLE_SKILL:
+        if real.skills.sum() < _LITTLE_SKILL:
             remarks.append("the real columns are barely related, so the figure for one release is partly luck")
         return Judgement(values, tuple(remarks))
 
@@ -59,60 +59,71 @@ class EveryColumn(RecipientMetric):
 class _Problem:
     """The columns to predict and the held-out rows to predict them in."""
 
-    sides: Sides
     targets: Ints
+    halves: Sequence[Halves]
+    """For every column."""
     questions: Questions
-    test: Bools
+    test: Ints
     test_truth: Floats
 
     @classmethod
-    def of(cls, sides: Sides, seed: int) -> "_Problem":
-        truth = np.stack([halved(sides.train[:, j], c, sides.holdout[:, j]) for j, c in enumerate(sides.columns)])
+    def of(cls, sides: Sides) -> "_Problem":
+        halves = [Halves.of(cells, column) for cells, column in zip(sides.train.T, sides.columns, strict=True)]
+        truth = np.array([half(cells) for half, cells in zip(halves, sides.holdout.T, strict=True)], dtype=np.float32)
         varying = np.flatnonzero((truth == 0).any(axis=1) & (truth == 1).any(axis=1))
         if len(varying) < 2:
             raise Incompatible("fewer than two columns vary in the held-out rows")
-        targets = np.append(
-            np.sort(np.random.default_rng(seed).permutation(varying[:-1])[: _MOST_TARGETS - 1]), varying[-1]
-        )
-        questions = Questions.about(sides.train, sides.columns)
-        return cls(sides, targets, questions, questions.answers(sides.holdout), truth[targets])
+        drawn = np.random.default_rng(sides.seed).permutation(varying[:-1])[: _MOST_TARGETS - 1]
+        targets = np.append(np.sort(drawn), varying[-1])
+        # A wide table gets fewer questions for each column.
+        most = int(np.clip(_QUESTIONS // len(halves), 6, 32))
+        questions = Questions.about(sides.train, [column.numeric for column in sides.columns], most)
+        return cls(targets, halves, questions, questions.bins.of(sides.holdout), truth[targets])
 
-    def truth(self, versions: list[Floats]) -> Floats:
-        """For each target and row, the share of the cell's possible values that lie in the upper half."""
-        shares = []
-        for j, cells in zip(self.targets, versions, strict=True):
-            halves = halved(self.sides.train[:, j], self.sides.columns[j], cells)
-            known = np.isfinite(halves).sum(axis=0)
-            shares.append(np.nansum(halves, axis=0) / np.where(known > 0, known, np.nan))
-        return np.stack(shares)
+    def skills(self, rows: Floats, versions: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Trees learn each target from these rows and from the possible values of its cells.
 
-    def skills(self, rows: Floats, truth: Floats, *, real: bool) -> Floats:
-        """For each target, trees learn from these rows: their AUC above chance, and then each test row's influence."""
-        # In one order, so that the real rows score exactly 1 however they are shuffled.
-        order = np.lexsort(rows.T)
-        train, truth = self.questions.answers(rows.T.take(order, axis=1).T), truth[:, order]
+        It returns each target's AUC less 0.5, and targets x held-out rows of how far a second copy of the row would
+        move that (DeLong et al. 1988).
+        """
+        train = self.questions.bins.of(rows)
+        truth = np.stack([_share(self.halves[j](cells)) for j, cells in zip(self.targets, versions, strict=True)])
+        turns = -(-len(rows) // _ROWS_A_TREE)
+        if turns > 1:
+            # In one order, so that the real rows score exactly 1 however they are shuffled.
+            order = np.lexsort(rows.T)
+            train, truth = train.take(order, axis=1), truth.take(order, axis=1)
         allowed = self.questions.owners != self.targets[:, None]
-        digest = hashlib.sha256(repr((train.shape, self.test.shape)).encode())
-        for part in (*map(np.packbits, (train, self.test, allowed)), truth, self.test_truth):
-            digest.update(part.tobytes())
-        if (skills := _real_skills.get(digest.digest())) is not None:
-            return skills
-        scores = boost(train, truth, self.test, allowed)
-        skills = np.stack([_skill(*case) for case in zip(scores, self.test_truth, strict=True)])
-        if real:
-            if len(_real_skills) >= _KEPT_ROUNDS:
-                _real_skills.clear()
-            _real_skills[digest.digest()] = skills
-        return skills
+        shares = placements(_BOOSTER.log_odds(self.questions, train, truth, self.test, allowed, turns), self.test_truth)
+        yes, no = self.test_truth == 1, self.test_truth == 0
+        yes, no = yes / yes.sum(axis=1, keepdims=True), no / no.sum(axis=1, keepdims=True)
+        areas = np.vecdot(shares, yes)
+        return areas - 0.5, (shares - areas[:, None]) * (yes + no)
 
 
-def _skill(scores: Floats, truth: Floats) -> Floats:
-    """The AUC less 0.5, and then how far a second copy of each row would move it (DeLong et al. 1988)."""
-    yes, no = truth == 1, truth == 0
-    wins, losses = placements(scores[yes], scores[no]), placements(scores[no], scores[yes])
-    influence = np.zeros(len(truth))
-    influence[yes], influence[no] = (wins - wins.mean()) / len(wins), (losses.mean() - losses) / len(losses)
-    return np.append(wins.mean() - 0.5, influence)
+@dataclass(frozen=True, eq=False)
+class _Real:
+    """What trees reach that learn from the real rows."""
+
+    problem: _Problem
+    """With only the targets that they predict."""
+    tried: int
+    skills: Floats
+    moves: Floats
+    """How far each resample moves the sum of the skills."""
+
+    @classmethod
+    def of(cls, sides: Sides) -> "_Real":
+        problem = _Problem.of(sides)
+        skills, moves = problem.skills(sides.train, list(sides.train.T[problem.targets, None]))
+        counted = _predictable(skills, problem.test_truth)
+        problem = replace(problem, targets=problem.targets[counted], test_truth=problem.test_truth[counted])
+        return cls(problem, len(counted), skills[counted], sides.moved(moves[counted].sum(axis=0)))
+
+
+def _share(versions: Floats) -> Floats:
+    """The mean of each row's versions, among those that are not NaN."""
+    return versions[0] if len(versions) == 1 else defined_mean(versions.T)
 
 
 def _predictable(skills: Floats, truth: Floats) -> Bools:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Bools, Floats, Predictions
+from pettk.api import Bools, Floats, Ints, Predictions, compiled
 from pettk_plugins.metrics.confusion import Weighted, defined_mean, ratio
 
 
@@ -36,9 +36,35 @@ def _area(scores: Floats, positive: Bools, weights: Floats) -> Floats:
     return ratio((counts * (beaten + tied)).sum(axis=0) / 2, counts.sum(axis=0) * below[-1])
 
 
-def placements(scores: Floats, others: Floats) -> Floats:
-    """For each score, the share of `others` below it, with ties counted as half. Their mean is the AUC."""
-    ordered, order = np.sort(others), np.argsort(scores)
-    shares = np.empty(len(scores))
-    shares[order] = np.searchsorted(ordered, scores[order], "left") + np.searchsorted(ordered, scores[order], "right")
-    return shares / (2 * len(ordered))
+def placements(scores: Floats, truth: Floats) -> Floats:
+    """For each row, the share of the other class that it is ranked rightly against, with ties counted as half.
+
+    All three are targets x rows. A row whose truth is neither 0 nor 1 gets 0. The mean over either class is the AUC.
+    """
+    shares = np.zeros(scores.shape)
+    _place(scores, np.argsort(scores), truth, shares)
+    return shares
+
+
+@compiled(reads="float32[:,:] int64[:,:] float32[:,:]", writes="float64[:,:]")
+def _place(scores: Floats, order: Ints, truth: Floats, shares: Floats) -> None:
+    """Walk up through the runs of equal scores, and count the rows of each class that lie below."""
+    rows = scores.shape[1]
+    for target in range(len(scores)):
+        positives = negatives = 0
+        for row in range(rows):
+            positives += truth[target, row] == 1
+            negatives += truth[target, row] == 0
+        start = yes_below = no_below = yes_tied = no_tied = 0
+        for place in range(rows):
+            row = order[target, place]
+            yes_tied += truth[target, row] == 1
+            no_tied += truth[target, row] == 0
+            if place + 1 < rows and scores[target, order[target, place + 1]] == scores[target, row]:
+                continue
+            wins, losses = (no_below + no_tied / 2) / negatives, (yes_below + yes_tied / 2) / positives
+            for tied in range(start, place + 1):
+                row = order[target, tied]
+                shares[target, row] = wins if truth[target, row] == 1 else 1 - losses if truth[target, row] == 0 else 0
+            start, yes_below, no_below = place + 1, yes_below + yes_tied, no_below + no_tied
+            yes_tied = no_tied = 0

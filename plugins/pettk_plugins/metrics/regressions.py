@@ -50,8 +50,6 @@ class Fit:
     estimates: Floats
     reach: Floats
     """Half the width of each 95% interval."""
-    influence: Floats
-    """Rows x terms: how much a second copy of the row would move each estimate."""
 
     @property
     def verdicts(self) -> Ints:
@@ -61,46 +59,72 @@ class Fit:
 
 def independent(design: Floats) -> Bools:
     """Which of terms x rows are neither constant nor a linear function of those before them."""
-    kept = np.zeros(len(design), dtype=bool)
-    if design.shape[1] > 1:
-        centred = design - design.mean(axis=1, keepdims=True)
-        left = centred @ centred.T
-        floor = np.maximum(1e-8 * left.diagonal(), 1e-24 * (design**2).sum(axis=1))
-        for i in range(len(design)):
-            if left[i, i] > floor[i]:
-                kept[i] = True
-                left = left - np.outer(left[i], left[i] / left[i, i])
+    if design.shape[1] < 2:
+        return np.zeros(len(design), dtype=bool)
+    means = design.mean(axis=1)
+    centred = design - means[:, None]
+    return _independent(centred @ centred.T, design.shape[1] * means**2)
+
+
+def _independent(products: Floats, removed: Floats) -> Bools:
+    """From the products of the centred terms, and the sum of squares that centring removed from each."""
+    left, kept = products.copy(), np.zeros(len(products), dtype=bool)
+    floor = np.maximum(1e-8 * left.diagonal(), 1e-24 * (left.diagonal() + removed))
+    for i in range(len(left)):
+        if left[i, i] > floor[i]:
+            kept[i] = True
+            left -= left[i, :, None] * (left[i] / left[i, i])
     return kept
 
 
-def regress(design: Floats, response: Floats, *, logistic: bool) -> Fit:
-    """Least squares, or a logistic regression by Newton's method, of the response on terms x rows."""
-    from scipy.special import expit, ndtri, stdtrit
+def regress(design: Floats, response: Floats, *, logistic: bool, influence: Floats | None = None) -> Fit:
+    """Least squares, or a logistic regression by Newton's method, of the response on terms x rows.
 
+    Rows with no response are left out. If `influence` is given, as rows x terms of zeros, it is filled with how far a
+    second copy of the row would move each estimate.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    known = ~np.isnan(response)
+    if not known.all():
+        design, response = design.compress(known, axis=1), response[known]
     terms, rows = design.shape
-    fit = Fit(np.zeros(terms), np.full(terms, np.nan), np.zeros((rows, terms)))
-    kept = independent(design)
-    freedom = rows - kept.sum() - 1
-    if freedom < 1 or not kept.any() or np.ptp(response) == 0:
+    fit = Fit(np.zeros(terms), np.full(terms, np.nan))
+    if rows < 2 or np.ptp(response) == 0:
         return fit
-    scale = design[kept].std(axis=1)
-    x = np.vstack([(design[kept] - design[kept].mean(axis=1, keepdims=True)) / scale[:, None], np.ones(rows)])
-    beta = np.zeros(len(x))
-    for _ in range(_NEWTON_STEPS if logistic else 1):
-        mean = expit(beta @ x) if logistic else np.zeros(rows)
-        rooted = x * np.sqrt(mean * (1 - mean)) if logistic else x
-        covariance = np.linalg.inv(rooted @ rooted.T + 1e-9 * np.eye(len(x)))
+    means, x = design.mean(axis=1), np.empty((terms + 1, rows))
+    np.subtract(design, means[:, None], out=x[:-1])
+    x[-1] = 1
+    products = x @ x.T
+    kept = _independent(products[:-1, :-1], rows * means**2)
+    freedom = rows - kept.sum() - 1
+    if freedom < 1 or not kept.any():
+        return fit
+    if not kept.all():
+        used = np.append(kept, True)
+        x, products = x[used], products[used][:, used]
+    scale = np.sqrt(products.diagonal() / rows)
+    x /= scale[:, None]
+    # At the start every row has a chance of one half, and so the same weight.
+    curvature = products / np.outer(scale, scale) * (0.25 if logistic else 1)
+    beta, mean, rooted = np.zeros(len(x)), np.full(rows, 0.5 * logistic), np.empty_like(x)
+    for steps_left in reversed(range(_NEWTON_STEPS if logistic else 1)):
+        covariance = np.linalg.inv(curvature + 1e-9 * np.eye(len(x)))
         step = covariance @ (x @ (response - mean))
         beta += step / max(np.abs(step).max() / 5, 1) if logistic else step
-        if np.abs(step[covariance.diagonal() < _HOPELESS**2]).max(initial=0) < 1e-4:
+        mean = 0.5 + 0.5 * np.tanh(beta @ x / 2) if logistic else beta @ x
+        if not steps_left or np.abs(step[covariance.diagonal() < _HOPELESS**2]).max(initial=0) < 1e-4:
             break
-    residuals = response - (expit(beta @ x) if logistic else beta @ x)
+        np.multiply(x, np.sqrt(mean * (1 - mean)), out=rooted)
+        curvature = rooted @ rooted.T
+    residuals = response - mean
     errors = np.sqrt(np.abs(covariance.diagonal()[:-1]))
     if logistic:
         reach = np.where(errors < _HOPELESS, ndtri(0.975) * errors, np.nan)
     else:
         noise = np.sqrt(residuals @ residuals / freedom)
         reach = stdtrit(freedom, 0.975) * errors * (noise if noise > 1e-6 * response.std() else np.nan)
-    fit.estimates[kept], fit.reach[kept] = beta[:-1] / scale, reach / scale
-    fit.influence[:, kept] = (x * residuals).T @ covariance[:, :-1] / scale
+    fit.estimates[kept], fit.reach[kept] = beta[:-1] / scale[:-1], reach / scale[:-1]
+    if influence is not None:
+        influence[np.ix_(known, kept)] = (x * residuals).T @ (covariance[:, :-1] / scale[:-1])
     return fit

@@ -1,7 +1,9 @@
 """The training rows, the release and the held-out rows as three matrices, cut to a size that is cheap to judge."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +11,10 @@ from numpy.random import Generator
 from pettk.api import Column, Floats, Incompatible, Ints, Samples, Table
 from pettk_plugins.metrics.spreading import Quantiles, spread
 
+T = TypeVar("T")
+
 MOST_ROWS = 10_000
+_KEPT_ROUNDS = 16
 _LEVELS = (np.arange(8) + 0.5) / 8
 
 
@@ -27,6 +32,8 @@ class Sides:
     train_persons: Ints
     holdout_persons: Ints
     spreads: Mapping[int, Quantiles]
+    seed: int
+    """The same for every release of a round."""
 
     @classmethod
     def of(
@@ -36,38 +43,63 @@ class Sides:
         if not len(samples.release) or not len(samples.holdout):
             raise Incompatible("the release has no rows" if len(samples.holdout) else "no row is held out")
         shared, whole = np.random.default_rng(samples.seed), samples.train
-        others = [name for name in whole.names if name != whole.target]
-        names = [others[j] for j in _some(len(others), columns - bool(whole.target), shared)]
-        names += [whole.target] * (whole.task == "regression")
+        others = [j for j, name in enumerate(whole.names) if name != whole.target]
+        kept = [others[j] for j in _some(len(others), columns - bool(whole.target), shared)]
+        kept += [whole.index(whole.target)] if whole.task == "regression" else []
         held = _some(len(samples.holdout), real_rows, shared)
-        train = whole.take(_some(len(whole), real_rows, shared)).select(names)
-        holdout = samples.holdout.take(held).select(names)
-        release = samples.release.take(_some(len(samples.release), released, rng)).select(names)
+        trained = _some(len(whole), real_rows, shared)
+        made = _some(len(samples.release), released, rng)
+        chosen, generalized = tuple(whole.columns[j] for j in kept), samples.release.generalized
+        cut = len(made) < len(samples.release)
         spreads = {
-            j: spread(release.generalized[column.name], column)
-            for j, column in enumerate(train.columns)
-            if column.name in release.generalized
+            j: spread(cells.take(made) if cut else cells, column)
+            for j, column in enumerate(chosen)
+            if (cells := generalized.get(column.name)) is not None
         }
-        drawn = _matrix(release)
+        drawn = _matrix(samples.release, made, kept)
         for j, quantiles in spreads.items():
             drawn[:, j] = quantiles(rng.random(len(drawn))).astype(whole.values.dtype)
         label = Column(name=whole.target, kind="categorical", categories=whole.classes)
         return cls(
-            columns=(*train.columns, label) if whole.task == "classification" else train.columns,
-            train=_matrix(train),
+            columns=(*chosen, label) if whole.task == "classification" else chosen,
+            train=_matrix(whole, trained, kept),
             release=drawn,
-            holdout=_matrix(holdout),
-            weights=samples.weights[:, held],
-            train_persons=train.persons,
-            holdout_persons=holdout.persons,
+            holdout=_matrix(samples.holdout, held, kept),
+            weights=samples.weights[:, held] if len(held) < len(samples.holdout) else samples.weights,
+            train_persons=whole.persons[trained],
+            holdout_persons=samples.holdout.persons[held],
             spreads=spreads,
+            seed=samples.seed,
         )
+
+    def once(self, work: "Callable[[Sides], T]") -> T:
+        """The result of `work`, which must not read the release. The other releases of the round get the same one."""
+        arrays = (self.train, self.holdout, self.weights, self.train_persons, self.holdout_persons)
+        key = (
+            self.seed,
+            *((column.name, column.kind, column.categories) for column in self.columns),
+            *((array.shape, array.strides, hash(array.tobytes("A"))) for array in arrays),
+        )
+        kept = _results_of(work)(key)
+        if not kept:
+            kept.append(work(self))
+        return kept[0]
+
+    def moved(self, influence: Floats) -> Floats:
+        """How far each resample moves a figure, from how far a second copy of each held-out row would move it."""
+        return ((self.weights - 1) @ influence.astype(self.weights.dtype)).astype(np.float64)
 
     def possible(self, j: int) -> Floats:
         """Equally likely versions x rows of a released column. A mean over them is an expectation, free of noise."""
         if j not in self.spreads:
             return self.release[None, :, j]
-        return np.stack([self.spreads[j](np.full(len(self.release), level)) for level in _LEVELS])
+        return self.spreads[j](_LEVELS[:, None])
+
+
+@cache
+def _results_of(work: Callable[[Sides], Any]) -> Callable[[Hashable], list[Any]]:
+    """A place for its result in each of the latest rounds. The keys hold no rows, so that these can be let go."""
+    return lru_cache(_KEPT_ROUNDS)(lambda key: [])
 
 
 def commonest(codes: Floats) -> Floats:
@@ -81,19 +113,35 @@ def holds(codes: Floats, category: float) -> Floats:
     return (np.isnan(codes) if np.isnan(category) else codes == category).astype(np.float64)
 
 
-def halved(real: Floats, column: Column, cells: Floats) -> Floats:
-    """Whether each of `cells` is above the real median, or is the commonest real category. NaN for no number."""
-    if not column.numeric:
-        return holds(cells, commonest(real)[0])
-    present = real[~np.isnan(real)]
-    middle = np.median(present) if len(present) else np.nan
-    return np.where(np.isnan(cells), np.nan, cells > middle if (present > middle).any() else cells >= middle)
+@dataclass(frozen=True)
+class Halves:
+    """A column as yes or no: whether a number is above the real median, or a category is the commonest real one."""
+
+    numeric: bool
+    value: float
+    """The least number that counts as above, or the category."""
+
+    @classmethod
+    def of(cls, real: Floats, column: Column) -> "Halves":
+        if not column.numeric:
+            return cls(False, commonest(real)[0])
+        present = real[~np.isnan(real)]
+        middle = float(np.median(present)) if len(present) else np.nan
+        return cls(True, np.nextafter(middle, np.inf) if (present > middle).any() else middle)
+
+    def __call__(self, cells: Floats) -> Floats:
+        """1 or 0 for each cell, and NaN for a missing number."""
+        return np.where(np.isnan(cells), np.nan, cells >= self.value) if self.numeric else holds(cells, self.value)
 
 
 def _some(count: int, most: int, rng: Generator) -> Ints:
     return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
 
 
-def _matrix(table: Table) -> Floats:
-    labels = [table.labels] if table.task == "classification" else []
-    return np.asfortranarray(np.column_stack([table.values, *labels]), dtype=np.float64)
+def _matrix(table: Table, rows: Ints, columns: list[int]) -> Floats:
+    """With the cells of each column side by side in memory."""
+    whole = len(rows) == len(table) and columns == list(range(len(table.columns)))
+    matrix = np.empty((len(rows), len(columns) + (table.task == "classification")), order="F")
+    matrix[:, : len(columns)] = table.values if whole else table.values[np.ix_(rows, columns)]
+    matrix[:, len(columns) :] = table.labels[rows, None]
+    return matrix

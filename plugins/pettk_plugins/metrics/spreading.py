@@ -10,10 +10,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pettk.api import Column, Floats, Intervals, Sets
+from pettk.api import Column, Floats, Intervals, Ints, Sets
 
 Quantiles: TypeAlias = Callable[[Floats], Floats]
-"""From a level in [0, 1) for each row to the value of its cell at that level. A random level gives a random draw."""
+"""From a level in [0, 1) for each row to the value of its cell at that level. A random level gives a random draw.
+
+Levels of shape versions x 1 give versions x rows.
+"""
 
 # Run to its end, the iteration would pile all the mass on a few points.
 _STEPS = 3
@@ -25,22 +28,40 @@ def spread(cells: Intervals | Sets, column: Column) -> Quantiles:
 
 def _spread_sets(cells: Sets, column: Column) -> Quantiles:
     missing = (cells.missing & column.nullable) | ~cells.holds.any(axis=1)
-    rows, options = np.nonzero(np.column_stack([cells.holds, missing]))
-    values = np.append(np.arange(cells.holds.shape[1]), np.nan)[options]
-    shares = 1 / np.bincount(rows)[rows]
+    options = np.append(np.arange(cells.holds.shape[1]), np.nan)
+    # Many rows have the same set, so each distinct set is worked out once.
+    allowed = np.column_stack([cells.holds, missing])
+    packed = np.ascontiguousarray(np.packbits(allowed, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}") if packed.shape[1] > 6 else packed @ 256 ** np.arange(packed.shape[1])
+    _, examples, numbers, counts = np.unique(keys.ravel(), return_index=True, return_inverse=True, return_counts=True)
+    sets, members = np.nonzero(allowed[examples])
+    shares = 1 / np.bincount(sets)[sets]
     for _ in range(_STEPS):
-        shares = np.asarray(np.bincount(options, shares), dtype=np.float64)[options]
-        shares /= np.bincount(rows, shares)[rows]
-    # Each row's shares sum to 1, so those of row i take the running total from i to i + 1.
-    total, numbers = np.cumsum(shares), np.arange(len(missing))
-    first, last = np.searchsorted(rows, numbers), np.searchsorted(rows, numbers, "right") - 1
-    return lambda levels: values[np.clip(np.searchsorted(total, numbers + levels), first, last)]
+        shares = np.asarray(np.bincount(members, shares * counts[sets]), dtype=np.float64)[members]
+        shares /= np.bincount(sets, shares)[sets]
+    # Each set's shares sum to 1, so those of set i take the running total from i to i + 1.
+    total, each = np.cumsum(shares), np.arange(len(examples))
+    first, last = np.searchsorted(sets, each), np.searchsorted(sets, each, "right") - 1
+
+    def quantiles(levels: Floats, own: Ints) -> Floats:
+        return options[members[np.clip(np.searchsorted(total, own + levels), first[own], last[own])]]
+
+    return _by_row(quantiles, numbers)
 
 
 def _spread_intervals(cells: Intervals, column: Column) -> Quantiles:
     absent = np.isnan(cells.low)
     if absent.all():
-        return lambda levels: np.full(len(levels), np.nan)
+        return lambda levels: levels + cells.low
+    # Many rows have the same interval, so each distinct interval is worked out once.
+    order = np.lexsort((cells.missing, cells.high, cells.low))
+    ordered = cells.take(order)
+    fresh = np.ones(len(order), dtype=bool)
+    fresh[1:] = (ordered.low[1:] != ordered.low[:-1]) | (ordered.high[1:] != ordered.high[:-1])
+    fresh[1:] |= ordered.missing[1:] != ordered.missing[:-1]
+    numbers = np.empty(len(order), dtype=np.int64)
+    numbers[order] = np.cumsum(fresh) - 1
+    cells, absent, counts = ordered.take(fresh), absent[order[fresh]], np.bincount(numbers)
     wide = cells.low < cells.high
     low, high = (np.nan_to_num(np.where(wide, np.clip(end, *column.bounds), end)) for end in (cells.low, cells.high))
     # A rounded value stands for a stretch one unit wide, so that a cell of one value has mass to lend.
@@ -52,18 +73,28 @@ def _spread_intervals(cells: Intervals, column: Column) -> Quantiles:
     mass = np.diff(knots)
     for _ in range(_STEPS):
         total = np.append(0, np.cumsum(mass))
-        pull = ~absent / np.maximum(total[stop] - total[start], total[-1] * 1e-12)
+        pull = counts * ~absent / np.maximum(total[stop] - total[start], total[-1] * 1e-12)
         cover = np.cumsum(np.bincount(start, pull, len(knots)) - np.bincount(stop, pull, len(knots)))
         mass = mass * np.maximum(cover[:-1], 0)
     total = np.append(0, np.cumsum(mass))
     # A cell that may be missing is so as often as the cells that leave no doubt.
     doubtful = cells.missing & ~absent
-    gaps = np.where(doubtful, absent.sum() / max((~doubtful).sum(), 1), absent)
+    gaps = np.where(doubtful, counts[absent].sum() / max(counts[~doubtful].sum(), 1), absent)
 
-    def quantiles(levels: Floats) -> Floats:
-        within = (levels - gaps) / np.where(gaps < 1, 1 - gaps, 1)
-        values = np.interp(total[start] + within * (total[stop] - total[start]), total, knots)
+    base, width = total[start], total[stop] - total[start]
+
+    def quantiles(levels: Floats, own: Ints) -> Floats:
+        within = (levels - gaps[own]) / np.where(gaps < 1, 1 - gaps, 1)[own]
+        values = np.interp(base[own] + within * width[own], total, knots)
         values = values if column.decimals is None else values.round(column.decimals)
-        return np.where(levels < gaps, np.nan, np.clip(values, low, high))
+        return np.where(levels < gaps[own], np.nan, np.clip(values, low[own], high[own]))
 
-    return quantiles
+    return _by_row(quantiles, numbers)
+
+
+def _by_row(quantiles: Callable[[Floats, Ints], Floats], numbers: Ints) -> Quantiles:
+    """From the quantiles of distinct cells, and the number of each row's cell."""
+    each = np.arange(numbers.max() + 1)
+    return lambda levels: (
+        quantiles(levels, numbers) if levels.ndim == 1 else quantiles(levels, each).take(numbers, axis=1)
+    )

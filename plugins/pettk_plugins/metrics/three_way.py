@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Floats, Ints, Judgement, RecipientMetric, Samples
+from pettk.api import Floats, Ints, Judgement, RecipientMetric, Samples, compiled
+from pettk_plugins.metrics.questions import Bins
 from pettk_plugins.metrics.sides import Sides, commonest
 
 _MOST_COLUMNS = 60
@@ -31,58 +32,109 @@ class ThreeWay(RecipientMetric):
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         sides = Sides.of(samples, rng, columns=_MOST_COLUMNS)
-        bins = [
-            _binned(sides.train[:, j], column.numeric, sides.release[:, j], sides.holdout[:, j])
-            for j, column in enumerate(sides.columns)
-        ]
-        train, release, holdout = (np.stack(side) for side in zip(*bins, strict=True))
-        triples = _triples(len(bins), np.random.default_rng(samples.seed))
-        distance, excess = 0.0, np.zeros(len(sides.holdout))
-        for triple in triples:
-            cells = _cells(holdout, triple)
-            gaps = _gaps(cells, _cells(release, triple), (_BINS + 1) ** len(triple))
-            distance += np.abs(gaps).sum() / 2
-            excess += (gaps > 0)[cells]
+        real = sides.once(_Real.of)
+        release = real.binning.of(sides.release)
+        distances, excess = _compare(real.holdout, release, real.triples)
         # To first order, a held-out row adds to the distance where its cell holds too few released rows. Counting a
         # resample afresh would cost fifty times as much, and its repeated rows would look like distance.
-        moved = sides.weights @ (excess - excess.mean()) / len(excess)
-        worse = [
-            (np.abs(_gaps(held, made, _BINS + 1)).sum() - np.abs(_gaps(held, real, _BINS + 1)).sum()) / 2
-            for real, made, held in zip(train, release, holdout, strict=True)
-        ]
+        moved = sides.moved((excess - excess.mean()) / len(excess))
+        worse = _by_column(real.holdout, release) - real.by_column
         worst = [j for j in np.argsort(worse)[::-1][:5] if worse[j] > 0.05]
         remarks = tuple(f"{sides.columns[j].name!r} has another distribution" for j in worst)
-        return Judgement(np.clip((distance + moved) / len(triples), 0, 1), remarks)
+        return Judgement(np.clip((distances.sum() + moved) / len(distances), 0, 1), remarks)
 
 
-def _binned(real: Floats, numeric: bool, *others: Floats) -> list[Ints]:
+@dataclass(frozen=True, eq=False)
+class _Binning:
     """Deciles of the real numbers, or the nine commonest categories and the rest. Missing cells have a bin more."""
-    present = real[~np.isnan(real)]
-    levels = commonest(present)
-    if not numeric:
-        common = levels[: _BINS - 1]
-        return [
-            np.where(np.isnan(c), _BINS, (c[:, None] == common) @ np.arange(1, len(common) + 1))
-            for c in (real, *others)
-        ]
-    levels = np.sort(levels)
-    edges = np.quantile(present, np.arange(1, _BINS) / _BINS) if len(levels) > _BINS else (levels[:-1] + levels[1:]) / 2
-    return [np.where(np.isnan(cells), _BINS, np.searchsorted(edges, cells)) for cells in (real, *others)]
+
+    fine: Bins
+    codes: Ints
+    """For each of the fine bins, a code from 0 to 10. The gaps between the common categories share one."""
+
+    @classmethod
+    def learn(cls, sides: Sides) -> "_Binning":
+        cuts, codes = [], []
+        for cells, column in zip(sides.train.T, sides.columns, strict=True):
+            present = cells[~np.isnan(cells)]
+            if column.numeric:
+                levels = np.unique(present)
+                few = len(levels) <= _BINS
+                cuts.append(
+                    (levels[:-1] + levels[1:]) / 2 if few else np.quantile(present, np.arange(1, _BINS) / _BINS)
+                )
+                codes += [*range(len(cuts[-1]) + 1), _BINS]
+            else:
+                common = np.sort(commonest(present)[: _BINS - 1])
+                cuts.append(np.column_stack([np.nextafter(common, -np.inf), common]).ravel())
+                codes += [*(code for place in range(len(common)) for code in (0, place + 1)), 0, _BINS]
+        return cls(Bins.at(cuts), np.array(codes, dtype=np.uint8))
+
+    def of(self, rows: Floats) -> Ints:
+        """Columns x rows."""
+        return self.codes.take(self.fine.of(rows))
 
 
-def _triples(columns: int, rng: Generator) -> list[tuple[int, ...]]:
+@dataclass(frozen=True, eq=False)
+class _Real:
+    """What every release of a round is compared with."""
+
+    binning: _Binning
+    holdout: Ints
+    triples: Ints
+    by_column: Floats
+    """The training rows' distance in each column."""
+
+    @classmethod
+    def of(cls, sides: Sides) -> "_Real":
+        binning = _Binning.learn(sides)
+        holdout = binning.of(sides.holdout)
+        triples = _triples(len(sides.columns), np.random.default_rng(sides.seed))
+        return cls(binning, holdout, triples, _by_column(holdout, binning.of(sides.train)))
+
+
+def _triples(columns: int, rng: Generator) -> Ints:
+    """With fewer than three columns, one is repeated."""
+    if columns < 3:
+        return np.array([[0, 0, columns - 1]])
     if math.comb(columns, 3) <= _MOST_TRIPLES:
-        return list(itertools.combinations(range(columns), min(columns, 3)))
-    return [tuple(triple) for triple in rng.random((_MOST_TRIPLES, columns)).argsort(axis=1)[:, :3].tolist()]
+        return np.array(list(itertools.combinations(range(columns), 3)))
+    return rng.random((_MOST_TRIPLES, columns)).argsort(axis=1)[:, :3].copy()
 
 
-def _cells(bins: Ints, triple: tuple[int, ...]) -> Ints:
-    cells: Ints = bins[triple[0]]
-    for j in triple[1:]:
-        cells = cells * (_BINS + 1) + bins[j]
-    return cells
+def _by_column(held: Ints, made: Ints) -> Floats:
+    return _compare(held, made, np.arange(len(held)).repeat(3).reshape(-1, 3))[0]
 
 
-def _gaps(held: Ints, made: Ints, size: int) -> Floats:
-    """Each cell's share of the held-out rows, less its share of the other rows."""
-    return np.bincount(held, minlength=size) / len(held) - np.bincount(made, minlength=size) / len(made)
+def _compare(held: Ints, made: Ints, triples: Ints) -> tuple[Floats, Ints]:
+    """The distance in each triple, and for each held-out row the number of triples whose cell is short of made rows."""
+    distances, excess = np.empty(len(triples)), np.zeros(held.shape[1], dtype=np.int32)
+    codes = np.hstack([held, made])
+    cells, gaps = np.empty(codes.shape[1], dtype=np.uint16), np.zeros((_BINS + 1) ** 3, dtype=np.int32)
+    _count(codes, triples, distances, excess, cells, gaps)
+    return distances, excess
+
+
+@compiled(reads="uint8[:,:] int64[:,:]", writes="float64[:] int32[:] uint16[:] int32[:]")
+def _count(codes: Ints, triples: Ints, distances: Floats, excess: Ints, cells: Ints, gaps: Ints) -> None:
+    """`codes` has the held-out rows first. A cell's gap is its share of those less its share of the others.
+
+    It is kept as a whole number, times both numbers of rows, so that equal shares cancel exactly.
+    """
+    held, made = len(excess), len(cells) - len(excess)
+    made_cells = cells[held:]
+    for triple in range(len(triples)):
+        first, second, third = codes[triples[triple, 0]], codes[triples[triple, 1]], codes[triples[triple, 2]]
+        for row in range(len(cells)):
+            cells[row] = (first[row] * (_BINS + 1) + second[row]) * (_BINS + 1) + third[row]
+        for row in range(held):
+            gaps[cells[row]] += made
+        for row in range(made):
+            gaps[made_cells[row]] -= held
+        for row in range(held):
+            excess[row] += gaps[cells[row]] > 0
+        total = 0
+        for cell in range(len(gaps)):
+            total += abs(gaps[cell])
+            gaps[cell] = 0
+        distances[triple] = total / (2 * held * made)
