@@ -19,6 +19,8 @@ class Walk:
         self.model = model
         self.settings = _settings(pet)[:: 1 if safest_first else -1]
         self.outcomes: dict[int, bool] = {}
+        self.near_misses: dict[int, float] = {}
+        """The figures of the settings that only just failed, higher for nearer."""
         self.doubtful = False
         """Whether two rounds left the next probe open."""
 
@@ -36,9 +38,26 @@ class Walk:
     def next(self) -> int | None:
         if self.open:
             return self.open[len(self.open) // 2]
+        if self.found is None:
+            return self._towards_peak()
         # Each setting has noise of its own, so the one that failed last may only have been unlucky.
-        beyond = -1 if self.found is None else self.found - 2
+        beyond = self.found - 2
         return beyond if beyond >= 0 and beyond not in self.outcomes else None
+
+    def _towards_peak(self) -> int | None:
+        """The middle of a gap beside the nearest miss.
+
+        Noise can keep a model from overfitting, so a setting may pass although all the less protective ones fail.
+        """
+        if not self.near_misses:
+            return None
+        best = max(self.near_misses, key=self.near_misses.__getitem__)
+        before = max((index for index in self.outcomes if index < best), default=-1)
+        after = min((index for index in self.outcomes if index > best), default=len(self.settings))
+        sides = [(range(before + 1, best), before), (range(best + 1, after), after)]
+        # The peak is likelier on the side of the better neighbour.
+        gap, _ = max(sides, key=lambda side: (bool(side[0]), self.near_misses.get(side[1], -math.inf)))
+        return gap[len(gap) // 2] if gap else None
 
     @property
     def hasty(self) -> bool:

@@ -1,7 +1,8 @@
 """Planned cells to tasks. Each output's key is a hash of all that it depends on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from pettk.base import PET, Component
@@ -27,6 +28,20 @@ class Graph:
     tasks: Sequence[Task]
     results: Mapping[int, str]
     """For each cell that can run, by its position in the plan, the key of its result."""
+
+    @cached_property
+    def makers(self) -> dict[str, Task]:
+        return {key: task for task in self.tasks for key in task.outputs}
+
+    def behind(self, key: str, done: Set[str] = frozenset()) -> set[Task]:
+        """The tasks that it takes to make this key from those that are done."""
+        found: set[Task] = set()
+        keys = [key]
+        while keys:
+            if (one := keys.pop()) not in done and (task := self.makers[one]) not in found:
+                found.add(task)
+                keys += task.needs
+        return found
 
 
 def build_graph(

@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -13,6 +13,7 @@ from typing import Protocol
 from pettk.components.attempts import Outcome
 from pettk.run.cache.store import Store
 from pettk.run.executors.inline import Workers
+from pettk.run.graph import Graph
 from pettk.run.task import Task
 
 
@@ -43,11 +44,11 @@ def clock() -> float:
 class Schedule:
     """Works back from the wanted results to the nearest cached outcomes, and finishes those results in order."""
 
-    def __init__(self, tasks: Sequence[Task], wanted: Iterable[str], store: Store) -> None:
+    def __init__(self, graph: Graph, wanted: Iterable[str], store: Store, known: Mapping[str, Outcome]) -> None:
         self.results: dict[str, Outcome] = {}
         """Filled as the run goes, so an interrupted run still has its finished cells."""
         self._store = store
-        self._makers = {key: task for task in tasks for key in task.outputs}
+        self._graph = graph
         self._wanted = dict.fromkeys(wanted)
         self._jobs: dict[Task, Job] = {}
         self._cached: set[str] = set()
@@ -57,7 +58,7 @@ class Schedule:
         self._ready: list[tuple[int, int, int, Job]] = []
         self._order = itertools.count()
         for rank, key in enumerate(self._wanted):
-            if outcome := store.get(key):
+            if outcome := known.get(key) or store.get(key):
                 self.results[key] = outcome
             else:
                 self._demand(key, rank)
@@ -71,10 +72,7 @@ class Schedule:
 
     def pending(self, key: str) -> set[Task]:
         """The tasks still to run for this key."""
-        if key in self.results or key in self._cached:
-            return set()
-        task = self._makers[key]
-        return {task}.union(*map(self.pending, task.needs))
+        return self._graph.behind(key, self.results.keys() | self._cached)
 
     def run(self, workers: Workers, watcher: Watcher, deadline: float = math.inf) -> None:
         """Until all is done, or `clock` reaches the deadline. A task in this process runs to its end."""
@@ -95,7 +93,7 @@ class Schedule:
                 self._finish(job, future, workers.explain)
 
     def _demand(self, key: str, rank: int) -> None:
-        task = self._makers[key]
+        task = self._graph.makers[key]
         if task not in self._jobs:
             for need in task.needs:
                 if need in self._cached or (need not in self._waiting and self._store.get(need)):

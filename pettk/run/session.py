@@ -12,6 +12,7 @@ from pettk.base import Component, Unavailable
 from pettk.base.jsonable import plain
 from pettk.base.options import flags
 from pettk.base.seeds import digest, fingerprint
+from pettk.components.attempts import Outcome
 from pettk.components.registry import BASES, registry
 from pettk.data.options import TableOptions
 from pettk.data.pictures import outline, pooled
@@ -78,6 +79,8 @@ class Session:
         about = (table.classes_declared, table.rules, table.rare_below, len(table))
         self._key = digest(self.data.fingerprint, *about)
         self._store = Store(enabled=settings.cache)
+        self._baselines: dict[str, Outcome] = {}
+        """Every batch has them, so they are kept even where nothing is cached."""
 
     def plan(self, choices: Choices, *, repeats: int | None = None, seed: int | None = None) -> Batch:
         settings, table = self.settings, self.loaded.table
@@ -99,10 +102,9 @@ class Session:
         cells = plan_cells(choices, table, rounds, settings.test_on)
         key = digest(self._key, settings.sample and settings.seed)
         graph = build_graph(context, cells, fingerprint=key, share=choices.share, most_exposed=settings.most_exposed)
-        uncached = Schedule(graph.tasks, graph.results.values(), Store(enabled=False))
         # An exact sum, since a set's order must not decide which of two equal cells runs first.
         efforts = {
-            at: math.fsum(task.effort(context) for task in uncached.pending(key)) for at, key in graph.results.items()
+            at: math.fsum(task.effort(context) for task in graph.behind(key)) for at, key in graph.results.items()
         }
         wanted = [graph.results[at] for at in in_order({at: cells[at] for at in graph.results}, efforts)]
         return Batch(
@@ -110,7 +112,7 @@ class Session:
             context=context,
             cells=cells,
             graph=graph,
-            schedule=Schedule(graph.tasks, wanted, self._store),
+            schedule=Schedule(graph, wanted, self._store, self._baselines),
         )
 
     def forecast(self, batch: Batch) -> Forecast:
@@ -149,6 +151,8 @@ class Session:
                 else cell.adapted
             )
         }
+        plain_keys = (key for position, key in batch.graph.results.items() if batch.cells[position].pet.baseline)
+        self._baselines |= {key: batch.schedule.results[key] for key in plain_keys if key in batch.schedule.results}
         if len(outcomes) < len(batch.cells):
             self.stopped = self.stopped or "time limit"
         ruler = yardstick(batch.choices.metrics, batch.choices.headline, self.settings.max_risk, len(batch.cells))

@@ -112,6 +112,8 @@ class _Search:
             for (walk, index), pair in zip(probes.items(), pairs, strict=True):
                 if found := measured.get(_key(pair)):
                     walk.tell(index, self._glance(pair, *found) if few else self._passes(pair, *found))
+                    if self.goal and not few and 0 < self.goal - (kept := self._kept(*found, "low")) < _CLEARLY:
+                        walk.near_misses[index] = kept
 
     def _glance(self, pair: Pair, cell: Cell, baseline: Cell | None) -> bool | None:
         """What two rounds show, if they show it clearly. They have no references, so they understate a risk."""
@@ -154,10 +156,12 @@ class _Search:
 
     def _confirm(self) -> tuple[str, str] | None:
         """The winner of a search is partly lucky, so it must pass again on splits that had no part in choosing it."""
-        places = {walk: walk.found for walk in self.walks if walk.found is not None}
-        if self.goal:
-            self._measure([(walk.settings[index], walk.model) for walk, index in places.items()], "tried", attack=True)
-        merit = {walk: self._merit((walk.settings[index], walk.model)) for walk, index in places.items()}
+        places = {walk: self._winner(walk) for walk in self.walks if walk.found is not None}
+        merit = dict.fromkeys(places, 0.0)
+        if len(places) > 1 or not self.goal:
+            pairs = {walk: (walk.settings[index], walk.model) for walk, index in places.items()}
+            self._measure(list(pairs.values()) if self.goal else [], "tried", attack=True)
+            merit = {walk: self._merit(pair) for walk, pair in pairs.items()}
         places = {walk: index for walk, index in places.items() if merit[walk] < math.inf}
         for turn in range(_MOST_CONFIRMATIONS):
             if not places or self.session.stopped:
@@ -175,6 +179,13 @@ class _Search:
             elif found:
                 merit[walk] = max(merit[walk], self._standing(found[0]))
         return None
+
+    def _winner(self, walk: Walk) -> int:
+        """Without a goal, the most useful setting that passed need not be the least protective one."""
+        passed = sorted(index for index, outcome in walk.outcomes.items() if outcome)
+        return (
+            passed[0] if self.goal else min(passed[::-1], key=lambda at: self._merit((walk.settings[at], walk.model)))
+        )
 
     def _merit(self, pair: Pair) -> float:
         """Lower is better; infinite for a cell that cannot be recommended."""

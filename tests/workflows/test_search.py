@@ -63,10 +63,53 @@ def test_a_strangers_dial_is_walked_to_its_edge_with_few_probes():
     assert same_splits.utility["auc"].value != chosen.utility["auc"].value
 
 
-def test_without_a_goal_it_finds_the_least_protection_that_is_within_the_limit():
+def test_without_a_goal_it_walks_to_the_edge_of_the_limit():
     results = pettk.search(TABLE, pets=[Stranger], max_risk=0.2, **QUICK)
-    assert results.cells[results.recommendation.cell].pet_params["fuzz"] == 8
+    risks = {cell.pet_params["fuzz"]: cell.risk.high for cell in results.cells[1:]}
+    assert risks[6] > 0.2 > risks[8]
+    # From 7 to 45 all are equally useful, and a tie goes to the more protective.
+    assert 8 < results.cells[results.recommendation.cell].pet_params["fuzz"] <= 45
     assert "pettk.private_model" in results.recommendation.command
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dulled(Model):
+    """It guesses on a share of the rows."""
+
+    name = "dulled"
+    model: Model
+    share: float
+
+    def fit(self, table, rng):
+        predict = self.model.fit(table, rng)
+        return lambda rows: np.where(np.random.default_rng(0).random((len(rows), 1)) < self.share, 0.5, predict(rows))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Peaked(Stranger):
+    """Best at 16, a little worse below it, and useless from 50 on."""
+
+    def adapt(self, model):
+        return Dulled(model=model, share=1 if self.fuzz >= 50 else 0.1 + 0.04 * abs(np.log(self.fuzz / 16)))
+
+
+def test_a_peak_is_found_although_the_least_protective_setting_fails():
+    plain, best = pettk.evaluate(TABLE, pets=[Peaked(fuzz=16)], **QUICK).cells
+    goal = best.utility["auc"].low / plain.utility["auc"].value - 1e-9
+    results = pettk.search(TABLE, pets=[Peaked], min_utility=goal, **QUICK)
+    assert 16 in [cell.pet_params["fuzz"] for cell in results.cells[1:] if cell.stage == "confirmed"]
+
+
+def test_without_a_goal_a_more_protective_setting_wins_if_it_is_more_useful():
+    results = pettk.search(TABLE, pets=[Peaked], max_risk=0.5, **QUICK)
+    assert results.cells[results.recommendation.cell].pet_params["fuzz"] >= 5
+
+
+def test_the_baseline_is_fitted_once_for_each_set_of_splits(monkeypatch):
+    started = []
+    monkeypatch.setattr("pettk.run.progress.ProgressBar.started", lambda _, task: started.append(task.label))
+    pettk.search(TABLE, pets=[Stranger], min_utility=0.9, **QUICK)
+    assert started.count("fitting naive-bayes with none") == 2 + 8 + 8
 
 
 def test_a_winner_that_fails_on_fresh_splits_gives_way_to_the_next():
@@ -74,7 +117,7 @@ def test_a_winner_that_fails_on_fresh_splits_gives_way_to_the_next():
     class Lucky(Stranger):
         def adapt(self, model):
             tried.append(self.fuzz)
-            # At 40 it works while it is probed and attacked, and no longer.
+            # At 40 it works while it is probed, and no longer.
             return Bent(
                 model=model, works=self.fuzz < 40 or (self.fuzz == 40 and tried.count(40) <= passes), leaks=False
             )
@@ -94,6 +137,7 @@ def test_a_goal_that_nothing_meets_is_said_and_gives_a_report(cli, tmp_path):
     status, out, _ = cli("search", *words)
     assert (status, out.splitlines()[0]) == (0, "No choice qualifies")
     assert "Ask for less than --min-utility" in " ".join(out.split())
+    assert "with a PET and the default attacks" not in " ".join(out.split())
     assert "As the setting changes" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
