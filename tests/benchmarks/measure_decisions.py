@@ -66,6 +66,7 @@ def audit():
 def grid():
     """The ε that keeps 95% of the AUC: by search, and by a grid of ten values to a decade."""
     epsilons = ",".join(f"{value:.3g}" for value in np.geomspace(0.1, 100, 31))
+    pettk.evaluate(pets=["dp:logistic", "dp:sgd"], repeats=2, **RUN)  # So that neither side pays for the imports.
     for name, frame, target in tables():
         for pet in ("dp:logistic", "dp:sgd"):
             start = time.process_time()

@@ -97,7 +97,9 @@ def test_a_peak_is_found_although_the_least_protective_setting_fails():
     plain, best = pettk.evaluate(TABLE, pets=[Peaked(fuzz=16)], **QUICK).cells
     goal = best.utility["auc"].low / plain.utility["auc"].value - 1e-9
     results = pettk.search(TABLE, pets=[Peaked], min_utility=goal, **QUICK)
-    assert 16 in [cell.pet_params["fuzz"] for cell in results.cells[1:] if cell.stage == "confirmed"]
+    assert results.cells[-1].pet_params["fuzz"] == 1
+    assert "may keep only" in results.recommendation.ruled_out[-1][0]
+    assert 10 <= results.cells[results.recommendation.cell].pet_params["fuzz"] <= 25
 
 
 def test_without_a_goal_a_more_protective_setting_wins_if_it_is_more_useful():

@@ -33,7 +33,11 @@ def train_module(run: Run) -> Predictor:
     device = torch.device(current_device())
     classes = len(run.table.classes)
     with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        torch.manual_seed(int(run.draws.weights.integers(2**63)))
+        # `torch.manual_seed` would seed every GPU, and only the one in use is put back.
+        torch.default_generator.manual_seed(seed := int(run.draws.weights.integers(2**63)))
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
         module = run.model.module(run.encoder.width, classes)
         _check(run, copy.deepcopy(module))
         if run.clip is None:
