@@ -1,9 +1,10 @@
 """The graphical model that explains noisy marginals and assumes as little else as it can. It is post-processing."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, combinations, pairwise
 from string import ascii_letters
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -12,13 +13,14 @@ from pettk.api import Floats, Ints
 from pettk_plugins.private_synthesis.counts import TINY, draw_given, nearest_counts
 from pettk_plugins.private_synthesis.curator import Marginal, cells_of
 from pettk_plugins.private_synthesis.junction import JunctionTree
+from pettk_plugins.private_synthesis.sweeping import NONE, Step, View, sweep
+
+Key = TypeVar("Key")
 
 _FAINT = 0.3
 """A signal that the noise hides is taken to be this large, as a share of the least that could be seen."""
 _LEAST_SLACK = 0.03
 """In deviations of the noise. With none, counts that no distribution has would drive θ without bound."""
-_MOST_POTENTIAL = 25.0
-_NONE = 1e-200
 
 
 class GraphicalModel:
@@ -85,35 +87,50 @@ class GraphicalModel:
 
     def fit(self, sweeps: int) -> None:
         """Iterative proportional fitting along a tour of the junction tree, from where the last fit ended."""
-        from scipy.special import wrightomega
-
         self.tree = tree = self.tree_with()
-        targets = {marginal: self._consistent(marginal) for marginal in self._potentials}
         held: dict[int, list[Marginal]] = {variable: [] for variable in tree.cliques}
         for marginal, home in zip(self._potentials, tree.homes(self._potentials), strict=True):
             held[home].insert(0, marginal)
-        parents, tour = tree.parents(), tree.tour()
-        shared = self._collect(held, parents)
+        parents, extents = tree.parents(), self._laid_out(tree.cliques)
+        tables = np.ones(sum(map(self.cells, tree.cliques.values())))
+        self._tables = {v: tables[extents[v]].reshape(self._aligned(own, own)) for v, own in tree.cliques.items()}
+        self._collect(held, parents)
 
-        def scale(variable: int) -> None:
-            for marginal in held[variable]:
-                counts = self._sum(variable, marginal) + _NONE
-                target, slack, old = targets[marginal], self._slacks[marginal], self._potentials[marginal]
-                # This solves counts x exp(new - old) = target - slack x new.
-                new = target / slack - wrightomega(target / slack - old + np.log(counts / slack))
-                self._potentials[marginal] = new = new.clip(-_MOST_POTENTIAL, _MOST_POTENTIAL)
-                self._multiply(variable, marginal, factor := np.exp(new - old))
-                self.fitted[marginal] = counts * factor
+        # The measured marginals' cells come first, and then those of each child's separator.
+        separators = {child: tree.separator(child) for child in parents}
+        marginals: dict[Marginal | int, Marginal] = {marginal: marginal for marginal in self._potentials}
+        marginals.update(separators.items())
+        spans = self._laid_out(marginals)
 
-        for _ in range(sweeps):
-            scale(next(reversed(tree.cliques)))
-            for source, goal in tour:
-                child = goal if parents.get(goal) == source else source
-                counts = self._sum(source, separator := tree.separator(child)) + _NONE
-                self._multiply(goal, separator, counts / shared[child])
-                shared[child] = counts
-                if child == goal:
-                    scale(goal)
+        def view(variable: int, marginal: Marginal) -> View:
+            kept = [other in marginal for other in tree.cliques[variable]]
+            return View(extents[variable].start, self._tables[variable].shape, kept)
+
+        def meeting(variable: int) -> list[Step]:
+            return [Step(own := view(variable, one), own, spans[one], self._slacks[one]) for one in held[variable]]
+
+        visited = [next(reversed(tree.cliques))]
+        steps = meeting(visited[0])
+        for source, goal in tree.tour():
+            child = goal if parents.get(goal) == source else source
+            steps.append(Step(view(source, separators[child]), view(goal, separators[child]), spans[child]))
+            if child == goal:
+                visited.append(goal)
+                steps += meeting(goal)
+
+        targets = np.concatenate([self._consistent(marginal).ravel() for marginal in self._potentials])
+        potentials = np.concatenate([own.ravel() for own in self._potentials.values()])
+        fitted = np.ones(sum(map(self.cells, marginals.values())))
+        sweep(steps, sweeps, targets, tables, potentials, fitted)
+        for marginal in (marginal for variable in visited for marginal in held[variable]):
+            shape = self._potentials[marginal].shape
+            self._potentials[marginal] = potentials[spans[marginal]].reshape(shape)
+            self.fitted[marginal] = fitted[spans[marginal]].reshape(shape)
+
+    def _laid_out(self, marginals: Mapping[Key, Marginal]) -> dict[Key, slice]:
+        """Where each one's cells lie when they follow each other in one buffer."""
+        ends = pairwise(accumulate(map(self.cells, marginals.values()), initial=0))
+        return {key: slice(*span) for key, span in zip(marginals, ends, strict=True)}
 
     def sample(self, rows: int, rng: Generator) -> list[Ints]:
         """Each variable's levels in this many rows."""
@@ -140,21 +157,17 @@ class GraphicalModel:
             counts += total.reshape(self._aligned(part, marginal)) * (total.size / counts.size / weights)
         return counts if len(marginal) > 1 else nearest_counts(counts, self.rows) + self._floors[marginal[0]]
 
-    def _collect(self, held: dict[int, list[Marginal]], parents: dict[int, int]) -> dict[int, Floats]:
+    def _collect(self, held: dict[int, list[Marginal]], parents: dict[int, int]) -> None:
         """Make each clique's table its variable's distribution given the separator, and the root's its counts."""
-        cliques, shared = self.tree.cliques, {}
-        self._tables = {variable: np.ones([self.sizes[v] for v in clique]) for variable, clique in cliques.items()}
-        for variable in cliques:
+        for variable in self.tree.cliques:
             self._multiply(variable, (variable,), self._bases[variable])
             for marginal in held[variable]:
                 self._multiply(variable, marginal, np.exp(self._potentials[marginal]))
-            message = self._sum(variable, separator := self.tree.separator(variable)) + _NONE
+            message = self._sum(variable, separator := self.tree.separator(variable)) + NONE
             self._multiply(variable, separator, (1 if variable in parents else self.rows) / message)
             if variable in parents:
                 self._multiply(parents[variable], separator, message)
                 self._tables[parents[variable]] /= self._tables[parents[variable]].max()
-            shared[variable] = np.ones_like(message)
-        return shared
 
     def _sum(self, variable: int, marginal: Marginal) -> Floats:
         clique = self.tree.cliques[variable]
@@ -174,5 +187,5 @@ def _parts(marginal: Marginal) -> Iterator[Marginal]:
 
 def _centred(counts: Floats) -> Floats:
     for axis in range(counts.ndim):
-        counts = counts - counts.mean(axis=axis, keepdims=True)
+        counts = counts - counts.sum(axis=axis, keepdims=True) / counts.shape[axis]
     return counts
