@@ -17,7 +17,7 @@ def numbered(keys: Ints, size: int) -> tuple[Ints, Ints]:
     if size > 16 * len(keys) + 1024:
         return np.unique(keys, return_inverse=True, return_counts=True)[1:]
     counts = np.bincount(keys, minlength=size)
-    used = np.flatnonzero(counts)
+    used = (counts > 0).nonzero()[0]
     numbers = np.empty(size, dtype=np.int64)
     numbers[used] = np.arange(len(used))
     return numbers[keys], counts[used]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
@@ -27,6 +28,10 @@ class Level:
     """By code; None where values stay as they are."""
 
 
+ByRow: TypeAlias = tuple[Level, Ints, Floats]
+"""A level, with each row's code in it and what each row retains."""
+
+
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
     """A column's levels below `*`, coarsest first. The last leaves the values as they are."""
@@ -43,7 +48,7 @@ class Hierarchy:
         levels = [Level(np.arange(len(distinct)), len(distinct), np.ones(len(distinct)), None)]
         for codes, cells in coarser:
             # A level that joins no values loses information and hides nothing; one that joins them all is `*`.
-            if 1 < len(np.unique(codes)) < len(distinct):
+            if 1 < np.count_nonzero(np.bincount(codes)) < len(distinct):
                 levels.append(Level(codes, len(cells.missing), 1 - penalties(column, distinct, cells)[codes], cells))
         return cls(column, ranks.astype(np.int32), tuple(reversed(levels)))
 
@@ -54,6 +59,9 @@ class Hierarchy:
             len(np.unique(fine.codes * coarse.size + coarse.codes)) == len(np.unique(fine.codes))
             for coarse, fine in pairwise(self.levels)
         )
+
+    def by_row(self) -> Iterator[ByRow]:
+        return ((level, level.codes[self.ranks], level.retained[self.ranks]) for level in self.levels)
 
     def cells(self, level: Level | None, rows: Ints, dtype: np.dtype[np.floating]) -> Intervals | Sets | None:
         """These rows at that level, or as `*` if there is none. None where they stay as they are."""

@@ -5,14 +5,14 @@ further column can only split groups; so once k and l alone suppress too many ro
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Floats, Ints
+from pettk.api import Bools, Floats, Ints
 from pettk_plugins.anonymization.criteria import Criteria, numbered
-from pettk_plugins.anonymization.hierarchies import Hierarchy, Level
+from pettk_plugins.anonymization.hierarchies import ByRow, Hierarchy, Level
 
 EXACT_LATTICE = 20_000
 """Up to this many combinations of levels, every one that could meet k and l is tried."""
@@ -27,11 +27,12 @@ class Choice:
     sizes: Ints
     retained: Floats
     """For each row, 1 less the penalty, summed over the columns."""
-    rows: Ints
-    """Those that are not suppressed."""
-
-    def worth(self, rows: Ints) -> float:
-        return float(self.retained[rows].sum())
+    passed: Bools
+    """Which groups meet k and l. The others are suppressed."""
+    released: int
+    """The rows in those groups."""
+    worth: float
+    """What they retain."""
 
 
 class Search:
@@ -41,7 +42,8 @@ class Search:
         self.hierarchies, self.criteria, self.fewest = hierarchies, criteria, fewest
         self.everyone = np.arange(len(criteria.sensitive.ranks))
         count = len(self.everyone)
-        self.best = Choice({}, np.zeros(count, dtype=np.int64), np.array([count]), np.zeros(count), self.everyone)
+        together = np.zeros(count, dtype=np.int64)
+        self.best = Choice({}, together, np.array([count]), np.zeros(count), np.array([True]), count, 0.0)
         self.best_rows: Ints = self.everyone
         self.best_worth = 0.0
 
@@ -57,10 +59,10 @@ class Search:
 
     def _exhaust(self, choice: Choice, start: int) -> None:
         for index in range(start, len(self.hierarchies)):
-            if choice.worth(choice.rows) + len(choice.rows) * (len(self.hierarchies) - index) <= self.best_worth:
+            if choice.worth + choice.released * (len(self.hierarchies) - index) <= self.best_worth:
                 return
-            for finer in self._extend(choice, self.hierarchies[index]):
-                if finer.worth(finer.rows) > self.best_worth:
+            for finer in self._extend(choice, self.hierarchies[index], self.hierarchies[index].by_row()):
+                if finer.worth > self.best_worth:
                     self._consider(finer)
                 self._exhaust(finer, index + 1)
 
@@ -72,32 +74,37 @@ class Search:
         count = len(self.everyone)
         grades = min(max(600 // len(hierarchies), 4), 16)
         grade = math.log(max(count / self.criteria.k, 2)) / grades
-        carried = {(-1, 0): (0.0, root)}
+        carried = {(-1, 0): root}
         for hierarchy in hierarchies:
-            for _, choice in list(carried.values()):
-                for finer in self._extend(choice, hierarchy):
-                    suppressed = 4 * (count - len(finer.rows)) // (count - self.fewest + 1)
+            levels = list(hierarchy.by_row())
+            for choice in list(carried.values()):
+                for finer in self._extend(choice, hierarchy, levels):
+                    suppressed = 4 * (count - finer.released) // (count - self.fewest + 1)
                     spent = int(math.log(len(finer.sizes)) / grade), suppressed
-                    worth = finer.worth(finer.rows)
-                    if (spent not in carried or worth > carried[spent][0]) and self._consider(finer):
-                        carried[spent] = worth, finer
+                    if (spent not in carried or finer.worth > carried[spent].worth) and self._consider(finer):
+                        carried[spent] = finer
 
-    def _extend(self, choice: Choice, hierarchy: Hierarchy) -> Iterator[Choice]:
-        """`choice` with one more column, at each level at which k and l leave enough rows."""
-        for level in hierarchy.levels:
-            keys = choice.groups * level.size + level.codes[hierarchy.ranks]
+    def _extend(self, choice: Choice, hierarchy: Hierarchy, levels: Iterable[ByRow]) -> Iterator[Choice]:
+        """`choice` with one more column, at each of its `levels` at which k and l leave enough rows."""
+        for level, codes, gains in levels:
+            keys = choice.groups * level.size
+            keys += codes
             groups, sizes = numbered(keys, len(choice.sizes) * level.size)
             passed = self.criteria.populous(self.everyone, groups, sizes)
-            if sizes[passed].sum() >= self.fewest:
-                levels = {**choice.levels, hierarchy.column.name: level}
-                retained = choice.retained + level.retained[hierarchy.ranks]
-                yield Choice(levels, groups, sizes, retained, np.flatnonzero(passed[groups]))
+            if (released := int(sizes @ passed)) >= self.fewest:
+                retained = choice.retained + gains
+                worth = float((retained if released == len(groups) else retained[passed.take(groups)]).sum())
+                yield Choice(
+                    {**choice.levels, hierarchy.column.name: level}, groups, sizes, retained, passed, released, worth
+                )
             elif hierarchy.nested:
                 return
 
     def _consider(self, choice: Choice) -> bool:
         """Whether it also meets t within the suppression limit. If so, it may be the new best."""
-        rows = self.criteria.kept(choice.groups, choice.rows, self.fewest)
-        if rows is not None and (worth := choice.worth(rows)) > self.best_worth:
+        if self.criteria.t is None and choice.worth <= self.best_worth:
+            return True
+        rows = self.criteria.kept(choice.groups, np.flatnonzero(choice.passed[choice.groups]), self.fewest)
+        if rows is not None and (worth := float(choice.retained[rows].sum())) > self.best_worth:
             self.best, self.best_rows, self.best_worth = choice, rows, worth
         return rows is not None
