@@ -21,8 +21,8 @@ class Walk:
         self.outcomes: dict[int, bool] = {}
         self.near_misses: dict[int, float] = {}
         """The figures of the settings that only just failed, higher for nearer."""
-        self.doubtful = False
-        """Whether two rounds left the next probe open."""
+        self._doubtful = len(self.settings)
+        """The first setting that two rounds left open. They will not rule out a later one either."""
 
     @property
     def found(self) -> int | None:
@@ -61,11 +61,12 @@ class Walk:
 
     @property
     def hasty(self) -> bool:
-        return len(self.open) > _WIDE and not self.doubtful
+        return len(self.open) > _WIDE and (self.next or 0) < self._doubtful
 
     def tell(self, index: int, passed: bool | None) -> None:
-        self.doubtful = passed is None
-        if passed is not None:
+        if passed is None:
+            self._doubtful = index
+        else:
             self.outcomes[index] = passed
 
 

@@ -132,9 +132,11 @@ def next_steps(
         steps.append("Run the same command again, with more time. What has finished is cached.")
     if run.test_on == "released":
         steps.append("Run again without --test-on released, so that utility is measured on real rows.")
-    elif not risks and not run.min_utility:  # A search for a goal attacks only the settings that reach it.
+    elif run.min_utility:
+        pass  # Such a search attacks only the settings that reach its goal, so its risks say nothing of the others.
+    elif not risks:
         steps.append("Run again with a PET and the default attacks, so that there is a risk to go by.")
-    elif risks and (least := min(risk.high for risk in risks)) > limits.max_risk > min(risk.value for risk in risks):
+    elif (least := min(risk.high for risk in risks)) > limits.max_risk > min(risk.value for risk in risks):
         steps.append(
             f"On {data.rows:,} rows, no interval ended below {least:.3f}, so a limit of {limits.max_risk:g} is hard to "
             "show for any PET. More rows or more --repeats narrow the intervals; a DP guarantee needs no measurement."

@@ -64,13 +64,13 @@ def audit():
 
 
 def grid():
-    """The ε that keeps 95% of the AUC: by search, and by a grid of ten values to a decade."""
+    """The ε that keeps 95% of the AUC: by search, and by a grid of ten values to a decade. Neither limits the risk."""
     epsilons = ",".join(f"{value:.3g}" for value in np.geomspace(0.1, 100, 31))
     pettk.evaluate(pets=["dp:logistic", "dp:sgd"], repeats=2, **RUN)  # So that neither side pays for the imports.
     for name, frame, target in tables():
         for pet in ("dp:logistic", "dp:sgd"):
             start = time.process_time()
-            found = pettk.search(frame, target=target, pets=pet, min_utility=0.95, **RUN)
+            found = pettk.search(frame, target=target, pets=pet, min_utility=0.95, max_risk=1, **RUN)
             searched = time.process_time()
             plain, *cells = pettk.evaluate(frame, target=target, pets=f"{pet} epsilon={epsilons}", **RUN).cells
             share = (searched - start) / (time.process_time() - searched)

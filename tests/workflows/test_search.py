@@ -96,7 +96,7 @@ class Peaked(Stranger):
 def test_a_peak_is_found_although_the_least_protective_setting_fails():
     plain, best = pettk.evaluate(TABLE, pets=[Peaked(fuzz=16)], **QUICK).cells
     goal = best.utility["auc"].low / plain.utility["auc"].value - 1e-9
-    results = pettk.search(TABLE, pets=[Peaked], min_utility=goal, **QUICK)
+    results = pettk.search(TABLE, pets=[Peaked], min_utility=goal, max_risk=0.5, **QUICK)
     assert results.cells[-1].pet_params["fuzz"] == 1
     assert "may keep only" in results.recommendation.ruled_out[-1][0]
     assert 10 <= results.cells[results.recommendation.cell].pet_params["fuzz"] <= 25

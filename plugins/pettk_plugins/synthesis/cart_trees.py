@@ -46,7 +46,10 @@ class _Variable:
             commonest = np.argsort(-marginal.shares[:-1])
             place = np.argsort(commonest)
             drawn = np.bincount(np.searchsorted(marginal.kept, pool), minlength=len(place))[commonest]
-            keys, pool = np.repeat(np.arange(len(place), dtype=np.float64), drawn), np.repeat(marginal.kept[commonest], drawn)
+            keys, pool = (
+                np.repeat(np.arange(len(place), dtype=np.float64), drawn),
+                np.repeat(marginal.kept[commonest], drawn),
+            )
             real = place[np.searchsorted(marginal.kept, cells)]
         least = _PEOPLE_A_BIN * len(pool) / len(crowd) if marginal.rest else 0
         cuts = _halve(keys, 0, len(keys), _NUMBER_HALVINGS if marginal.rest else _CATEGORY_HALVINGS, least)
@@ -99,7 +102,9 @@ def draw_rows(train: Table, labels: Ints, leaf_size: int, crowd: Crowd, rng: Gen
     for position, k in enumerate(order):
         earlier = order[:position]
         predictors = [-1, *earlier[np.argsort(-likeness[k, earlier], kind="stable")[:_MOST_PREDICTORS]]]
-        trees = Trees(real[:, predictors], made[:, predictors], sizes[predictors], ordered[predictors], crowd, leaf_size)
+        trees = Trees(
+            real[:, predictors], made[:, predictors], sizes[predictors], ordered[predictors], crowd, leaf_size
+        )
         # The real and the made rows that each question is put to, by the first bin that it concerns.
         codes, reached = variables[k].codes, {0: (np.arange(len(real)), np.arange(len(made)))}
         for low, middle, high in variables[k].questions:
