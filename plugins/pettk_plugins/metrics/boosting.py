@@ -180,10 +180,14 @@ def _add_trees(
                     worth[question] = fit if usable else np.float32(0)
                 pull = np.float32(total >> 32)
                 highest = unsplit = pull * pull / (np.float32(total & lower_half) + ridge)
+                lowest = last = 0
                 for question in range(len(owners)):
                     if worth[question] > highest:
-                        highest, best[leaf] = worth[question], question
-                gains[leaf] = highest - unsplit
+                        highest, lowest, last = worth[question], question, question
+                # Of neighbouring cuts that split these rows alike, the middle one suits other rows best.
+                while last + 1 < len(owners) and worth[last + 1] == highest:
+                    last += 1
+                best[leaf], gains[leaf] = (lowest + last) // 2, highest - unsplit
 
         for leaf in range(grown):
             values[leaf] = rate * (totals[leaf] >> 32) / ((totals[leaf] & lower_half) + ridge)

@@ -50,8 +50,8 @@ class Detection(RecipientMetric):
                 scores = _scores(questions, bins.compress(half, axis=1), released[half], bins.compress(~half, axis=1))
                 beaten[~half[~released]] = placements(scores, released[None, ~half])[0, ~released[~half]]
         scored = ~np.isnan(beaten)
-        totals = sides.weights @ np.column_stack([np.where(scored, beaten, 0), scored])
-        return Judgement(ratio(totals[:, 0], totals[:, 1]))
+        weights = sides.weights if scored.all() else sides.weights[:, scored]
+        return Judgement(ratio(np.einsum("ij,j", weights, beaten[scored]), weights.sum(axis=1, dtype=np.float64)))
 
 
 def _scores(questions: Questions, bins: Ints, released: Bools, others: Ints) -> Floats:

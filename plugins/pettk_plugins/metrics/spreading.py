@@ -5,10 +5,11 @@ steps of Turnbull's (1976) iteration move it towards the values that the column'
 mostly means 0 in a column where most cells say 0. No real row is consulted, beyond the column's bounds.
 """
 
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pettk.api import Column, Floats, Intervals, Ints, Sets
 
@@ -27,14 +28,14 @@ def spread(cells: Intervals | Sets, column: Column) -> Quantiles:
 
 
 def _spread_sets(cells: Sets, column: Column) -> Quantiles:
-    missing = (cells.missing & column.nullable) | ~cells.holds.any(axis=1)
-    options = np.append(np.arange(cells.holds.shape[1]), np.nan)
     # Many rows have the same set, so each distinct set is worked out once.
-    allowed = np.column_stack([cells.holds, missing])
-    packed = np.ascontiguousarray(np.packbits(allowed, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}") if packed.shape[1] > 6 else packed @ 256 ** np.arange(packed.shape[1])
-    _, examples, numbers, counts = np.unique(keys.ravel(), return_index=True, return_inverse=True, return_counts=True)
-    sets, members = np.nonzero(allowed[examples])
+    options = np.append(np.arange(cells.holds.shape[1]), np.nan)
+    allowed = np.zeros((len(cells.missing), -(-len(options) // 64) * 64), dtype=bool)
+    allowed[:, : len(options) - 1], allowed[:, -1] = cells.holds, cells.missing & column.nullable
+    examples, numbers = _distinct(np.packbits(allowed).view(np.uint64).reshape(len(allowed), -1).T)
+    holds, counts = cells.holds[examples], np.bincount(numbers)
+    missing = allowed[examples, -1] | ~holds.any(axis=1)
+    sets, members = np.nonzero(np.column_stack([holds, missing]))
     shares = 1 / np.bincount(sets)[sets]
     for _ in range(_STEPS):
         shares = np.asarray(np.bincount(members, shares * counts[sets]), dtype=np.float64)[members]
@@ -44,7 +45,7 @@ def _spread_sets(cells: Sets, column: Column) -> Quantiles:
     first, last = np.searchsorted(sets, each), np.searchsorted(sets, each, "right") - 1
 
     def quantiles(levels: Floats, own: Ints) -> Floats:
-        return options[members[np.clip(np.searchsorted(total, own + levels), first[own], last[own])]]
+        return options[members[total.searchsorted(own + levels).clip(first[own], last[own])]]
 
     return _by_row(quantiles, numbers)
 
@@ -54,22 +55,17 @@ def _spread_intervals(cells: Intervals, column: Column) -> Quantiles:
     if absent.all():
         return lambda levels: levels + cells.low
     # Many rows have the same interval, so each distinct interval is worked out once.
-    order = np.lexsort((cells.missing, cells.high, cells.low))
-    ordered = cells.take(order)
-    fresh = np.ones(len(order), dtype=bool)
-    fresh[1:] = (ordered.low[1:] != ordered.low[:-1]) | (ordered.high[1:] != ordered.high[:-1])
-    fresh[1:] |= ordered.missing[1:] != ordered.missing[:-1]
-    numbers = np.empty(len(order), dtype=np.int64)
-    numbers[order] = np.cumsum(fresh) - 1
-    cells, absent, counts = ordered.take(fresh), absent[order[fresh]], np.bincount(numbers)
+    examples, numbers = _distinct([cells.missing, cells.high, cells.low])
+    cells, absent, counts = cells.take(examples), absent[examples], np.bincount(numbers)
     wide = cells.low < cells.high
-    low, high = (np.nan_to_num(np.where(wide, np.clip(end, *column.bounds), end)) for end in (cells.low, cells.high))
+    both = np.array([cells.low, cells.high])
+    low, high = np.nan_to_num(np.where(wide, both.clip(*column.bounds), both))
     # A rounded value stands for a stretch one unit wide, so that a cell of one value has mass to lend.
     span = float(high[~absent].max() - low[~absent].min()) or 1.0
     unit = span / 1e6 if column.decimals is None else 10.0**-column.decimals
     ends = np.concatenate([low - unit / 2, np.maximum(high + unit / 2, np.nextafter(high, np.inf))])
     knots, places = np.unique(ends, return_inverse=True)
-    start, stop = np.split(places, 2)
+    start, stop = places.reshape(2, -1)
     mass = np.diff(knots)
     for _ in range(_STEPS):
         total = np.append(0, np.cumsum(mass))
@@ -90,6 +86,19 @@ def _spread_intervals(cells: Intervals, column: Column) -> Quantiles:
         return np.where(levels < gaps[own], np.nan, np.clip(values, low[own], high[own]))
 
     return _by_row(quantiles, numbers)
+
+
+def _distinct(keys: Sequence[NDArray[Any]] | NDArray[Any]) -> tuple[Ints, Ints]:
+    """One row for each distinct combination of the keys, and for every row the number of its combination."""
+    order = np.lexsort(keys) if len(keys) > 1 else np.argsort(keys[0])
+    fresh = np.zeros(len(order), dtype=bool)
+    fresh[0] = True
+    for key in keys:
+        ordered = key[order]
+        fresh[1:] |= ordered[1:] != ordered[:-1]
+    numbers = np.empty(len(order), dtype=np.int64)
+    numbers[order] = np.cumsum(fresh) - 1
+    return order[fresh], numbers
 
 
 def _by_row(quantiles: Callable[[Floats, Ints], Floats], numbers: Ints) -> Quantiles:
