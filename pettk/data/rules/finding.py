@@ -64,11 +64,12 @@ class _Finder:
         self.weight = min(len(np.unique(table.persons[rows])), max(distinct, len(rows) / 2)) / len(rows)
 
     def run(self) -> list[Rule]:
+        known = {rule.text for rule in self.rules}
         for search in (self.sums, self.maps, self.orders, self.calendars, self.implications):
             for rule in search():
-                known = any(rule.text == other.text for other in self.rules)
-                if not known and not any(switch.covers(rule) for switch in self.off):
+                if rule.text not in known and not any(switch.covers(rule) for switch in self.off):
                     self.rules.append(rule)
+                    known.add(rule.text)
         return self.rules
 
     def free(self) -> dict[str, Column]:
@@ -141,7 +142,8 @@ class _Finder:
         numeric = [column for column in self.free().values() if column.numeric]
         for first, second in itertools.permutations(numeric, 2):
             later, earlier = self.sheet.values[first.name], self.sheet.values[second.name]
-            if bool(first.date_format) == bool(second.date_format) and (later < earlier).mean() <= _STRAYS:
+            strays = np.count_nonzero(later < earlier) / len(later)
+            if bool(first.date_format) == bool(second.date_format) and strays <= _STRAYS:
                 rule = Order(later=first.name, earlier=second.name)
                 if self.supported(rule):
                     yield replace(rule, strict=bool(first.date_format and not (later == earlier).any()))
@@ -212,10 +214,11 @@ class _Finder:
     def _ranges(self, column: Column) -> Iterator[Condition]:
         cells = self.sheet.values[column.name]
         cells = cells[~np.isnan(cells)]
-        low, high = np.quantile(cells, [0.1, 0.9]) if len(cells) else (0, 0)
+        quantiles = np.quantile(np.sort(cells), _SHARES) if len(cells) else np.zeros(len(_SHARES))
+        low, high = quantiles[_SHARES.index(0.1)], quantiles[_SHARES.index(0.9)]
         if low < high and not is_clock(column.date_format or ""):
             step = max(10.0 ** math.floor(math.log10((high - low) / 4)), 1 if column.integer else 0)
-            for cut in np.unique(np.round(np.round(np.quantile(cells, _SHARES) / step) * step, 12)).tolist():
+            for cut in np.unique(np.round(np.round(quantiles / step) * step, 12)).tolist():
                 cut = math.floor(cut) if column.date_format else cut
                 shown = write_date(cut, "%Y-%m-%d") if column.date_format else None
                 yield from (Condition(column.name, sign, (cut,), shown) for sign in ("<", ">"))
@@ -224,12 +227,10 @@ class _Finder:
 def _whole_fit(basis: Floats, values: Floats) -> Floats:
     """Least squares, again without the rows that it fits worst, rounded to whole numbers."""
     scale = np.maximum(np.abs(basis).mean(axis=0), 1e-12)
-    kept = np.ones(len(values), dtype=bool)
-    for _ in range(2):
-        fit = np.linalg.lstsq(basis[kept] / scale, values[kept], rcond=None)[0] / scale
-        errors = np.abs(basis @ fit - values)
-        kept = errors <= np.quantile(errors, 0.95)
-    return fit.round()
+    scaled = basis / scale
+    errors = np.abs(basis @ (np.linalg.lstsq(scaled, values, rcond=None)[0] / scale) - values)
+    kept = errors <= np.quantile(errors, 0.95)
+    return (np.linalg.lstsq(scaled[kept], values[kept], rcond=None)[0] / scale).round()
 
 
 def _as_total(rule: Sum) -> Sum:

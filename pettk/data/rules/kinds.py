@@ -26,7 +26,9 @@ class Sheet:
     def of(cls, table: Table, only: Container[str] | None = None) -> Self:
         places = [j for j, column in enumerate(table.columns) if only is None or column.name in only]
         columns = {table.columns[j].name: table.columns[j] for j in places}
-        values = {name: table.values[:, j].astype(np.float64) for name, j in zip(columns, places, strict=True)}
+        values: dict[str, Floats] = {
+            name: table.values[:, j].astype(np.float64) for name, j in zip(columns, places, strict=True)
+        }
         if (only is None or table.target in only) and table.task == "classification":
             columns[table.target] = Column(
                 name=table.target, kind="categorical", categories=table.classes, declared=table.classes_declared
