@@ -6,6 +6,7 @@ of the time. These trees grow from histograms, one leaf at a time, in one compil
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -70,11 +71,53 @@ class Booster:
         return scores[:, rows:]
 
 
+def _unpack(slope: int) -> tuple[np.float32, np.float32]:
+    """The gradient and the curvature. A slope holds them in fixed point, as the upper and lower half of one integer.
+
+    So one addition sums both, and no sum depends on the order of the rows.
+    """
+    return np.float32(np.int32(slope >> 32)), np.float32(np.int32(slope))
+
+
+def _accumulate(block: Ints, slopes: Ints, leaf_of: Ints, leaf: int, members: Ints, below: Ints) -> None:
+    """For each bin, sum the slopes of this leaf's rows in all the bins below it."""
+    size = 0
+    for row in range(len(block)):
+        members[np.uint64(size)] = row
+        size += leaf_of[row] == leaf
+    for place in range(len(below)):
+        below[place] = 0
+    for place in range(size):
+        member = members[place]
+        slope = slopes[member]
+        for j in range(block.shape[1]):
+            below[block[member, j]] += slope
+    total = 0
+    for place in range(len(below)):
+        below[place], total = total, total + below[place]
+
+
+def _choose(sums: Ints, total: int, allowed: Bools, ridge: Any, floor: Any, worth: Floats) -> tuple[int, Any]:
+    """A leaf's best question and its gain, from the slopes of its rows that say yes to each question, and of all."""
+    for question in range(len(sums)):
+        (yes, yes_weight), (no, no_weight) = _unpack(sums[question]), _unpack(total - sums[question])
+        fit = yes * yes / (yes_weight + ridge) + no * no / (no_weight + ridge)
+        worth[question] = fit if allowed[question] & (yes_weight > floor) & (no_weight > floor) else np.float32(0)
+    gradient, weight = _unpack(total)
+    highest = unsplit = gradient * gradient / (weight + ridge)
+    best = 0
+    for question in range(len(sums)):
+        if worth[question] > highest:
+            highest, best = worth[question], question
+    return best, highest - unsplit
+
+
 @compiled(
     reads="uint16[:,:] uint16[:,:] int64 float32[:,:] float32[:,:] int64[:] uint16[:] uint16[:] bool[:,:] "
     "int64 float64 float64 float64",
     writes="float32[:,:] uint8[:] int64[:] uint32[:] int64[:] int64[:,:] float32[:] int64[:] int64[:] int64[:] "
     "float32[:] float32[:]",
+    calls=[_unpack, _accumulate, _choose],
 )
 def _add_trees(
     bins: Ints,
@@ -94,7 +137,7 @@ def _add_trees(
     leaf_of: Ints,
     slopes: Ints,
     members: Ints,
-    histogram: Ints,
+    below: Ints,
     sums: Ints,
     worth: Floats,
     totals: Ints,
@@ -106,16 +149,13 @@ def _add_trees(
     """Grow a tree for each target on a block of rows, and add its values to the `scores` of all rows.
 
     `block` is rows x columns, and repeats the part of `bins` that starts at row `first`. What follows `scores` is room
-    to work in. A slope is a gradient and a curvature in fixed point, as the upper and lower halves of one integer. So
-    one addition sums both, and no sum depends on the order of the rows.
+    to work in.
     """
-    rows, lower_half = len(block), 0xFFFFFFFF
-    unit = np.float32(2**30 / rows)
+    unit = np.float32(2**30 / len(block))
     ridge, floor = np.float32(penalty * unit), np.float32(lightest * unit)
-    learners = leaf_of[first:]
     for target in range(len(scores)):
         total = 0
-        for row in range(rows):
+        for row in range(len(block)):
             gradient, curvature = np.int32(gradients[target, row] * unit), np.int32(curvatures[target, row] * unit)
             slopes[row] = (np.int64(gradient) << 32) + curvature
             total += slopes[row]
@@ -123,7 +163,7 @@ def _add_trees(
             leaf_of[row] = 0
         totals[0], depths[0], grown = total, 0, 0
         for new in range(len(totals)):
-            # Split the leaf that gains most. Its lighter side becomes the new leaf.
+            # After the root, split the leaf that gains most. Its lighter side becomes the new leaf.
             old = 0
             for leaf in range(new):
                 if gains[leaf] > gains[old]:
@@ -132,64 +172,29 @@ def _add_trees(
                 if gains[old] <= 0:
                     break
                 question = best[old]
-                yes = sums[old, question]
-                answer = 2 * (yes & lower_half) <= totals[old] & lower_half
+                yes, no = sums[old, question], totals[old] - sums[old, question]
+                answer = _unpack(yes)[1] <= _unpack(no)[1]
                 column, start, stop = bins[owners[question]], starts[question], stops[question]
                 source, goal = np.uint8(old), np.uint8(new)
                 for row in range(len(leaf_of)):
                     moves = (leaf_of[row] == source) & (((start <= column[row]) & (column[row] < stop)) == answer)
                     leaf_of[row] = goal if moves else leaf_of[row]
-                totals[new] = yes if answer else totals[old] - yes
-                totals[old] -= totals[new]
+                totals[new], totals[old] = (yes, no) if answer else (no, yes)
                 depths[old] = depths[new] = depths[old] + 1
             grown, gains[old], gains[new] = new + 1, 0, 0
             if depths[new] == deepest:
                 continue
-
-            # For each question, sum the new leaf's slopes where the answer is yes. The old leaf keeps the rest.
-            size = 0
-            for row in range(rows):
-                members[np.uint64(size)] = row
-                size += learners[row] == new
-            for place in range(len(histogram)):
-                histogram[place] = 0
-            for place in range(size):
-                member = members[place]
-                slope = slopes[member]
-                for j in range(block.shape[1]):
-                    histogram[block[member, j]] += slope
-            below = 0
-            for place in range(len(histogram)):
-                histogram[place], below = below, below + histogram[place]
+            # Only the new leaf's rows are counted, and the old leaf keeps the rest.
+            _accumulate(block, slopes, leaf_of[first:], new, members, below)
             for question in range(len(owners)):
-                yes = histogram[stops[question]] - histogram[starts[question]]
+                yes = below[stops[question]] - below[starts[question]]
                 sums[old, question] -= yes
                 sums[new, question] = yes
-
-            # Find the best question for each of the two leaves.
             for side in range(2 if new else 1):
                 leaf = old if side else new
-                total = totals[leaf]
-                for question in range(len(owners)):
-                    yes = sums[leaf, question]
-                    no = total - yes
-                    yes_pull, yes_weight = np.float32(np.int32(yes >> 32)), np.float32(np.int32(yes))
-                    no_pull, no_weight = np.float32(np.int32(no >> 32)), np.float32(np.int32(no))
-                    fit = yes_pull * yes_pull / (yes_weight + ridge) + no_pull * no_pull / (no_weight + ridge)
-                    usable = allowed[target, question] & (yes_weight > floor) & (no_weight > floor)
-                    worth[question] = fit if usable else np.float32(0)
-                pull = np.float32(total >> 32)
-                highest = unsplit = pull * pull / (np.float32(total & lower_half) + ridge)
-                lowest = last = 0
-                for question in range(len(owners)):
-                    if worth[question] > highest:
-                        highest, lowest, last = worth[question], question, question
-                # Of neighbouring cuts that split these rows alike, the middle one suits other rows best.
-                while last + 1 < len(owners) and worth[last + 1] == highest:
-                    last += 1
-                best[leaf], gains[leaf] = (lowest + last) // 2, highest - unsplit
-
+                best[leaf], gains[leaf] = _choose(sums[leaf], totals[leaf], allowed[target], ridge, floor, worth)
         for leaf in range(grown):
-            values[leaf] = rate * (totals[leaf] >> 32) / ((totals[leaf] & lower_half) + ridge)
+            pull, weight = _unpack(totals[leaf])
+            values[leaf] = rate * pull / (weight + ridge)
         for row in range(len(leaf_of)):
             scores[target, row] += values[leaf_of[row]]

@@ -67,7 +67,7 @@ class Accuracy(Weighted):
 
     def measure_resamples(self, predictions: Predictions, weights: Floats) -> Floats:
         right = predictions.predicted == predictions.labels
-        totals = _totals(weights, np.column_stack([right, ~right]))
+        totals = _totals(weights, np.array([right, ~right]))
         return ratio(totals[:, 0], totals.sum(axis=1))
 
 
@@ -170,11 +170,11 @@ def defined_mean(values: Floats) -> Floats:
 
 def _count(predictions: Predictions, weights: Floats) -> Counts:
     classes, labels, predicted = predictions.probabilities.shape[1], predictions.labels, predictions.predicted
-    codes = np.column_stack([np.where(labels == predicted, labels, -1), labels, predicted])
-    totals = _totals(weights, (codes[..., None] == np.arange(classes)).reshape(len(codes), 3 * classes))
+    codes = np.array([np.where(labels == predicted, labels, -1), labels, predicted])
+    totals = _totals(weights, (codes[:, None] == np.arange(classes)[:, None]).reshape(3 * classes, len(labels)))
     return Counts(totals[:, :classes], totals[:, classes : 2 * classes], totals[:, 2 * classes :])
 
 
 def _totals(weights: Floats, kinds: Bools) -> Floats:
-    """Resamples x kinds, from rows x kinds."""
-    return (weights @ kinds.astype(weights.dtype)).astype(np.float64)
+    """Resamples x kinds, from kinds x rows."""
+    return (weights @ kinds.astype(weights.dtype).T).astype(np.float64)

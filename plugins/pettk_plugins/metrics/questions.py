@@ -59,35 +59,35 @@ class Questions:
 
     @classmethod
     def about(cls, rows: Floats, numeric: Sequence[bool], most: int, *, either_side: bool = False) -> "Questions":
-        """Up to `most` cuts of each number, and the common values of any column.
+        """Whether a number is missing, up to `most` cuts of it, and the common values of any column.
 
         Missing cells go with the values above a cut. With `either_side`, a second question puts them below it.
         """
         cuts, spans = [], []
-        for cells, ordered in zip(np.sort(rows.T), numeric, strict=True):
+        for cells, is_number in zip(np.sort(rows.T), numeric, strict=True):
             levels, counts = _tally(cells)
-            missing = np.isnan(levels[-1])
+            missing = is_number and bool(np.isnan(levels[-1]))
             ranks = np.argsort(-counts, kind="stable")
-            if ordered:
+            if is_number:
                 below = _cuts(levels[: len(levels) - missing], counts[: len(levels) - missing], most)
-                # Values that stand out from their neighbours, such as 0 or 40 hours a week, and missing cells.
+                # Values that stand out from their neighbours, such as 0 or 40 hours a week.
                 usual = (counts[ranks[len(ranks) // 2]] + counts[ranks[(len(ranks) - 1) // 2]]) / 2
                 singled = levels[ranks[counts[ranks] >= max(3 * usual, _FEWEST_ROWS)][: most // 2]]
-                singled = np.append(singled, np.nan) if missing else singled
             else:
                 common = ranks[counts[ranks] >= min(_FEWEST_ROWS, len(rows) // 20)]
                 below, singled = levels[:0], levels[common[: 1 if len(levels) == 2 else 2 * most]]
             values = singled[np.isfinite(singled)]
-            own = np.unique(np.concatenate([below, np.nextafter(values, -np.inf), values]))
-            cuts.append(own)
-            ends, places = own.searchsorted(below) + 1, own.searchsorted(singled) + np.isnan(singled)
-            spans.append([(0 * ends, ends), (places, places + 1)])
-            if missing and either_side:
-                spans[-1].append((ends, 0 * ends + len(own) + 1))
-        owners = np.repeat(np.arange(len(spans)), [sum(len(starts) for starts, _ in own) for own in spans])
-        bins = Bins.at(cuts)
-        starts, stops = (np.concatenate([span[end] for own in spans for span in own]) for end in (0, 1))
-        return cls(bins, owners, starts + bins.firsts[owners], stops + bins.firsts[owners])
+            edges = np.unique(np.concatenate([below, np.nextafter(values, -np.inf), values]))
+            ends, places = edges.searchsorted(below) + 1, edges.searchsorted(singled) + np.isnan(singled)
+            own, present = [(np.zeros_like(ends), ends), (places, places + 1)], len(edges) + 1
+            if missing:
+                own.insert(0, (np.array([present]), np.array([present + 1])))
+                own += [(ends, np.full_like(ends, present))] * either_side
+            cuts.append(edges)
+            spans.append(np.hstack(own))
+        bins, owners = Bins.at(cuts), np.repeat(np.arange(len(spans)), [span.shape[1] for span in spans])
+        starts, stops = (np.hstack(spans) + bins.firsts[owners]).astype(np.uint16)
+        return cls(bins, owners, starts, stops)
 
 
 def _tally(ordered: Floats) -> tuple[Floats, Ints]:
@@ -97,11 +97,15 @@ def _tally(ordered: Floats) -> tuple[Floats, Ints]:
 
 
 def _cuts(levels: Floats, counts: Ints, most: int) -> Floats:
-    """Half by rows and half by distinct values, so that the tail of a column that is mostly 0 is cut too."""
-    between = levels[:-1] / 2 + levels[1:] / 2
-    if len(between) <= most:
-        return between
-    shares = np.arange(1, most // 2 + 1) / (most // 2 + 1)
-    by_row = np.searchsorted(np.cumsum(counts), shares * counts.sum())
-    by_value = ((shares - shares[0] / 2) * len(levels)).astype(np.int64)
-    return between[np.unique(np.minimum(np.concatenate([by_row, by_value]), len(between) - 1))]
+    """Half by rows and half by distinct values, so that the tail of a column that is mostly 0 is cut too.
+
+    The cuts in the widest gaps come first. Of those that split its rows alike, a tree takes the first.
+    """
+    places = np.arange(len(levels) - 1)
+    if len(places) > most:
+        shares = np.arange(1, most // 2 + 1) / (most // 2 + 1)
+        by_row = np.searchsorted(np.cumsum(counts), shares * counts.sum())
+        by_value = ((shares - shares[0] / 2) * len(levels)).astype(np.int64)
+        places = np.unique(np.minimum(np.concatenate([by_row, by_value]), len(places) - 1))
+    low, high = levels[places] / 2, levels[places + 1] / 2
+    return (low + high)[np.argsort(low - high, kind="stable")]

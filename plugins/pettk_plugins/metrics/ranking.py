@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.api import Bools, Floats, Ints, Predictions, compiled
-from pettk_plugins.metrics.confusion import Weighted, defined_mean, ratio
+from pettk.api import Bools, Floats, Guesses, Ints, Predictions, compiled
+from pettk_plugins.metrics.confusion import Weighted, defined_mean
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,25 +21,16 @@ class AUC(Weighted):
     def measure_resamples(self, predictions: Predictions, weights: Floats) -> Floats:
         labels, probabilities = predictions.labels, predictions.probabilities
         classes = np.unique(labels) if predictions.positive is None else [predictions.positive]
-        by_row = np.ascontiguousarray(weights.T)
-        return defined_mean(np.column_stack([_area(probabilities[:, c], labels == c, by_row) for c in classes]))
+        # Ranking one class against the rest is what an attack does with members.
+        rankings = (Guesses(labels == c, probabilities[:, c], np.zeros(len(labels))) for c in classes)
+        return defined_mean(np.column_stack([ranking.auc(weights) for ranking in rankings]))
 
 
-def _area(scores: Floats, positive: Bools, weights: Floats) -> Floats:
-    """The Mann-Whitney statistic for weights of rows x resamples, with ties counted as half."""
-    negatives = np.flatnonzero(~positive)
-    negatives = negatives[np.argsort(scores[negatives])]
-    below = np.zeros((len(negatives) + 1, weights.shape[1]), dtype=weights.dtype)
-    np.cumsum(weights[negatives], axis=0, out=below[1:])
-    beaten, tied = (below[np.searchsorted(scores[negatives], scores[positive], side)] for side in ("left", "right"))
-    counts = weights[positive].astype(np.float64)
-    return ratio((counts * (beaten + tied)).sum(axis=0) / 2, counts.sum(axis=0) * below[-1])
-
-
-def placements(scores: Floats, truth: Floats) -> Floats:
+def placements(scores: Floats, truth: Floats | Bools) -> Floats:
     """For each row, the share of the other class that it is ranked rightly against, with ties counted as half.
 
-    All three are targets x rows. A row whose truth is neither 0 nor 1 gets 0. The mean over either class is the AUC.
+    All three are targets x rows, and the scores are float32. A row whose truth is neither 0 nor 1 gets 0. The mean over
+    either class is the AUC.
     """
     shares = np.zeros(scores.shape)
     _place(scores, np.argsort(scores), truth, shares)
@@ -47,7 +38,7 @@ def placements(scores: Floats, truth: Floats) -> Floats:
 
 
 @compiled(reads="float32[:,:] int64[:,:] float32[:,:]", writes="float64[:,:]")
-def _place(scores: Floats, order: Ints, truth: Floats, shares: Floats) -> None:
+def _place(scores: Floats, order: Ints, truth: Floats | Bools, shares: Floats) -> None:
     """Walk up through the runs of equal scores, and count the rows of each class that lie below."""
     rows = scores.shape[1]
     for target in range(len(scores)):

@@ -142,6 +142,6 @@ def _matrix(table: Table, rows: Ints, columns: list[int]) -> Floats:
     """With the cells of each column side by side in memory."""
     whole = len(rows) == len(table) and columns == list(range(len(table.columns)))
     matrix = np.empty((len(rows), len(columns) + (table.task == "classification")), order="F")
-    matrix[:, : len(columns)] = table.values if whole else table.values[np.ix_(rows, columns)]
+    matrix[:, : len(columns)] = table.values if whole else table.values[rows[:, None], columns]
     matrix[:, len(columns) :] = table.labels[rows, None]
     return matrix

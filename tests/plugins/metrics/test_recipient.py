@@ -14,7 +14,7 @@ import pettk
 from pettk.api import Column, Incompatible, Intervals, Samples, Table
 from pettk.testing import example_table
 from pettk.testing.tables import generalized
-from pettk_plugins.metrics import Detection, EveryColumn, IntervalOverlap, ThreeWay
+from pettk_plugins.metrics import Detection, EveryColumn, IntervalOverlap, ThreeWay, sides
 
 METRICS = [EveryColumn, ThreeWay, Detection, IntervalOverlap]
 TRAIN, HOLDOUT, FRESH = (example_table(800, seed=seed, missing=0) for seed in range(3))
@@ -100,6 +100,33 @@ def test_a_long_table_is_sampled():
     assert value(ThreeWay, release, train, holdout) < 0.1
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_what_is_kept_of_a_round_serves_no_other(metric):
+    def found(holdout, **options):
+        return judged(metric, FRESH, holdout=holdout, **options).values
+
+    other = changed(HOLDOUT, "age", np.flip)
+    first = [found(HOLDOUT, resamples=3), found(other, resamples=3), found(HOLDOUT, resamples=2)]
+    assert first[0][0] != first[1][0]
+    sides._results_of.cache_clear()
+    again = [found(HOLDOUT, resamples=2), found(other, resamples=3), found(HOLDOUT, resamples=3)]
+    assert all(np.array_equal(*pair) for pair in zip(first, again[::-1], strict=True))
+
+
+@pytest.mark.parametrize("metric", [ThreeWay, Detection, IntervalOverlap])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_narrow_table_is_judged(metric, columns):
+    train, holdout, release = (default_rng(seed).normal(size=(400, 1)).repeat(columns, 1) for seed in range(3))
+    train, holdout, release = (numbers(v + default_rng(9).normal(size=v.shape)) for v in (train, holdout, release + 9))
+    if metric is IntervalOverlap and columns == 1:
+        with pytest.raises(Incompatible, match="too few, or too alike"):
+            judged(metric, release, train, holdout)
+    elif metric is IntervalOverlap:
+        assert value(metric, holdout, train, holdout) == pytest.approx(1)
+    else:
+        assert value(metric, release, train, holdout) > 0.85
+
+
 def test_every_column_agrees_with_scikit_learns_trees():
     def skill(table):
         rows, real, test, areas = matrix(table), matrix(TRAIN), matrix(HOLDOUT), []
@@ -117,9 +144,16 @@ def test_every_column_agrees_with_scikit_learns_trees():
 
 
 def test_every_column_gives_no_figure_for_unrelated_columns():
-    train, holdout = (numbers(default_rng(seed).normal(size=(500, 6))) for seed in range(2))
-    with pytest.raises(Incompatible, match="unrelated"):
-        judged(EveryColumn, train, train, holdout)
+    def refusal(seed):
+        train, holdout = (numbers(default_rng(2 * seed + side).normal(size=(500, 6))) for side in range(2))
+        try:
+            judged(EveryColumn, train, train, holdout)
+        except Incompatible as error:
+            return str(error)
+        return ""
+
+    # About one table in ten passes for related by chance.
+    assert sum("unrelated" in refusal(seed) for seed in range(40)) >= 33
 
 
 def test_every_column_rests_on_the_one_related_pair_and_says_so():
@@ -190,6 +224,12 @@ def test_detection_sees_a_few_rows_that_are_repeated_too_often():
     )
     assert value(Detection, release, train, holdout) > 0.68
     assert value(Detection, train, train, holdout) == pytest.approx(0.5, abs=0.05)
+
+
+def test_detection_is_sure_of_plain_fakes_in_a_tiny_table():
+    train, holdout, release = (default_rng(seed).normal(size=(15, 1)) for seed in range(3))
+    for fake in (release + 50, release * np.nan):
+        assert value(Detection, numbers(fake), numbers(train), numbers(holdout)) == 1
 
 
 def test_detection_does_not_recognise_people():
