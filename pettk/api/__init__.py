@@ -36,6 +36,7 @@ from pettk.base.signals import standardized
 from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
 from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
+from pettk.base.trees import Trees
 from pettk.components.differentiable import Differentiable, GradientRule
 from pettk.data import broken_rules, read_table
 from pettk.hookspecs import hookimpl
@@ -115,6 +116,7 @@ __all__ = [
     "Study",
     "Table",
     "TargetScale",
+    "Trees",
     "Unavailable",
     "UtilityMetric",
     "broken_rules",

@@ -8,9 +8,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pettk.api import fit_estimator, objective
+from pettk.base.growing import LEAF, Grower
 from pettk.testing import example_table
 from pettk_plugins.classifiers import Forest
-from pettk_plugins.classifiers.growing import LEAF, Grower
 
 
 def distance(first, second):
@@ -78,7 +78,9 @@ def test_it_predicts_the_mean_of_its_trees():
     table = example_table(1100, classes=3)
     forest = Forest(trees=3).fit(table, np.random.default_rng(0))
     features = forest.encoder.transform(table)
-    assert forest(table) == pytest.approx(np.mean([leaf_values(tree, features) for tree in forest.trees], axis=0))
+    each = np.array([leaf_values(tree, features) for tree in forest.trees._trees])
+    assert np.array(list(forest.trees.each(features))) == pytest.approx(each)
+    assert forest(table) == pytest.approx(each.mean(axis=0))
 
 
 def test_with_nothing_to_split_on_it_predicts_the_class_shares():
