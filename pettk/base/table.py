@@ -193,8 +193,11 @@ class Table:
     def holders(self, codes: Floats | Ints, size: int) -> Ints:
         """For each code from 0 to `size` - 1, how many people have it in some row."""
         known = codes >= 0
-        pairs = np.unique(self.persons[known] * size + codes[known].astype(np.int64))
-        return np.bincount(pairs % max(size, 1), minlength=size)
+        held = codes[known].astype(np.int64)
+        if self.people is not None:
+            pairs = np.sort(self.people[known].astype(np.int64) * size + held)
+            held = pairs[np.diff(pairs, prepend=pairs[:1] - 1) > 0] % max(size, 1)
+        return np.bincount(held, minlength=size)
 
     def take(self, rows: Ints | Bools) -> "Table":
         """These rows, with the columns as they are."""

@@ -68,10 +68,14 @@ def _cells(table: Table, name: str) -> list[Floats]:
 
 def _numbered(parts: list[Floats] | list[Ints], rows: int) -> Ints:
     """One number for each distinct combination, in sorted order, with missing last."""
-    numbers = np.zeros(rows, dtype=np.int64)
+    numbers, size = np.zeros(rows, dtype=np.int64), 1
     for part in parts:
-        numbers = np.unique(numbers * rows + np.unique(part, return_inverse=True)[1], return_inverse=True)[1]
-    return numbers
+        distinct = np.unique(part, return_counts=True)[0]  # With counts, numpy sorts rather than hashes.
+        if size * len(distinct) >= 2**63:
+            numbers, size = np.unique(numbers, return_inverse=True)[1], rows
+        if len(distinct) > 1:
+            numbers, size = numbers * len(distinct) + np.searchsorted(distinct, part), size * len(distinct)
+    return np.unique(numbers, return_inverse=True)[1]
 
 
 def _farthest(groups: Ints, values: Ints, *, ordered: bool) -> float:
