@@ -65,21 +65,17 @@ def gaussian(deviation: float, shape: Shape, rng: Generator) -> Floats:
 
     numpy's own sampler would take as long as the rest of a DP-SGD step, and torch's keeps only 32 bits of its seed.
     """
+    import torch
+
     count = math.prod(shape)
     noise = np.empty(count + count % 2, dtype=np.float32)
     for start in range(0, count, _CACHE_BLOCK):
         block = noise[start : start + _CACHE_BLOCK]
-        pairs = len(block) // 2
-        uniform = rng.integers(2**64, size=pairs, dtype=np.uint64).view(np.uint32).astype(np.float32)
-        radius, angle = uniform[:pairs], uniform[pairs:]
-        radius += 0.5
-        radius *= 2.0**-32
-        np.log(radius, out=radius)
-        radius *= -2 * deviation**2
-        np.sqrt(radius, out=radius)
-        angle *= 2 * math.pi * 2.0**-32
-        np.cos(angle, out=block[:pairs])
-        np.sin(angle, out=block[pairs:])
-        block[:pairs] *= radius
-        block[pairs:] *= radius
+        block[:] = rng.integers(2**64, size=len(block) // 2, dtype=np.uint64).view(np.uint32)
+        # Without AVX-512, torch's logarithm and sine take half the time of numpy's.
+        radius, angle = torch.from_numpy(block).view(2, -1)
+        radius.add_(0.5).mul_(2.0**-32).log_().mul_(-2 * deviation**2).sqrt_()
+        cosines = angle.mul_(2 * math.pi * 2.0**-32).cos()
+        angle.sin_().mul_(radius)
+        radius.mul_(cosines)
     return noise[:count].reshape(shape)

@@ -164,4 +164,4 @@ class LayerNorm(_Normalisation):
 def _squared_norms(activations: Tensor) -> Tensor:
     if activations.stride(1) == 1:  # torch's norm is the quicker along this axis only.
         return torch.linalg.vector_norm(activations, dim=1).square_()
-    return (activations * activations).sum(1)
+    return torch.linalg.vecdot(activations, activations, dim=1)
