@@ -1,6 +1,7 @@
 """The tables of docs/metrics.md: the recipient's metrics on Adult, beside plain scikit-learn, and what they cost."""
 
 import time
+from contextlib import redirect_stdout
 from dataclasses import replace
 
 import numpy as np
@@ -73,5 +74,8 @@ if __name__ == "__main__":
     frame = pd.read_csv(data_file("adult.csv.gz")).drop(columns="fnlwgt").sample(20_000, random_state=0)
     adult = read_table(frame, target="income")
     print(f"| rows | release | {' | '.join(METRICS)} | CPU time |")
+    # Loading the compiled loops is paid once in a process, so it is kept out of the table.
+    with redirect_stdout(None):
+        measure(adult.take(np.arange(400)))
     for rows in (20_000, 2000):
         measure(adult.take(np.arange(rows)))

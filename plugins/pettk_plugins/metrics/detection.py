@@ -51,8 +51,8 @@ class Detection(RecipientMetric):
                 scores = _scores(questions, bins.compress(half, axis=1), released[half], bins.compress(~half, axis=1))
                 beaten[~half[~released]] = placements(scores, released[None, ~half])[0, ~released[~half]]
         scored = ~np.isnan(beaten)
-        weights = sides.weights if scored.all() else sides.weights[:, scored]
-        return Judgement(ratio(np.einsum("ij,j", weights, beaten[scored]), weights.sum(axis=1, dtype=np.float64)))
+        total, count = (part.sum() + sides.moved(part) for part in (np.where(scored, beaten, 0), scored * 1.0))
+        return Judgement(np.clip(ratio(total, count), 0, 1))
 
 
 def _scores(questions: Questions, bins: Ints, released: Bools, others: Ints) -> Floats:

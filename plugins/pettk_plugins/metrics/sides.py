@@ -74,11 +74,13 @@ class Sides:
 
     def once(self, work: "Callable[[Sides], T]") -> T:
         """The result of `work`, which must not read the release. The other releases of the round get the same one."""
-        arrays = (self.train, self.holdout, self.weights, self.train_persons, self.holdout_persons)
+        # The resamples are far larger than the rows, and one irregular sum of each tells them apart.
+        resamples = self.moved(np.sin(np.arange(1, len(self.holdout) + 1)))
+        arrays = (self.train.T, self.holdout.T, resamples, self.train_persons, self.holdout_persons)
         key = (
             self.seed,
             *((column.name, column.kind, column.categories) for column in self.columns),
-            *((array.shape, array.strides, hash(array.tobytes("A"))) for array in arrays),
+            *((array.shape, hash(array.tobytes())) for array in arrays),
         )
         kept = _results_of(work)(key)
         if not kept:
@@ -87,7 +89,8 @@ class Sides:
 
     def moved(self, influence: Floats) -> Floats:
         """How far each resample moves a figure, from how far a second copy of each held-out row would move it."""
-        return ((self.weights - 1) @ influence.astype(self.weights.dtype)).astype(np.float64)
+        totals = (self.weights @ influence.astype(self.weights.dtype)).astype(np.float64)
+        return totals - totals[0]
 
     def possible(self, j: int) -> Floats:
         """Equally likely versions x rows of a released column. A mean over them is an expectation, free of noise."""
