@@ -49,7 +49,7 @@ class Perceptron:
                         of_bias.add_(gradient.sum(dim=1))
                 if place:
                     gradient = torch.mm(self._layers[place][0].T, gradient)
-                    gradient = _ATEN.leaky_relu_backward.default(gradient, taken[place], self._leak, True)
+                    _ATEN.leaky_relu_backward.grad_input(gradient, taken[place], self._leak, True, grad_input=gradient)
                     gradient = norms[place - 1](gradient) if norms else gradient
             return gradient
 

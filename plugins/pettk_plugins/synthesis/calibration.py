@@ -7,12 +7,12 @@ classes are easier to tell apart than the real ones. Here its rows keep their fe
 import numpy as np
 from numpy.random import Generator
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import entr, logsumexp, softmax
+from scipy.special import entr, softmax
 from sklearn.tree import ExtraTreeRegressor
 
 from pettk.api import Bools, Encoder, Floats, Ints, Table
 from pettk_plugins.synthesis.crowd import Crowd
-from pettk_plugins.synthesis.label_model import LabelModel
+from pettk_plugins.synthesis.label_model import LabelModel, normalized
 from pettk_plugins.synthesis.quotas import assign, ranks
 
 _MOST_ROWS = 4000
@@ -62,16 +62,17 @@ def _sample(labels: Ints, rng: Generator) -> Bools:
 
 def _at_shares(logits: Floats, shares: Floats, weights: Floats) -> Floats:
     """The rows' class probabilities, shifted until the classes have these `shares` of the weighted rows."""
-    probabilities = softmax(logits, axis=1)
+    odds = softmax(np.ascontiguousarray(logits.T), axis=0)
+    totals = np.ones(len(logits))
     for _ in range(20):
-        probabilities *= shares / (weights @ probabilities + 1e-300)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return probabilities
+        factors = shares / (odds @ (weights / totals) + 1e-300)
+        totals = factors @ odds
+    return (factors[:, None] * odds / totals).T
 
 
 def _entropy(logits: Floats, shares: Floats, weights: Floats) -> float:
     """The weighted mean entropy of those probabilities."""
-    return float(weights @ entr(_at_shares(logits, shares, weights)).sum(axis=1))
+    return float((weights @ entr(_at_shares(logits, shares, weights))).sum())
 
 
 def _at_entropy(logits: Floats, shares: Floats, wanted: float) -> Floats:
@@ -113,21 +114,21 @@ def _balanced(scores: Floats, chances: Floats, features: Floats) -> Floats:
     sample = features[:1000]
     graded = ((sample != sample.min(axis=0)) & (sample != sample.max(axis=0))).any(axis=0)
     cuts = np.quantile(sample[:, graded], [0.25, 0.5, 0.75], axis=0)
-    statistics = np.column_stack([features, *(features[:, graded] > cut for cut in cuts)])
-    statistics = (statistics - statistics.mean(axis=0)) / (statistics.std(axis=0) + 0.1)
+    statistics = np.vstack([features.T, *(features.T[graded] > cut[:, None] for cut in cuts)])
+    statistics -= statistics.mean(axis=1, keepdims=True)
+    statistics /= np.sqrt(np.einsum("ij,ij->i", statistics, statistics) / len(scores))[:, None] + 0.1
     # With nearly as many statistics as rows, matching them would overrule the label model.
     most = min(len(scores) // _ROWS_A_STATISTIC, _MOST_STATISTICS)
-    telling = np.argsort(-np.square(statistics.T @ chances).sum(axis=1))[:most]
-    statistics = np.column_stack([statistics[:, telling], np.ones(len(scores))]).astype(np.float64)
-    wanted = statistics.T @ chances
-    ridge = np.append(np.full(len(telling), _RIDGE * len(scores)), 0)[:, None]
+    telling = np.argsort(-np.square(statistics @ chances.astype(np.float32)).sum(axis=1))[:most]
+    statistics = np.vstack([statistics[telling], np.ones(len(scores))])
+    wanted, by_class = (statistics @ chances).T, np.ascontiguousarray(scores.T)
+    ridge = np.append(np.full(len(telling), _RIDGE * len(scores)), 0)
 
     def dual(flat: Floats) -> tuple[float, Floats]:
         slopes = flat.reshape(wanted.shape)
-        tilted = (scores + statistics @ slopes) / _SOFTNESS
-        totals = logsumexp(tilted, axis=1, keepdims=True)
-        gradient = statistics.T @ np.exp(tilted - totals) - wanted + ridge * slopes
+        winners, totals = normalized((by_class + slopes @ statistics) / _SOFTNESS)
+        gradient = winners @ statistics.T - wanted + ridge * slopes
         return _SOFTNESS * totals.sum() + (slopes * (ridge * slopes / 2 - wanted)).sum(), gradient.ravel()
 
     solved = minimize(dual, np.zeros(wanted.size), jac=True, method="L-BFGS-B", options={"maxiter": 20})
-    return scores + statistics @ solved.x.reshape(wanted.shape)
+    return scores + (solved.x.reshape(wanted.shape) @ statistics).T

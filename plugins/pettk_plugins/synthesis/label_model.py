@@ -1,18 +1,12 @@
 """How likely each class is for a row, calibrated on real rows that the estimate had not seen."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.optimize import minimize
-from scipy.special import log_softmax
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
-from pettk.api import Floats, Ints
+from pettk.api import Floats, Ints, Trees
 from pettk_plugins.synthesis.crowd import FEW, Crowd
 
 _FOLDS = 3
@@ -27,7 +21,8 @@ _DOUBT = 0.04
 class LabelModel:
     """A forest and a logistic regression, whose log-probabilities are weighed by their out-of-fold fit."""
 
-    learners: list[Any]
+    forest: Trees
+    slopes: Floats
     weights: Floats
     unseen: Floats
     """The logits of the real rows, each from learners that were not fitted on it."""
@@ -37,35 +32,70 @@ class LabelModel:
     @classmethod
     def fit(cls, features: Floats, labels: Ints, crowd: Crowd, rng: Generator) -> "LabelModel":
         """`labels` holds every code from 0 to its highest, which is at least 1."""
-        width, rows = features.shape[1], min(len(labels), _ROWS_A_TREE)
-        rows_a_person = len(labels) / len(crowd)
-        forest = RandomForestClassifier(
-            _TREES,
-            min_samples_leaf=int(np.ceil(FEW * rows_a_person * crowd.smoothing**0.5)),
-            max_features=int(np.ceil(min(width / 3, 2 * width**0.5))),
-            max_samples=rows,
-            oob_score=True,
-            random_state=int(rng.integers(2**32)),
-        )
-        linear = LogisticRegression(C=_PENALTY / rows_a_person, tol=1e-3)
+        rows_a_person, classes = len(labels) / len(crowd), labels.max() + 1
+        forest, out_of_bag = _forest(features, labels, crowd, rng)
         folds = rng.permutation(crowd.persons.max() + 1)[crowd.persons] % _FOLDS
-        with warnings.catch_warnings():
-            # A learner that has not converged, or that has few rows for its classes, earns a low weight below.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes|Some inputs do not have OOB scores")
-            unseen = [
-                forest.fit(features, labels, crowd.weights).oob_decision_function_,
-                _out_of_fold(linear, features, labels, crowd.weights, folds),
-            ]
-            learners = [forest, linear.fit(features, labels, crowd.weights)]
-        weights = _weigh(_logs(unseen), labels)
-        truth = np.eye(labels.max() + 1)[labels]
-        own, other = np.tensordot(truth - truth.mean(axis=0), _logs([linear.predict_proba(features), unseen[1]]))
-        return cls(learners, weights, _logs(unseen) @ weights, float(own / other) if other > 0 else 1.0)
+        out_of_fold = np.zeros((len(labels), classes))
+        for fold in np.unique(folds):
+            held = folds == fold
+            seen, codes = np.unique(labels[~held], return_inverse=True)
+            slopes = _regress(features[~held], codes, crowd.weights[~held] / rows_a_person)
+            out_of_fold[np.ix_(held, seen)] = _chances(slopes, features[held])
+        slopes = _regress(features, labels, crowd.weights / rows_a_person)
+        unseen, truth = _logs([out_of_bag, out_of_fold]), np.eye(classes)[labels]
+        weights = _weigh(unseen, labels)
+        own, other = np.tensordot(truth - truth.mean(axis=0), _logs([_chances(slopes, features), out_of_fold]))
+        return cls(forest, slopes, weights, unseen @ weights, float(own / other) if other > 0 else 1.0)
 
     def logits(self, features: Floats) -> Floats:
         """Rows x classes, up to a constant for each class."""
-        return _logs([learner.predict_proba(features) for learner in self.learners]) @ self.weights
+        return _logs([self.forest.predict(features), _chances(self.slopes, features)]) @ self.weights
+
+
+def normalized(logits: Floats) -> tuple[Floats, Floats]:
+    """The softmax of classes x rows, and the logarithm of what each row was divided by."""
+    highest = logits.max(axis=0)
+    powers = np.exp(logits - highest)
+    totals = powers.sum(axis=0)
+    return powers / totals, highest + np.log(totals)
+
+
+def _forest(features: Floats, labels: Ints, crowd: Crowd, rng: Generator) -> tuple[Trees, Floats]:
+    """The forest, and each row's probabilities from the trees that did not draw it. With none, they are all 0."""
+    rows, width = features.shape
+    samples = rng.multinomial(min(rows, _ROWS_A_TREE), crowd.weights / crowd.weights.sum(), size=_TREES)
+    tried = int(np.ceil(min(width / 3, 2 * width**0.5)))
+    leaf = int(np.ceil(FEW * rows / len(crowd) * crowd.smoothing**0.5))
+    forest = Trees.grow(features, labels, samples, rng, classes=labels.max() + 1, tried=tried, leaf=leaf)
+    left_out = (samples == 0)[..., None]
+    votes = sum(own * chances for own, chances in zip(left_out, forest.each(features), strict=True))
+    return forest, votes / np.maximum(left_out.sum(axis=0), 1)
+
+
+def _regress(features: Floats, labels: Ints, weights: Floats) -> Floats:
+    """A penalised logistic regression: each class's slopes, and last its intercept. Of two, the first has none."""
+    classes, total = labels.max() + 1, weights.sum()
+    rows = np.column_stack([features, np.ones(len(labels), dtype=np.float32)])
+    truth, shares = np.arange(classes)[:, None] == labels, weights / total
+    slopes, logits = np.zeros((classes, rows.shape[1])), np.zeros(truth.shape)
+    free, ridge = slice(int(classes == 2), None), np.append(np.full(features.shape[1], 1 / (_PENALTY * total)), 0)
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        own = flat.reshape(-1, rows.shape[1])
+        logits[free] = own.astype(np.float32) @ rows.T
+        chances, totals = normalized(logits)
+        gradient = ((chances[free] - truth[free]) * shares).astype(np.float32) @ rows + ridge * own
+        return shares @ (totals - (truth * logits).sum(axis=0)) + (ridge * own**2).sum() / 2, gradient.ravel()
+
+    # One that has not converged, or that has few rows for its classes, earns a low weight.
+    options = {"maxiter": 100, "gtol": 1e-3, "ftol": 1e-14}
+    found = minimize(loss, slopes[free].ravel(), jac=True, method="L-BFGS-B", options=options)
+    slopes[free] = found.x.reshape(-1, rows.shape[1])
+    return slopes
+
+
+def _chances(slopes: Floats, features: Floats) -> Floats:
+    return normalized(slopes[:, :-1].astype(np.float32) @ features.T + slopes[:, -1:])[0].T
 
 
 def _logs(probabilities: list[Floats]) -> Floats:
@@ -73,27 +103,18 @@ def _logs(probabilities: list[Floats]) -> Floats:
     return np.log(stacked + _DOUBT / stacked.shape[1])
 
 
-def _out_of_fold(learner: Any, features: Floats, labels: Ints, weights: Floats, folds: Ints) -> Floats:
-    probabilities = np.zeros((len(labels), labels.max() + 1))
-    for fold in np.unique(folds):
-        held = folds == fold
-        if len(seen := np.unique(labels[~held])) > 1:
-            learner.fit(features[~held], labels[~held], weights[~held])
-        probabilities[np.ix_(held, seen)] = learner.predict_proba(features[held]) if len(seen) > 1 else 1
-    return probabilities
-
-
 def _weigh(logs: Floats, labels: Ints) -> Floats:
     """The non-negative weights of least log-loss, drawn gently towards the plain average."""
     _, classes, count = logs.shape
-    truth = np.eye(classes)[labels]
+    truth, by_class = np.arange(classes)[:, None] == labels, np.ascontiguousarray(logs.T).reshape(count, -1)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         weights, intercepts = parameters[:count], parameters[count:]
-        fitted = log_softmax(logs @ weights + intercepts, axis=1)
-        errors, distance = np.exp(fitted) - truth, weights - 1 / count
-        gradient = np.append(np.tensordot(errors, logs) + 4 * distance, errors.sum(axis=0))
-        return 2 * distance @ distance - (truth * fitted).sum(), gradient
+        logits = (weights @ by_class).reshape(truth.shape) + intercepts[:, None]
+        (chances, totals), distance = normalized(logits), weights - 1 / count
+        errors = chances - truth
+        gradient = np.append(by_class @ errors.ravel() + 4 * distance, errors.sum(axis=1))
+        return 2 * distance @ distance + totals.sum() - (truth * logits).sum(), gradient
 
     start = np.append(np.full(count, 1 / count), np.zeros(classes))
     bounds = [(0, None)] * count + [(None, None)] * classes

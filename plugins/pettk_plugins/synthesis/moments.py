@@ -25,13 +25,15 @@ class Moments:
         """`real` is the crowd's rows x statistics, and `owners` is the column of each statistic."""
         weights, people = source.tensor(crowd.weights / crowd.weights.sum()).float(), len(crowd) / crowd.inflation
         centre = weights @ real
-        variance = weights @ (real - centre).square()
+        standard = real - centre
+        variance = weights @ (room := standard.square())
         scale = (variance + _FLOOR).sqrt()
-        standard = (real - centre) / scale
-        products = (standard.T * weights) @ standard
+        standard /= scale
+        products = torch.mul(standard, weights[:, None], out=room).T @ standard
         # Where two rare levels meet in one or two rows, the second term is large, and that meeting is dropped.
-        squares, own = standard.square(), variance / scale.square()
-        noise = torch.maximum(own[:, None] * own, (squares.T * weights) @ squares - products.square()) / people
+        squares, own = standard.square_(), variance / scale.square()
+        fourths = torch.mul(squares, weights[:, None], out=room).T @ squares
+        noise = torch.maximum(own[:, None] * own, fourths - products.square()) / people
         needed = _EVIDENCE**2 * crowd.smoothing**0.5 * noise
         apart = source.tensor(owners[:, None] != owners)
         products = apart * products * (1 - (needed / (products.square() + 1e-20)).square()).clamp(min=0)

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from pettk.api import Column, Table
-from pettk_plugins.synthesis import calibration
+from pettk_plugins.synthesis import calibration, label_model
 from pettk_plugins.synthesis.calibration import calibrated_labels
 from pettk_plugins.synthesis.crowd import Crowd
 
@@ -54,3 +55,20 @@ def test_even_noise_draws_each_class_with_its_probability():
     features = rng.normal(size=(40, 1))
     draws = [(logits + calibration._even_noise(features, logits, rng)).argmax(axis=1) for _ in range(200)]
     np.testing.assert_allclose(np.bincount(np.ravel(draws)) / 8000, softmax(logits[0]), atol=0.015)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_label_models_regression_is_scikit_learns(classes):
+    rng = np.random.default_rng(0)
+    features, weights = rng.normal(size=(200, 6)).astype(np.float32), rng.gamma(2, 0.5, 200)
+    labels = (features[:, :classes] + np.arange(classes) / 2 + rng.gumbel(size=(200, classes))).argmax(axis=1)
+    wanted = LogisticRegression(C=0.1, tol=1e-3).fit(features, labels, weights).predict_proba(features)
+    found = label_model._chances(label_model._regress(features, labels, weights), features)
+    np.testing.assert_allclose(found, wanted, atol=2e-3)
+
+
+def test_the_forests_unseen_probabilities_know_nothing_of_random_labels():
+    table, rng = shifted(600, 0, 0), np.random.default_rng(0)
+    forest, unseen = label_model._forest(table.values, table.labels, Crowd.of(table, 1.0, rng), rng)
+    assert roc_auc_score(table.labels, forest.predict(table.values)[:, 1]) > 0.8
+    assert roc_auc_score(table.labels, unseen[:, 1]) == pytest.approx(0.5, abs=0.08)
