@@ -64,12 +64,18 @@ class Grower:
 
     def grow(self, weights: Ints, rng: Generator, *, tried: int, depth: int | None, leaf: int) -> Tree:
         """Each split is the best on `tried` random features, and leaves `leaf` rows of some weight on either side."""
-        data = self._ranks, self._levels, self._starts, self._outputs, self._amounts, weights
-        limits = tried, min(depth or len(weights), len(weights)), min(leaf, len(weights)), rng.integers(2**63)
+        data = self._ranks, self._levels, self._starts, self._outputs, self._amounts, weights.astype(np.float64)
+        limits = (
+            tried,
+            min(depth or len(weights), len(weights)),
+            min(leaf, len(weights)),
+            np.uint64(rng.integers(2**63)),
+        )
         rows = np.flatnonzero(weights).astype(np.uint32)
         nodes = _grow(*data, *limits, rows, *self._nodes, self._values, *self._room)
-        features, cuts, children = (part[:nodes].copy() for part in self._nodes)
-        return Tree(features, cuts, children, self._values[: (nodes + 1) // 2].copy())
+        features, cuts, children = self._nodes
+        values = self._values[: (nodes + 1) // 2].copy()
+        return Tree(features[:nodes].copy(), cuts[:nodes].copy(), children[:nodes].copy(), values)
 
 
 def _lowest_bit(word: np.uint64) -> int:

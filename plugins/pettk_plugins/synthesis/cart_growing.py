@@ -22,12 +22,12 @@ class Trees:
     """
 
     def __init__(self, real: Ints, made: Ints, sizes: Ints, ordered: Bools, crowd: Crowd, leaf_size: int) -> None:
-        starts = np.append(0, np.cumsum(sizes))
-        bins = [np.add(part, starts[:-1], dtype=np.uint32, casting="unsafe", order="C") for part in (real, made)]
+        starts: Ints = np.append(0, np.cumsum(sizes))
+        real, made = (np.add(part, starts[:-1], dtype=np.uint32, casting="unsafe", order="C") for part in (real, made))
         # Among many people, a chance split says less of any one of them.
         strictness = crowd.smoothing**0.5 * np.clip((500 / len(crowd)) ** 0.15, 0.65, 1)
         log_factorials = gammaln(np.arange(sizes.max() + 1) + 1)
-        self._given = (*bins, starts, ordered, crowd.mass, crowd.weights, log_factorials, leaf_size, strictness)
+        self._given = (real, made, starts, ordered, crowd.mass, crowd.weights, log_factorials, leaf_size, strictness)
         self._chances = np.empty(len(made))
         self._room = (
             np.empty((_MOST_DEPTH + 2, 5), dtype=np.int64),
