@@ -1,8 +1,8 @@
 """Attacks: evidence in, a score for each real row out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -67,6 +67,9 @@ class Evidence:
     """Held-out rows that are not among `rows`."""
     signals: Floats | None = None
     """Rows x signals, standardized: what the other membership attacks read from all that is handed over."""
+    shared: dict[object, Any] = field(default_factory=dict)
+    """The same dict for all the attacks that get these rows and this release in this order. An attack may keep there
+    what others can reuse, under a key of its own such as a class. That must not depend on its `rng` or parameters."""
 
 
 def given(part: T | None) -> T:

@@ -1,7 +1,8 @@
 """One attack in one round: it gets what it needs, and nothing that tells members from held-out rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -21,6 +22,19 @@ from pettk.base import (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Ordering:
+    """One order of the rows and of a release for several attacks, so that they can share what they work out."""
+
+    rows: Ints
+    released: Ints
+    shared: dict[object, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: Table, release: Table, rng: Generator) -> "Ordering":
+        return cls(rng.permutation(len(table)), rng.permutation(len(release)))
+
+
 def score_round(
     attack: Attack,
     table: Table,
@@ -32,12 +46,14 @@ def score_round(
     release: Table | None = None,
     references: References | None = None,
     refits: Callable[[Table, Generator], Predictor] | None = None,
+    ordering: Ordering | None = None,
 ) -> Scores:
     """The attack's scores for every row of `table`, NaN for those that were set aside as its auxiliary rows.
 
-    The rows and the release are shuffled, since the order of either may follow membership.
+    The rows and the release are shuffled, since the order of either may follow membership. Each attack gets its own
+    copy of both.
     """
-    scored = rng.permutation(len(table))
+    scored = ordering.rows if ordering else rng.permutation(len(table))
     auxiliary = None
     if "auxiliary" in attack.needs:
         aside = _half_of_held_out(table, members, rng)
@@ -48,7 +64,7 @@ def score_round(
     if release is not None:
         if not len(release):
             raise Incompatible("the release has no rows")
-        release = release.take(rng.permutation(len(release))).recoded(table.columns)
+        release = release.take(ordering.released if ordering else rng.permutation(len(release))).recoded(table.columns)
     if references is not None:
         references = References(references.probabilities[:, scored], references.members[:, scored])
     evidence = Evidence(
@@ -60,6 +76,7 @@ def score_round(
         references=references,
         refits=refits,
         auxiliary=auxiliary,
+        shared=ordering.shared if ordering and auxiliary is None else {},
     )
     scores = restored(attack, attack.score(evidence, rng), scored, len(table))
     if np.isnan(scores.values[members]).all() or np.isnan(scores.values[~members]).all():

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from pettk.base import PET, Attack, Component, Judgement, RecipientMetric, Release, ReleaseMetric, Scores, Table
+from pettk.base import PET, Attack, Component, Judgement, RecipientMetric, Release, ReleaseMetric, Table
 from pettk.components.attempts import Outcome, attempt
 from pettk.protocol.judging import judge
 from pettk.protocol.releases import make_releases
 from pettk.protocol.rounds import make_rounds
-from pettk.risk.evidence import score_round
+from pettk.risk.evidence import Ordering, score_round
 from pettk.run.task import Context, Task
 
 Side = Literal["members", "held-out", "all"]
@@ -115,15 +116,28 @@ class ExamineTask(Task):
         )
         if not release.ok:
             return dict.fromkeys(wanted, release)
-        return {key: attempt(self._examine, context, self.examiners[key], release.value) for key in wanted}
+        attacks = {key: one for key in wanted if isinstance(one := self.examiners[key], Attack)}
+        metrics = {key: one for key in wanted if not isinstance(one := self.examiners[key], Attack)}
+        found = self._attack(context, attacks, release.value) if attacks else {}
+        return found | {key: attempt(self._measure, context, one, release.value) for key, one in metrics.items()}
 
     def split(self, wanted: Set[str]) -> list[tuple[Task, Set[str]]]:
         return [(self, {key}) for key in wanted]
 
-    def _examine(self, context: Context, examiner: Examiner, release: Release) -> Scores | Judgement:
+    def _attack(self, context: Context, attacks: Mapping[str, Attack], release: Release) -> dict[str, Outcome]:
+        table, members = context.table, context.rounds.members[self.index]
+        recoded = attempt(release.table.recoded, table.columns)
+        if not recoded.ok:
+            return dict.fromkeys(attacks, recoded)
+        ordering = Ordering.of(table, recoded.value, context.rng("shuffle", self.index, self.pet))
+        score = partial(score_round, release=recoded.value, ordering=ordering)
+        return {
+            key: attempt(score, attack, table, members, context.rng("examine", self.index, self.pet, attack))
+            for key, attack in attacks.items()
+        }
+
+    def _measure(self, context: Context, examiner: TableMetric, release: Release) -> Judgement:
         rng = context.rng("examine", self.index, self.pet, examiner)
-        if isinstance(examiner, Attack):
-            return score_round(examiner, context.table, context.rounds.members[self.index], rng, release=release.table)
         if isinstance(examiner, RecipientMetric):
             return judge(examiner, context.table, context.rounds, self.index, release.table, rng, context.by)
         train = context.table if self.pooled else context.train(self.index)

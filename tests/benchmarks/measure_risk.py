@@ -27,7 +27,7 @@ from pettk.protocol.releases import make_releases
 from pettk.protocol.rounds import Rounds, make_rounds
 from pettk.risk.assess import assess
 from pettk.risk.calibration import complete
-from pettk.risk.evidence import score_round
+from pettk.risk.evidence import Ordering, score_round
 
 CHANCE = {"advantage": 0.0, "attack-auc": 0.5, "tpr-at-1pct-fpr": 0.01}
 
@@ -115,8 +115,9 @@ def report_table(name, table, spec):
     rounds, releases = released(table, spec)
     attacks = [one for one in flagged("attacks", "default") if (one.surface, one.goal) == ("table", "membership")]
     rng = np.random.default_rng(0)
+    each_round = [(m, r, Ordering.of(table, r, rng)) for m, r in zip(rounds.members, releases, strict=True)]
     read = {
-        attack: [score_round(attack, table, m, rng, release=r) for m, r in zip(rounds.members, releases, strict=True)]
+        attack: [score_round(attack, table, m, rng, release=r, ordering=ordering) for m, r, ordering in each_round]
         for attack in attacks
         if "release" in attack.needs
     }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pettk.api import Attack, Incompatible, Scores
-from pettk.risk.evidence import score_round
+from pettk.risk.evidence import Ordering, score_round
 from pettk.testing.tables import example_table
 
 TABLE = example_table(200, missing=0)
@@ -31,6 +31,20 @@ def test_order_gives_nothing_away_and_scores_return_to_their_rows():
     assert np.array_equal(scores.values, TABLE.values[:, 2])
     assert 0.35 < np.isin(evidence.rows.values[:100, 1], TABLE.values[MEMBERS, 1]).mean() < 0.7
     assert not np.array_equal(evidence.release.values, TABLE.values[MEMBERS])
+
+
+def test_a_common_shuffle_hides_as_much_and_gives_each_attack_its_own_copy():
+    release = TABLE.take(MEMBERS)
+    parts = {"release": release, "ordering": Ordering.of(TABLE, release, np.random.default_rng(1))}
+    (scores, first), (_, second) = spy({"release"}, **parts), spy({"release"}, **parts)
+    assert np.array_equal(scores.values, TABLE.values[:, 2])
+    assert 0.35 < np.isin(first.rows.values[:100, 1], release.values[:, 1]).mean() < 0.7
+    assert not np.array_equal(first.release.values, release.values)
+    for one, other in ((first.rows, second.rows), (first.release, second.release)):
+        assert np.array_equal(one.values, other.values)
+        assert not np.shares_memory(one.values, other.values)
+    assert first.shared is second.shared
+    assert spy({"release", "auxiliary"}, **parts)[1].shared is not first.shared
 
 
 def test_the_release_gets_the_codes_of_the_real_rows():

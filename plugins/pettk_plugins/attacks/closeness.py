@@ -6,8 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import ANY_TASK, Attack, Evidence, Scores, given
-from pettk_plugins.attacks.geometry import Space, nearest, shown_columns, take_in_place
-from pettk_plugins.attacks.matching import Boxes, blanked_alike, row_keys
+from pettk_plugins.attacks.geometry import Space, shown_columns, take_in_place
+from pettk_plugins.attacks.matching import Boxes, blanked_alike, distinct, distinct_released, row_keys
+from pettk_plugins.attacks.searching import Index, measured
 from pettk_plugins.attacks.tight_boxes import sharpened
 
 _BLURRED = 0.01
@@ -24,6 +25,7 @@ class ExactMatch(Attack):
 
     name = "exact-match"
     tasks = ANY_TASK
+    effort = (0.001, 0.002)
     needs = frozenset({"release"})
     default = True
 
@@ -54,6 +56,7 @@ class NearestRecord(Attack):
 
     name = "nearest-record"
     tasks = ANY_TASK
+    effort = (0.001, 0.008)
     needs = frozenset({"release"})
     strong = True
     default = True
@@ -61,18 +64,19 @@ class NearestRecord(Attack):
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
         real, release = evidence.rows, given(evidence.release)
         columns = shown_columns(release)
-        space = Space.of(real, release, columns, rng, labels=True)
-        distinct = row_keys(real, columns, labels=True)
-        _, first, copy_of = np.unique(distinct, return_index=True, return_inverse=True)
-        released, candidates = space.released, take_in_place(space.real, first)
-        found, distances = nearest(released, candidates, 6, rng)
+        shown, group_of = distinct_released(release, columns)
+        space = Space.of(real, release.take(shown) if release.generalized else release, columns, rng, labels=True)
+        first, copy_of = distinct(row_keys(real, columns, labels=True))
+        index = Index.of(take_in_place(space.real, first), rng)
+        released, candidates, copy_of = space.released, index.points, np.argsort(index.rows)[copy_of]
+        found, distances = measured(released, candidates, index.nearest(released, 6))
         # A row that is not among any released row's nearest gets the lowest score.
         ratios, gaps = np.ones(len(first)), np.full(len(first), np.inf)
         if found.shape[1] > 1:
             others = np.maximum(distances[:, 1:].mean(axis=1, keepdims=True), 1e-12)
-            np.minimum.at(ratios, found, distances / (distances + others))
+            np.minimum.at(ratios, found.ravel(), (distances / (distances + others)).ravel())
             # Far out, a released row can be much nearer to one real row than to the rest without resembling it.
-            spacing = np.minimum(others[:, 0], 2 * np.median(others))
+            spacing = np.minimum(others[:, 0], 2 * np.median(others[group_of]))
             # A jitter is small in every column, while a chance match tends to differ in one alone.
             differences = candidates[found[:, 0]]
             differences -= released

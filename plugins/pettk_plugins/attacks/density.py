@@ -6,12 +6,16 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import ANY_TASK, Attack, Evidence, Floats, Need, Scores, Table, given, param
-from pettk_plugins.attacks.geometry import Block, Space, searches, shown_columns, take_in_place
-from pettk_plugins.attacks.matching import row_keys
+from pettk.api import ANY_TASK, Attack, Evidence, Floats, Ints, Need, Scores, Table, compiled, given, param
+from pettk_plugins.attacks.geometry import Space, shown_columns, slices, take_in_place
+from pettk_plugins.attacks.kernels import to_kernels
+from pettk_plugins.attacks.matching import distinct, distinct_released, row_keys
 from pettk_plugins.attacks.noise import Noise
+from pettk_plugins.attacks.searching import Index, Runs, every_pair
 
 _STEPS = 3
+_SAMPLE = 192
+"""How many released rows the kernel is fitted to."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +29,7 @@ class Density(Attack):
 
     name = "density"
     tasks = ANY_TASK
+    effort = (0.002, 0.015)
     strong = True
     default = True
 
@@ -43,40 +48,38 @@ class Density(Attack):
             over, under = (_log_density(real, table, columns, rng) for table in (release, given(evidence.auxiliary)))
             return Scores(over - under)
         released, candidates = _fit_kernel(Space.of(real, release, columns, rng, labels=True))
-        distinct = row_keys(real, columns, labels=True)
-        _, first, copy_of, copies = np.unique(distinct, return_index=True, return_inverse=True, return_counts=True)
-        candidates = take_in_place(candidates, first)
+        first, copy_of = distinct(row_keys(real, columns, labels=True))
+        index = Index.of(take_in_place(candidates, first), rng)
+        shown, group_of = distinct_released(release, columns)
+        released = released[shown] if release.generalized else released
         noise = Noise.fit(real, release, columns)
-        votes, weights = np.zeros((2, len(first))), copies.astype(np.float32)
-        for blocks in searches(released, candidates, rng):
-            _vote(blocks, votes[0], weights, len(release))
+        noise = noise and noise.among(first[index.rows])
+        voters, copies = np.bincount(group_of), np.bincount(copy_of)[index.rows].astype(np.float32)
+        votes = np.zeros((2, len(first)))
+        for runs, costs in index.batches(released):
+            _vote(runs, costs, voters, copies, votes[0])
             if noise:
-                exact = [Block(asking, among, noise.costs(asking, first[among])) for asking, among, _ in blocks]
-                _vote(exact, votes[1], weights, len(release))
-        return Scores(votes.sum(axis=0)[copy_of], signals=votes.T[copy_of])
+                _vote(runs, noise.costs(runs, costs), voters, copies, votes[1])
+        votes = votes[:, np.argsort(index.rows)[copy_of]]
+        return Scores(votes.sum(axis=0), signals=votes.T)
 
 
-def _vote(blocks: list[Block], votes: Floats, copies: Floats, released: int) -> None:
-    """Each released row shares one vote among the real rows, by how likely each is to have made it."""
-    least, totals = np.full(released, np.inf, dtype=np.float32), np.zeros(released, dtype=np.float32)
-    _to_kernels(blocks, least)
-    for asking, among, kernels in blocks:
-        totals[asking] += kernels @ copies[among]
-    for asking, among, kernels in blocks:
-        votes[among] += (1 / totals[asking]) @ kernels
+def _vote(runs: Runs, costs: Floats, voters: Ints, copies: Floats, votes: Floats) -> None:
+    """Each released row shares one vote among the real rows, by how likely each is to have made it.
+
+    `voters` and `copies` say how many rows each released and each real point stands for.
+    """
+    _, totals = to_kernels(runs, costs, copies)
+    _add_votes(runs, voters[runs[:, 0]] / totals, costs, votes)
 
 
-def _to_kernels(blocks: list[Block], least: Floats) -> None:
-    """Turn costs into exp(least - cost) in place, where `least` is lowered to each query's lowest cost."""
-    for asking, _, costs in blocks:
-        least[asking] = np.minimum(least[asking], costs.min(axis=1))
-    for asking, _, costs in blocks:
-        _exp_below(least[asking], costs)
-
-
-def _exp_below(least: Floats, costs: Floats) -> Floats:
-    np.subtract(least[:, None], costs, out=costs)
-    return np.exp(np.maximum(costs, -40, out=costs), out=costs)
+@compiled(reads="uint64[:,:] float32[:] float32[:]", writes="float64[:]")
+def _add_votes(runs: Runs, shares: Floats, kernels: Floats, votes: Floats) -> None:
+    """Add each run's kernels, times its share, to its rows."""
+    for run in range(len(runs)):
+        share, first, size, start = shares[run], runs[run, 1], runs[run, 2], runs[run, 3]
+        for i in range(size):
+            votes[first + i] += share * kernels[start + i]
 
 
 def _fit_kernel(space: Space) -> tuple[Floats, Floats]:
@@ -86,33 +89,47 @@ def _fit_kernel(space: Space) -> tuple[Floats, Floats]:
     noise EM finds a near row where there is none, and then trusts numbers too much and categories too little. So a
     number's noise is at least what the release's wider spread shows, and a category's at most its starting value.
     """
-    offset = np.where(space.discrete[space.owners], 0, space.released.mean(axis=0))
-    real, sample = space.real, space.released[:192] - offset
-    centre, spread = real.mean(axis=0), np.einsum("ij,ij->j", real, real) / len(real)
-    wider = np.maximum(space.released.var(axis=0) - (spread - np.square(centre)), 0)
+    real, released = space.real, space.released
+    (centre, spread), (mean, square) = _moments(real), _moments(released)
+    offset = np.where(space.discrete[space.owners], 0, mean)
+    sample = released[:_SAMPLE] - offset
+    sampled = np.square(sample).mean(axis=0)
+    wider = np.maximum(square - np.square(mean) - (spread - np.square(centre)), 0)
 
     def by_part(by_axis: Floats) -> Floats:
         return np.bincount(space.owners, by_axis, len(space.discrete)).astype(np.float64)
 
-    def errors(means: Floats, mean_squares: Floats) -> Floats:
-        return by_part((np.square(sample) - 2 * sample * means).mean(axis=0) + mean_squares)
+    def errors(products: Floats, mean_squares: Floats) -> Floats:
+        return by_part(sampled - 2 * products + mean_squares)
 
-    unrelated = errors(centre, spread)
+    unrelated = errors(sample.mean(axis=0) * centre, spread)
     added = by_part(wider + np.square(offset))
     limits = np.where(space.discrete, 0, 1.5 * added), np.where(space.discrete, unrelated / 4, np.inf)
     weights = _precisions(np.clip(unrelated / 4, *limits), unrelated, space)
+    # The sample is zero on the axes of most rare categories, so the products can leave those out.
+    used = sample.any(axis=0)
+    used |= used.mean() > 0.8
+    shown, own = (points if used.all() else points.compress(used, axis=1) for points in (sample, real))
+    runs, costs = every_pair(len(sample), len(real)), np.empty((len(sample), len(real)), dtype=np.float32)
+    products, squares = np.zeros_like(offset), spread.copy()
+    free = [(part, real[:, : space.free][:, part]) for part in slices(len(real), space.free)]
     for _ in range(_STEPS):
-        costs = (-2 * sample * weights) @ real.T
-        costs += np.einsum("ij,ij,j->i", real, real, weights)
-        posterior = _exp_below(costs.min(axis=1), costs)
-        posterior /= posterior.sum(axis=1, keepdims=True)
-        error = errors(posterior @ real, np.einsum("i,ij,ij->j", posterior.mean(axis=0), real, real))
-        weights = _precisions(np.clip(error, *limits), unrelated, space)
-    released = space.released
+        np.matmul(-2 * shown * weights[used], own.T, out=costs)
+        costs += sum(np.square(values) @ weights[: space.free][part] for part, values in free)
+        shares = 1 / len(sample) / to_kernels(runs, costs.ravel(), np.ones(len(real), dtype=np.float32))[1]
+        products[used], posterior = shares @ (shown * (costs @ own)), shares @ costs
+        for part, values in free:
+            squares[: space.free][part] = posterior @ np.square(values)
+        weights = _precisions(np.clip(errors(products, squares), *limits), unrelated, space)
     released -= offset
     for points in (released, real):
         points *= np.sqrt(weights)
     return released, real
+
+
+def _moments(points: Floats) -> tuple[Floats, Floats]:
+    """Each axis's mean, and its mean square."""
+    return np.ones(len(points), np.float32) @ points / len(points), np.einsum("ij,ij->j", points, points) / len(points)
 
 
 def _precisions(error: Floats, unrelated: Floats, space: Space) -> Floats:
@@ -127,10 +144,8 @@ def _log_density(rows: Table, sample: Table, columns: list[int], rng: Generator)
     """A Gaussian kernel estimate from `sample` at `rows`, with Scott's width for as many points as there are rows."""
     space = Space.of(rows, sample, columns, rng, labels=False)
     width = np.float32(np.sqrt(2) * len(rows) ** (-1 / (len(space.discrete) + 4)))
-    points, totals = space.real / width, np.zeros(len(rows))
-    least = np.full(len(rows), np.inf, dtype=np.float32)
-    for blocks in searches(points, space.released / width, rng):
-        _to_kernels(blocks, least)
-        for asking, _, kernels in blocks:
-            totals[asking] += kernels.sum(axis=1)
-    return np.log(totals) - least - np.square(points).sum(axis=1)
+    points, logs = space.real / width, np.empty(len(rows))
+    for runs, costs in Index.of(space.released / width, rng).batches(points):
+        least, totals = to_kernels(runs, costs, np.ones(len(sample), dtype=np.float32))
+        logs[runs[:, 0]] = np.log(totals) - least
+    return logs - np.square(points).sum(axis=1)

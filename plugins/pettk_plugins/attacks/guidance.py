@@ -1,14 +1,30 @@
 """The three risks of European data-protection guidance, as attacks (after Giomi et al. 2023)."""
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import ANY_TASK, Attack, Evidence, Floats, Incompatible, Intervals, Ints, Scores, given, param
-from pettk_plugins.attacks.geometry import Space, nearest, shown_columns
-from pettk_plugins.attacks.matching import Boxes, Keys, keys
+from pettk.api import (
+    ANY_TASK,
+    Attack,
+    Evidence,
+    Floats,
+    Incompatible,
+    Intervals,
+    Ints,
+    Scores,
+    Table,
+    compiled,
+    given,
+    param,
+)
+from pettk_plugins.attacks.counting import Codes
+from pettk_plugins.attacks.geometry import Space, shown_columns
+from pettk_plugins.attacks.matching import Boxes, Keys, distinct, keys
+from pettk_plugins.attacks.searching import Index
 
 _RARE = 3
 """A description that fits more real rows than this singles none out."""
@@ -25,6 +41,7 @@ class SinglingOut(Attack):
 
     name = "singling-out"
     tasks = ANY_TASK
+    effort = (0.001, 0.0015)
     needs = frozenset({"release"})
     strong = True
     default = True
@@ -39,41 +56,71 @@ class SinglingOut(Attack):
 
         @lru_cache(_KEPT)
         def cells(j: int) -> Keys:
-            return keys(np.r_[real.values[:, j], release.values[:, j]], j, real.columns[j])
+            return keys(np.concatenate([real.values[:, j], release.values[:, j]])[None], [j], [real.columns[j]])[0]
 
-        alone = np.zeros(len(real))
+        rows = len(real)
+        value_of, counts, hits = np.empty((3, rows + 1), np.uint32)
+        buffers = np.empty(4 << rows.bit_length(), np.uint32), value_of, counts, hits
+        alone, together = np.zeros((2, rows))
         for j in columns:
-            own, released = np.split(cells(j), [len(real)])
+            released = cells(j)[rows:]
             if isinstance(intervals := release.generalized.get(real.columns[j].name), Intervals):
-                ends = np.unique(np.c_[intervals.low, intervals.high], axis=0).ravel()
-                released = keys(ends[np.isfinite(ends)], j, real.columns[j])
-            alone += _evidence(own, released)
+                ends = np.array([intervals.low, intervals.high])
+                ends = ends[:, distinct(keys(ends, [0, 1]).sum(axis=0))[0]]
+                released = keys(ends[np.isfinite(ends)][None], [j], [real.columns[j]])[0]
+            _add_evidence(cells(j)[:rows], released, *buffers, alone)
         sizes = np.minimum(rng.integers(2, 3 + min(len(columns) // 2, 30), self.combinations), len(columns))
-        sets = sorted({tuple(sorted(rng.choice(columns, size, replace=False).tolist())) for size in sizes})
-        together = [_evidence(*np.split(reduce(np.add, map(cells, chosen)), [len(real)])) for chosen in sets]
+        among = np.array(columns)
+        sets = sorted({tuple(sorted(among[rng.choice(len(among), size, replace=False)].tolist())) for size in sizes})
+        for first, *others in sets:
+            joint = cells(first).copy()
+            for j in others:
+                joint += cells(j)
+            _add_evidence(joint[:rows], joint[rows:], *buffers, together)
         # The sets overlap, so their sum would count the same evidence many times.
-        return Scores(alone + np.sum(together, axis=0) / max(len(sets), 1) ** 0.5)
+        return Scores(alone + together / max(len(sets), 1) ** 0.5)
 
 
-def _evidence(real: Keys, released: Keys) -> Floats:
-    """The log likelihood ratio of membership, for each real row whose value is rare, from whether it was released.
+@compiled(reads="uint64[:] uint64[:]", writes="uint32[:] uint32[:] uint32[:] uint32[:] float64[:]")
+def _add_evidence(
+    real: Keys, released: Keys, table: Codes, value_of: Codes, counts: Codes, hits: Codes, sums: Floats
+) -> None:
+    """Add the log likelihood ratio of membership, for each real row whose value is rare, from whether it was released.
 
     Fresh rows hit a value that one real row has 2 n2 / n1 times as often as one that none has (Good and Turing). Hits
     beyond that are taken to be copied from members.
+
+    A value is known by the first real row that has it. `table` is a hash table of those rows, whose size is a power of
+    two. The number of rows marks an empty slot, and stands for the values that no real row has.
     """
-    values, value_of, counts = np.unique(real, return_inverse=True, return_counts=True)
-    once, twice = int((counts == 1).sum()), int((counts == 2).sum())
+    rows, mask = len(real), np.uint64(len(table) - 1)
+    for slot in range(len(table)):
+        table[slot] = rows
+    for i in range(rows + 1):
+        counts[i] = hits[i] = 0
+    for i in range(rows + len(released)):
+        key = real[i] if i < rows else released[i - rows]
+        place = key & mask
+        while table[place] != rows and real[table[place]] != key:
+            place = (place + np.uint64(1)) & mask
+        if i < rows:
+            table[place] = value_of[i] = min(table[place], i)
+            counts[table[place]] += 1
+        else:
+            hits[table[place]] += 1
+    once = twice = once_hit = 0
+    for i in range(rows):
+        once, twice, once_hit = once + (counts[i] == 1), twice + (counts[i] == 2), once_hit + (counts[i] == 1) * hits[i]
     if not once:
-        return np.zeros(len(real))
-    released = np.sort(released)
-    place = np.minimum(np.searchsorted(values, released), len(values) - 1)
-    hits = np.bincount(place[values[place] == released], minlength=len(values))
-    by_chance = (len(released) - hits.sum()) * min(2 * twice / once, 1)
-    copying = max((hits[counts == 1].sum() - by_chance) / (once + 5), 0.005)
-    # Expected hits on a value: from its own row if that is a member, and from chance and the other rows that have it.
-    own, other = 2 * copying, by_chance / once + np.arange(_RARE) * copying + 0.01
-    ratios = np.log(np.expm1(-own - other) / np.expm1(-other))
-    return (np.where(hits > 0, ratios[np.minimum(counts, _RARE) - 1], -own) * (counts <= _RARE))[value_of]
+        return
+    by_chance = hits[rows] * min(2 * twice / once, 1.0)
+    copying = max((once_hit - by_chance) / (once + 5), 0.005)
+    for count in range(1, _RARE + 1):
+        # Expected hits on a value: from its own row if that is a member, and from chance and the other rows with it.
+        own, other = 2 * copying, by_chance / once + (count - 1) * copying + 0.01
+        ratio = math.log(math.expm1(-own - other) / math.expm1(-other))
+        for i in range(rows):
+            sums[i] += (counts[value_of[i]] == count) * (ratio if hits[value_of[i]] else -own)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +133,7 @@ class Linkability(Attack):
 
     name = "linkability"
     tasks = ANY_TASK
+    effort = (0.002, 0.015)
     needs = frozenset({"release"})
 
     neighbours: int = param(10, "the length of each list", at_least=1, at_most=100)
@@ -95,8 +143,8 @@ class Linkability(Attack):
         columns = rng.permutation(shown_columns(release)).tolist()
         if len(columns) < 2:
             raise Incompatible("it needs a release of two features or more")
-        spaces = (Space.of(real, release, half, rng, labels=False) for half in (columns[::2], columns[1::2]))
-        first, second = (nearest(space.real, space.released, self.neighbours, rng)[0] for space in spaces)
+        halves = columns[::2], columns[1::2]
+        first, second = (_nearest(real, release, half, self.neighbours, rng) for half in halves)
         depth = np.full(len(real), first.shape[1])
         for place in range(first.shape[1]):
             shared = second == first[:, [place]]
@@ -114,6 +162,7 @@ class Inference(Attack):
 
     name = "inference"
     tasks = ANY_TASK
+    effort = (0.001, 0.009)
     needs = frozenset({"release"})
     goal = "attribute"
     strong = True
@@ -137,11 +186,9 @@ class Inference(Attack):
                 slack = self.tolerance * float(np.nanstd(truth))
         known = shown_columns(release, [name for name in real.identifying if name != secret])
         boxes = Boxes.of(real, release, known, labels=False)
-        first = np.unique(boxes.of_released, return_index=True)[1]
         chosen = np.zeros(len(real), dtype=np.int64)
         if known:
-            space = Space.of(real, release.take(first), known, rng, labels=False)
-            chosen[:] = nearest(space.real, space.released, 1, rng)[0][:, 0]
+            chosen[:] = _nearest(real, release.take(boxes.first), known, 1, rng)[:, 0]
         if boxes.sides:
             # A box that holds the row beats one whose middle is nearer, and a small box beats a large one.
             order = np.argsort(boxes.candidates(), kind="stable")
@@ -154,9 +201,20 @@ class Inference(Attack):
         return Scores(right, right)
 
 
+def _nearest(real: Table, release: Table, columns: list[int], count: int, rng: Generator) -> Ints:
+    """For each real row, the released rows that are nearest to it in these columns."""
+    space = Space.of(real, release, columns, rng, labels=False)
+    index = Index.of(space.released, rng)
+    return index.rows[index.nearest(space.real, count)]
+
+
 def _commonest(groups: Ints, values: Floats, rng: Generator) -> Floats:
     """The commonest value in each group, with ties broken at random."""
-    distinct, codes = np.unique(values, return_inverse=True)
-    pairs, counts = np.unique(groups * len(distinct) + codes, return_counts=True)
-    pairs = pairs[np.argsort(-counts - rng.random(len(counts)))]
-    return distinct[pairs[np.unique(pairs // len(distinct), return_index=True)[1]] % len(distinct)]
+    levels, codes = np.unique(values, return_inverse=True)
+    pairs, counts = np.unique(groups * len(levels) + codes, return_counts=True)
+    weights = counts + rng.random(len(counts))
+    owners = pairs // len(levels)
+    best = weights == np.maximum.reduceat(weights, np.flatnonzero(np.diff(owners, prepend=-1)))[owners]
+    commonest = np.empty(owners[-1] + 1, dtype=levels.dtype)
+    commonest[owners[best]] = levels[pairs[best] % len(levels)]
+    return commonest

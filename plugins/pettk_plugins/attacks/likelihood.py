@@ -1,7 +1,7 @@
 """Attacks that set the model's answer for a row against those of models trained with and without that row."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -28,10 +28,10 @@ def _too_few(references: int, fewest: int) -> Incompatible:
 
 def _log_odds(probabilities: Floats, labels: Ints) -> Floats:
     """Of each row's own class. The other classes are summed, which keeps precision where 1 - p would lose it."""
-    others = probabilities.sum(axis=-1, where=labels[:, None] != np.arange(probabilities.shape[-1]), dtype=np.float64)
-    both = np.stack([of_label(probabilities, labels), others])
+    wrong = labels[:, None] != np.arange(probabilities.shape[-1])
+    both = np.stack([of_label(probabilities, labels), (probabilities * wrong) @ np.ones(wrong.shape[1])])
     # A vote of 0 among 100 trees is a little below 0.01, not infinitely far below it.
-    floor = max(float(both.min(where=both > 0, initial=1.0)) / 2, 1e-30)
+    floor = max(float(np.where(both > 0, both, 1).min(initial=1.0)) / 2, 1e-30)
     return np.log(both[0] + floor) - np.log(both[1] + floor)
 
 
@@ -60,6 +60,26 @@ def _likelihoods(outputs: Floats, rows: Table) -> Floats:
     return 1 / (1 + np.abs(_residuals(outputs, rows)) / _SMALL_RESIDUAL)
 
 
+class _Windows(NamedTuple):
+    """For each row, the tenth of the rows that are nearest to it in some level, as a range of `order`."""
+
+    order: Ints
+    low: Ints
+    high: Ints
+
+    @classmethod
+    def of(cls, level: Floats) -> Self:
+        order, reach = np.argsort(level), max(len(level) // 20, 12)
+        ordered, (low, high) = level[order], np.empty((2, len(level)), dtype=np.int64)
+        low[order] = np.maximum(np.searchsorted(ordered, ordered, "left") - reach, 0)
+        high[order] = np.minimum(np.searchsorted(ordered, ordered, "right") + reach, len(level))
+        return cls(order, low, high)
+
+    def mean(self, values: Floats) -> Floats:
+        sums = np.append(0, np.cumsum(values[self.order]))
+        return (sums[self.high] - sums[self.low]) / (self.high - self.low)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LiRA(Attack):
     """The likelihood-ratio attack (Carlini et al. 2022).
@@ -71,6 +91,7 @@ class LiRA(Attack):
 
     name = "lira"
     tasks = PREDICTION
+    effort = (0.0005, 0.001)
     needs = frozenset({"predictions", "references"})
     strong = True
     default = True
@@ -92,40 +113,30 @@ class LiRA(Attack):
             if len(outside) < 2:
                 raise _too_few(count, 4)
             mean = outside.mean(axis=0)
-            return Scores((seen - mean) / np.sqrt(self._variance(outside, mean)), signals=signals)
+            return Scores((seen - mean) / np.sqrt(self._variance(outside, _Windows.of(mean))), signals=signals)
         if min(len(inside), len(outside)) < 1 or max(len(inside), len(outside)) < 2:
             raise _too_few(count, 4)
         means = np.stack([inside.mean(axis=0), outside.mean(axis=0)])
-        level = means.mean(axis=0)
+        alike = _Windows.of(means.mean(axis=0))
         sides = (inside if len(inside) > 1 else outside, outside if len(outside) > 1 else inside)
-        variances = np.stack([self._variance(side, level) for side in sides])
+        variances = np.stack([self._variance(side, alike) for side in sides])
         errors = variances / np.array([[len(inside)], [len(outside)]])
         if self.variance == "auto":
             # Empirical Bayes: the part of a row's shift that is only the noise of few references is taken back.
             shift, noise = means[0] - means[1], errors.sum(axis=0)
-            unusual = shift - _local_mean(shift, level)
-            real = np.maximum(_local_mean(np.square(unusual) - noise, level), 0)
+            unusual = shift - alike.mean(shift)
+            real = np.maximum(alike.mean(np.square(unusual) - noise), 0)
             means += np.array([[-1], [1]]) * errors * unusual / (real + noise)
         variances += errors
         within, without = np.square(seen - means) / variances + np.log(variances)
         return Scores((without - within) / 2, signals=signals)
 
-    def _variance(self, odds: Floats, level: Floats) -> Floats:
+    def _variance(self, odds: Floats, alike: _Windows) -> Floats:
         own = odds.var(axis=0, ddof=1) + 1e-12
         if self.variance == "pooled":
             return np.full(len(own), own.mean())
         weight = (len(odds) - 1) / (len(odds) - 1 + _PRIOR_WEIGHT)
-        return weight * own + (1 - weight) * np.maximum(_local_mean(own, level), 1e-12)
-
-
-def _local_mean(values: Floats, level: Floats) -> Floats:
-    """For each row, the mean of `values` over the tenth of the rows that are nearest to it in `level`."""
-    order = np.argsort(level)
-    reach = max(len(level) // 20, 12)
-    low = np.maximum(np.searchsorted(level[order], level, "left") - reach, 0)
-    high = np.minimum(np.searchsorted(level[order], level, "right") + reach, len(level))
-    sums = np.r_[0, np.cumsum(values[order])]
-    return (sums[high] - sums[low]) / (high - low)
+        return weight * own + (1 - weight) * np.maximum(alike.mean(own), 1e-12)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,6 +150,7 @@ class RMIA(Attack):
 
     name = "rmia"
     tasks = PREDICTION
+    effort = (0.0003, 0.0005)
     needs = frozenset({"predictions", "references"})
     strong = True
     default = True
@@ -159,4 +171,6 @@ class RMIA(Attack):
         within = inside.mean(axis=0) if self.mode == "online" else self.a * without + 1 - self.a
         seen = _likelihoods(given(evidence.predictions), rows)
         ratio = (seen + 1e-12) / ((within + without) / 2 + 1e-12)
-        return Scores(np.searchsorted(np.sort(ratio), ratio / self.gamma) / len(ratio), signals=seen[:, None])
+        order, exceeded = np.argsort(ratio), np.empty(len(ratio))
+        exceeded[order] = np.searchsorted(ratio[order], ratio[order] / self.gamma)
+        return Scores(exceeded / len(ratio), signals=seen[:, None])

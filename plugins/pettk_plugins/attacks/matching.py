@@ -1,37 +1,83 @@
 """Which real rows equal a released row, or lie within its intervals and sets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pettk.api import Bools, Column, Floats, Intervals, Ints, Sets, Table
+from pettk.api import Bools, Column, Floats, Intervals, Ints, Sets, Table, compiled
 
 Keys = NDArray[np.uint64]
 
 _PAIRS = 1 << 18
+_CELLS = 1 << 16
+"""About the most cells to hash at a time."""
 
 
-def keys(values: Floats | Ints | Bools, salt: int, column: Column | None = None) -> Keys:
-    """64-bit hashes of cells, rounded as the column's real values are. Their sum over columns stands for a row."""
-    numbers = np.asarray(values, dtype=np.float64)
-    if column and column.numeric and column.decimals is not None:
-        numbers = numbers.round(column.decimals)
-    # Adding 0 folds -0 into 0, and `where` gives every NaN one bit pattern. The rest is the SplitMix64 finaliser.
-    bits = np.where(np.isnan(numbers), np.nan, numbers + 0).view(np.uint64)
-    bits += np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits
+def keys(values: Floats | Ints | Bools, salts: Sequence[int] | Ints, columns: Sequence[Column] = ()) -> Keys:
+    """Columns x rows: 64-bit hashes of cells. Their sum over columns stands for a row.
+
+    Numbers are first rounded as the real values of their `columns` are, if those are given.
+    """
+    scales = [10.0**one.decimals if one.numeric and one.decimals is not None else 0 for one in columns]
+    hashes = np.empty(values.shape, dtype=np.uint64)
+    _hash(np.asarray(values, np.float64), np.asarray(salts), np.array(scales or [0] * len(values), np.float64), hashes)
+    return hashes
+
+
+@compiled(reads="float64[:,:] int64[:] float64[:]", writes="uint64[:,:]")
+def _hash(values: Floats, salts: Ints, scales: Floats, hashes: Keys) -> None:
+    """The SplitMix64 finaliser of each value's bits, with one pattern for every NaN and one for 0 and -0."""
+    for j in range(len(values)):
+        salt, scale = np.uint64(salts[j] + 1) * np.uint64(0x9E3779B97F4A7C15), scales[j]
+        for i in range(values.shape[1]):
+            value = np.rint(values[j, i] * scale) / scale if scale else values[j, i]
+            bits = np.float64(value).view(np.uint64) if value else np.uint64(0)
+            bits = salt + (bits if value == value else np.uint64(0x7FF8000000000000))
+            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            hashes[j, i] = bits ^ (bits >> np.uint64(31))
 
 
 def row_keys(table: Table, columns: Sequence[int], *, labels: bool) -> Keys:
     """Equal for rows that are equal in these columns."""
-    total = keys(table.labels * labels, -1)
-    for j in columns:
-        total += keys(table.values[:, j], j, table.columns[j])
+    total, step = keys(table.labels[None] * labels, [-1])[0], max(_CELLS // len(table), 1)
+    for start in range(0, len(columns), step):
+        part = list(columns[start : start + step])
+        total += keys(table.values.T[part], part, [table.columns[j] for j in part]).sum(axis=0)
     return total
+
+
+def generalized_keys(release: Table, columns: Sequence[int]) -> Keys:
+    """Equal for rows that have the same intervals and sets in these columns."""
+    total = np.zeros(len(release), dtype=np.uint64)
+    for j in columns:
+        if (cells := release.generalized.get(release.columns[j].name)) is not None:
+            parts = (cells.low, cells.high) if isinstance(cells, Intervals) else np.packbits(cells.holds, axis=1).T
+            salts = np.arange(1, len(parts) + 2) * len(release.columns) + j
+            total += keys(np.array([cells.missing, *parts]), salts).sum(axis=0)
+    return total
+
+
+def distinct(hashes: Keys) -> tuple[Ints, Ints]:
+    """The first row with each key, in the order of the keys, and each row's place in that list."""
+    order = np.argsort(hashes)
+    ordered = hashes[order]
+    new = np.append(True, ordered[1:] != ordered[:-1])
+    places = np.empty_like(order)
+    places[order] = np.cumsum(new) - 1
+    return np.minimum.reduceat(order, np.flatnonzero(new)), places
+
+
+def distinct_released(release: Table, columns: Sequence[int]) -> tuple[Ints, Ints]:
+    """As `distinct`, for a generalised release, whose rows come in groups. Other releases' rows are all kept."""
+    if not release.generalized:
+        return np.arange(len(release)), np.arange(len(release))
+    hashes = generalized_keys(release, columns) + keys(release.labels[None], [-1])[0]
+    for j in columns:
+        hashes += keys(release.values[None, :, j], [j])[0]
+    return distinct(hashes)
 
 
 def blanked_alike(real: Table, release: Table) -> Table:
@@ -46,7 +92,10 @@ def blanked_alike(real: Table, release: Table) -> Table:
         if isinstance(cells, Sets):
             blanks, shown = cells.missing.any(), np.flatnonzero(cells.holds.any(axis=0)).astype(values.dtype)
         if blanks:
-            values[~np.isin(values[:, j], shown), j] = np.nan
+            size = len(real.columns[j].categories)
+            hidden = np.ones(size + 2, dtype=bool)
+            hidden[np.fmin(shown, size).astype(np.int64)] = False
+            values[hidden[np.fmin(values[:, j], size).astype(np.int64)], j] = np.nan
     return replace(real, values=values)
 
 
@@ -71,25 +120,27 @@ class Side:
     def of(cls, values: Floats, cells: Intervals | Sets) -> "Side":
         if isinstance(cells, Sets):
             absent = cells.holds.shape[1]
-            holds = np.c_[cells.holds, cells.missing]
-            codes = np.nan_to_num(values, nan=absent).astype(np.int32)
+            holds = np.column_stack([cells.holds, cells.missing])
+            codes = np.fmin(values, absent).astype(np.int64)
             low, high = holds.argmax(axis=1), absent - holds[:, ::-1].argmax(axis=1)
             return cls(codes, low, high, cells.missing, absent, holds, np.empty((len(holds), 0), dtype=np.int64))
-        distinct = np.unique(values[~np.isnan(values)])
-        limits = np.c_[cells.low, cells.high].astype(values.dtype)
-        low = np.searchsorted(distinct, limits[:, 0], "left").astype(np.int32)
-        high = np.searchsorted(distinct, limits[:, 1], "right").astype(np.int32) - 1
-        ends = np.where(np.isin(limits, distinct), np.c_[low, high], np.where(np.isfinite(limits), -1, -2))
-        codes = np.searchsorted(distinct, values).astype(np.int32)
-        return cls(codes, low, high, cells.missing, len(distinct), None, ends)
+        levels, codes = np.unique(values, return_inverse=True)
+        levels, limits = levels[~np.isnan(levels)], np.array([cells.low, cells.high], dtype=values.dtype)
+        left, right = np.searchsorted(levels, limits, "left"), np.searchsorted(levels, limits, "right")
+        ends = np.where(right > left, left, np.where(np.isfinite(limits), -1, -2)).T
+        # Small integers are quicker to compare.
+        codes, low, high = (
+            part.astype(np.min_scalar_type(-1 - len(levels))) for part in (codes, left[0], right[1] - 1)
+        )
+        return cls(codes, low, high, cells.missing, len(levels), None, ends)
 
     def contains(self, boxes: Ints, rows: Ints) -> Bools:
-        """Boxes x rows."""
+        """Rows x boxes."""
         codes = self.codes[rows]
         if self.holds is not None:
-            return self.holds[boxes][:, codes]
-        inside = (self.low[boxes, None] <= codes) & (codes <= self.high[boxes, None])
-        inside[:, codes == self.absent] = self.missing[boxes, None]
+            return self.holds[boxes].T.take(codes, axis=0)
+        inside = (self.low[boxes] <= codes[:, None]) & (codes[:, None] <= self.high[boxes])
+        inside[codes == self.absent] = self.missing[boxes]
         return inside
 
     @property
@@ -109,6 +160,8 @@ class Side:
 class Boxes:
     """The distinct released rows, each the set of real rows that it could stand for."""
 
+    first: Ints
+    """For each box, its first released row."""
     of_released: Ints
     """For each released row, its box."""
     groups: Ints
@@ -119,6 +172,7 @@ class Boxes:
     box_keys: Ints
     real_keys: Ints
     """Numbers that are equal where the columns that are not generalised are."""
+    _kept: list[tuple[Ints, Ints]] = field(default_factory=list)
 
     @classmethod
     def of(cls, real: Table, release: Table, columns: Sequence[int], *, labels: bool) -> "Boxes":
@@ -126,24 +180,32 @@ class Boxes:
         wide = {j: release.generalized[names[j]] for j in columns if names[j] in release.generalized}
         plain = [j for j in columns if j not in wide]
         real_keys, released_keys = (row_keys(table, plain, labels=labels) for table in (real, release))
-        whole, blurred = released_keys.copy(), np.zeros(len(release))
-        for j, cells in wide.items():
-            parts = (cells.low, cells.high) if isinstance(cells, Intervals) else np.packbits(cells.holds, axis=1).T
-            for place, part in enumerate((cells.missing, *parts)):
-                whole += keys(part, (place + 1) * len(names) + j)
-            blurred += ~cells.exact
-        _, first, of_released = np.unique(whole, return_index=True, return_inverse=True)
-        numbers = np.unique(np.r_[released_keys[first], real_keys], return_inverse=True)[1]
-        sides = [Side.of(real.values[:, j], cells.take(first)) for j, cells in wide.items()]
-        exact_share = 1 - blurred[first] / max(len(columns), 1)
-        groups = np.unique((whole - released_keys)[first], return_inverse=True)[1]
-        return cls(of_released, groups, exact_share, sides, numbers[: len(first)], numbers[len(first) :])
+        shapes = generalized_keys(release, list(wide))
+        first, of_released = distinct(released_keys + shapes)
+        numbers = distinct(np.concatenate([released_keys[first], real_keys]))[1].astype(np.int32)
+        wide = {j: cells.take(first) for j, cells in wide.items()}
+        sides = [Side.of(real.values[:, j], cells) for j, cells in wide.items()]
+        exact_share = 1 - sum((~cells.exact for cells in wide.values()), np.zeros(len(first))) / max(len(columns), 1)
+        groups = distinct(shapes[first])[1]
+        return cls(first, of_released, groups, exact_share, sides, numbers[: len(first)], numbers[len(first) :])
 
     def __len__(self) -> int:
         return len(self.box_keys)
 
     def pairs(self) -> Iterator[tuple[Ints, Ints]]:
-        """In blocks, every box with every real row that lies within it."""
+        """In blocks, every box with every real row that lies within it. If few, they are kept for next time."""
+        if self._kept:
+            yield from self._kept
+            return
+        found, count = [], 0
+        for pairs in self._search():
+            if (count := count + len(pairs[0])) <= _PAIRS:
+                found.append(pairs)
+            yield pairs
+        if count <= _PAIRS:
+            self._kept[:] = found
+
+    def _search(self) -> Iterator[tuple[Ints, Ints]]:
         if not self.sides:
             box = np.full(len(self) + len(self.real_keys), -1)
             box[self.box_keys] = np.arange(len(self))
@@ -152,26 +214,29 @@ class Boxes:
             return
         for near, among in self._regions():
             for boxes in np.array_split(near, -(-len(near) * len(among) // _PAIRS)):
-                inside = self.box_keys[boxes, None] == self.real_keys[among]
+                inside = self.real_keys[among, None] == self.box_keys[boxes]
                 for side in self.sides:
                     inside &= side.contains(boxes, among)
-                first, second = np.nonzero(inside)
-                yield boxes[first], among[second]
+                row, box = np.divmod(np.flatnonzero(inside), len(boxes))
+                yield boxes[box], among[row]
 
     def _regions(self) -> Iterator[tuple[Ints, Ints]]:
         """Cut the rows as a k-d tree does, and send each box to the sides that it reaches."""
-        codes = np.column_stack([self.real_keys, *(side.codes for side in self.sides)])
-        low = np.column_stack([self.box_keys, *(side.low for side in self.sides)])
-        high = np.column_stack([self.box_keys, *(np.where(s.missing, s.absent, s.high) for s in self.sides)])
-        pending: list[tuple[Ints, Ints]] = [(np.arange(len(self)), np.arange(len(codes)))]
+        codes = np.array([self.real_keys, *(side.codes for side in self.sides)], dtype=np.int32)
+        low = np.array([self.box_keys, *(side.low for side in self.sides)], dtype=np.int32)
+        highs = (np.where(side.missing, side.absent, side.high) for side in self.sides)
+        high = np.array([self.box_keys, *highs], dtype=np.int32)
+        pending: list[tuple[Ints, Ints]] = [(np.arange(len(self)), np.arange(codes.shape[1]))]
         while pending:
             boxes, rows = pending.pop()
             if (work := len(boxes) * len(rows)) > _PAIRS:
-                cuts = codes[rows].mean(axis=0)
-                below, lower, upper = codes[rows] <= cuts, low[boxes] <= cuts, high[boxes] > cuts
-                left = below.sum(axis=0) * lower.sum(axis=0) + (~below).sum(axis=0) * upper.sum(axis=0)
+                own = codes.take(rows, axis=1)
+                cuts = own.mean(axis=1, keepdims=True).astype(np.int32)
+                below, lower, upper = own <= cuts, low.take(boxes, axis=1) <= cuts, high.take(boxes, axis=1) > cuts
+                fewer = below.sum(axis=1)
+                left = fewer * lower.sum(axis=1) + (len(rows) - fewer) * upper.sum(axis=1)
                 if left[j := left.argmin()] < 0.9 * work:
-                    pending += [(boxes[lower[:, j]], rows[below[:, j]]), (boxes[upper[:, j]], rows[~below[:, j]])]
+                    pending += [(boxes[lower[j]], rows[below[j]]), (boxes[upper[j]], rows[~below[j]])]
                     continue
             if work:
                 yield boxes, rows

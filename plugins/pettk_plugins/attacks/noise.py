@@ -6,7 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from pettk.api import Floats, Ints, Table
+from pettk.api import Floats, Ints, Table, compiled
+from pettk_plugins.attacks.kernels import to_kernels
+from pettk_plugins.attacks.searching import Runs, every_pair
 
 _MOST_COLUMNS = 48
 """With more, each cell's noise is so wide that its shape hardly matters."""
@@ -25,7 +27,7 @@ class Noise:
 
     numbers: tuple[Floats, Floats]
     """Columns x rows, real and released, in units of each column's range."""
-    codes: tuple[Ints, Ints]
+    codes: tuple[Floats, Floats]
     epsilon: float = 1.0
 
     @classmethod
@@ -33,7 +35,7 @@ class Noise:
         """With the ε that makes the release likeliest, or None if the release shows no sign of such noise."""
         if release.generalized or len(columns) > _MOST_COLUMNS:
             return None
-        first, second = (table.values[:, columns].T for table in (real, release))
+        first, second = (table.values.T[list(columns)] for table in (real, release))
         low, high = np.fmin.reduce(first, axis=1, keepdims=True), np.fmax.reduce(first, axis=1, keepdims=True)
         numeric = real.numeric[columns]
         noised = numeric & (high > low)[:, 0] & ~np.isnan(second).all(axis=1)
@@ -42,32 +44,49 @@ class Noise:
             return None
         gapped = numeric & np.isnan(first).any(axis=1)
         codes = [
-            np.vstack([np.nan_to_num(part[~numeric], nan=-2), np.isnan(part[gapped]), table.labels]).astype(np.int32)
+            np.vstack([np.fmax(part[~numeric], -2), np.isnan(part[gapped]), table.labels], dtype=np.float32)
             for part, table in ((first, real), (second, release))
         ]
         noise = cls((np.nan_to_num(own, nan=0.5), shown), (codes[0], codes[1]))
-        sample = np.arange(min(_SAMPLE, len(release)))
-        distances = noise.costs(sample, np.arange(len(real)))
-        least = distances.min(axis=1, keepdims=True)
-        distances -= least
+        sample = min(_SAMPLE, len(release))
+        runs, ones = every_pair(sample, len(real)), np.ones(len(real), dtype=np.float32)
+        distances = noise.costs(runs, np.empty(sample * len(real), dtype=np.float32))
         others = np.array([len(np.unique(column)) - 1 for column in codes[0]])
-        present = (~np.isnan(shown[:, sample])).sum(axis=0).mean()
+        present = (~np.isnan(shown[:, :sample])).sum(axis=0).mean()
 
         def likelihood(epsilon: float) -> float:
-            fit = np.log(np.exp(np.maximum(-epsilon * distances, -40)).sum(axis=1)) - epsilon * least[:, 0]
+            least, totals = to_kernels(runs, np.float32(epsilon) * distances, ones)
+            fit = np.log(totals) - least
             return float(fit.mean() + present * np.log(epsilon) - np.log1p(others * np.exp(-epsilon)).sum())
 
         return replace(noise, epsilon=float(max(_BUDGETS, key=likelihood)))
 
-    def costs(self, released: Ints, real: Ints) -> Floats:
-        """Released x real rows: the negative log likelihood, less a constant."""
-        changed = np.zeros((len(released), len(real)), dtype=np.uint8)
-        for own, shown in zip(*self.codes, strict=True):
-            changed += shown[released, None] != own[real]
-        costs, gap = changed.astype(np.float32), np.empty(changed.shape, dtype=np.float32)
-        for own, shown in zip(*self.numbers, strict=True):
-            np.abs(np.subtract(shown[released, None], own[real], out=gap), out=gap)
-            gap[np.isnan(shown[released])] = 0
-            costs += gap
-        costs *= self.epsilon
-        return costs
+    def among(self, rows: Ints) -> Self:
+        """With these real rows."""
+        numbers, codes = ((own.take(rows, axis=1), shown) for own, shown in (self.numbers, self.codes))
+        return replace(self, numbers=numbers, codes=codes)
+
+    def costs(self, runs: Runs, out: Floats) -> Floats:
+        """For runs of a released row and real ones: the negative log likelihood, less a constant."""
+        _gower(runs, *self.numbers, *self.codes, self.epsilon, out)
+        return out
+
+
+@compiled(reads="uint64[:,:] float32[:,:] float32[:,:] float32[:,:] float32[:,:] float32", writes="float32[:]")
+def _gower(
+    runs: Runs, numbers: Floats, shown_numbers: Floats, codes: Floats, shown_codes: Floats, scale: float, costs: Floats
+) -> None:
+    """Gower's distance times `scale`. A missing released number adds nothing."""
+    for run in range(len(runs)):
+        query, first, size, start = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+        for i in range(size):
+            costs[start + i] = 0
+        for j in range(len(codes)):
+            code = shown_codes[j, query]
+            for i in range(size):
+                costs[start + i] += scale if codes[j, first + i] != code else np.float32(0)
+        for j in range(len(numbers)):
+            number = shown_numbers[j, query]
+            if number == number:
+                for i in range(size):
+                    costs[start + i] += scale * abs(numbers[j, first + i] - number)

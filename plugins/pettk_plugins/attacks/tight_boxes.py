@@ -23,7 +23,8 @@ def sharpened(shares: Floats, boxes: Boxes, box_of: Ints) -> Floats:
         return shares
     chances = np.clip(shares[inside], _SURE, 1 - _SURE)
     odds, wanted = chances / (1 - chances), np.bincount(box, chances)
-    messages = np.ones(len(rows))
+    messages, sizes = np.ones(len(rows)), np.bincount(box)
+    spare = np.maximum(sizes - wanted, _SURE)
     for _ in range(_STEPS):
         # A mark speaks for a row as far as its other rows are unlikely to be members.
         absent = -np.log1p(odds[rows] / messages)
@@ -33,8 +34,8 @@ def sharpened(shares: Floats, boxes: Boxes, box_of: Ints) -> Floats:
         odds *= np.exp(np.minimum(np.bincount(rows, np.log(change), len(odds)), 30))
         # A box holds a known number of members, so what one row gains its neighbours lose.
         for _ in range(3):
-            held, sizes = np.bincount(box, odds / (1 + odds))[box], np.bincount(box)[box]
-            odds *= wanted[box] / held * np.maximum(sizes - held, _SURE) / np.maximum(sizes - wanted[box], _SURE)
+            held = np.bincount(box, odds / (1 + odds))
+            odds *= (wanted / np.where(sizes, held, 1) * np.maximum(sizes - held, _SURE) / spare)[box]
             np.clip(odds, 1e-12, 1e12, out=odds)
     shares = shares.copy()
     shares[inside] = odds / (1 + odds)
@@ -53,7 +54,7 @@ def _marks(boxes: Boxes, box: Ints, inside: Ints) -> tuple[Ints, Ints]:
         claims = side.claims[first]
         row, mark = side.marks(box, inside)
         numbers = boxes.groups[box[row]] * claims.shape[1] + mark
-        if len(np.unique(numbers)) >= 0.95 * claims.sum():
+        if np.count_nonzero(np.diff(np.sort(numbers), prepend=-2)) >= 0.95 * claims.sum():
             rows.append(row)
             marks.append(start + numbers)
             start += claims.size

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from scipy.optimize import lsq_linear
+from sklearn.tree import DecisionTreeClassifier
 
 import pettk
 from pettk.api import ANY_TASK, PET, Attack, Column, Intervals, Release, Scores, Sets, Table
 from pettk.components.specs import resolve_one
-from pettk.testing.tables import example_table
-from pettk_plugins.attacks import marginals
-from pettk_plugins.attacks.binning import Axis, Cells, excess
+from pettk.risk.evidence import Ordering, score_round
+from pettk.testing.tables import example_table, generalized
+from pettk_plugins.attacks import binning, reconstruction, refit
+from pettk_plugins.attacks.counting import Cells, excess, summed_excess
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +80,23 @@ def test_sharing_the_training_rows_has_the_highest_risk():
     assert results.cells[0].risk.value > 0.97
 
 
+def test_an_attack_that_writes_to_its_tables_does_not_touch_the_others():
+    @dataclass(frozen=True, kw_only=True)
+    class Scribbler(Attack):
+        name = "scribbler"
+        needs = frozenset({"release"})
+
+        def score(self, evidence, rng):
+            for table in (evidence.rows, evidence.release):
+                table.values[:], table.labels[:] = 0, 0
+            return Scores(rng.random(len(evidence.rows)))
+
+    table, attacks = example_table(100), ["marginals", "density", "refit"]
+    together = advantages(evaluated(table, Shuffle(), [Scribbler(), *attacks], repeats=4))
+    for attack in attacks:
+        assert advantages(evaluated(table, Shuffle(), [attack], repeats=4))[attack] == together[attack]
+
+
 def test_a_plugin_reads_each_release_once_and_gets_the_other_rounds():
     calls = []
 
@@ -98,18 +118,66 @@ def test_a_plugin_reads_each_release_once_and_gets_the_other_rounds():
     assert calls == [None] * 6 + [(4, 100, 2)] * 6
 
 
-def test_pairs_and_triples_are_those_of_a_plain_count(rng):
-    *columns, classes = (Cells(rng.integers(n, size=90), rng.integers(n, size=40), n) for n in (3, 4, 2, 2))
-    first, second, third = columns
+def random_cells(rng, sizes, real=90, released=40):
+    return Cells(rng.integers(sizes, size=(real + released, len(sizes))).T.astype(np.uint32), np.array(sizes), real)
 
-    def plain(*marginals):
-        return [sum(excess(*(cells * by).counts())[(cells * by).real] for cells in marginals) for by in (one, classes)]
 
-    one = Cells(np.zeros(90, dtype=int), np.zeros(40, dtype=int), 1)
-    pairs = plain(first * second, first * third, second * third)
-    assert marginals._two_way(columns, classes)[:, 0] / 2 == pytest.approx(np.array(pairs), abs=1e-5)
-    triple = plain(first * second * third)
-    assert marginals._three_way(columns, classes, 5)[:, 0] == pytest.approx(np.array(triple), abs=1e-5)
+@pytest.mark.parametrize("marginals", [[[0], [2]], [[0, 1], [0, 2], [1, 2]], [[0, 1, 2]]])
+def test_the_excess_is_that_of_a_plain_count(rng, marginals):
+    cells, classes = random_cells(rng, [3, 4, 2]), random_cells(rng, [3])
+    expected = np.zeros((2, 90))
+    for marginal in marginals:
+        for total, codes in zip(
+            expected, (cells.codes[marginal], [*cells.codes[marginal], *classes.codes]), strict=True
+        ):
+            same = np.all([column[:90, None] == column for column in codes], axis=0)
+            total += excess(same[:, :90].sum(axis=1), same[:, 90:].sum(axis=1) * 90 / 40)
+    assert summed_excess(cells, np.array(marginals), classes) == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_solver_reaches_the_bounded_least_squares_weights(rng):
+    cells = random_cells(rng, [5, 9, 30])
+    inside = np.hstack([np.eye(size)[codes] for codes, size in zip(cells.codes, cells.sizes, strict=True)])
+    real = inside[:90].sum(axis=0)
+    wanted, root = np.minimum(inside[90:].sum(axis=0), real) * 90 / 40, np.sqrt(np.maximum(real, 1))
+    best = lsq_linear(np.r_[(inside[:90] / root).T, np.eye(90)], np.r_[wanted / root, np.ones(90)], (0, 90 / 40)).x
+    assert reconstruction._from_counts(cells, 200).clip(0, 90 / 40) == pytest.approx(best, abs=1e-3)
+
+
+def test_each_tree_has_the_leaves_of_scikit_learns(rng):
+    cells = random_cells(rng, [6, 5, 7], real=300, released=900)
+    cells.codes[1] = (cells.codes[0] + cells.codes[2] + cells.codes[1] // 2) // 3
+    expected = np.zeros(300)
+    for j, values in enumerate(cells.codes):
+        others = np.delete(cells.codes, j, axis=0).T
+        tree = DecisionTreeClassifier(max_depth=3, min_samples_leaf=8, min_impurity_decrease=1 / 900, random_state=0)
+        leaves = tree.fit(others[300:], values[300:]).apply(others)
+        leaf = leaves[:300, None] == leaves
+        for sign, same in ((1, leaf & (values[:300, None] == values)), (-1, leaf)):
+            expected += sign * excess(same[:, :300].sum(axis=1), same[:, 300:].sum(axis=1) / 3)
+    assert refit._from_leaves(cells, 3)[-1] == pytest.approx(expected, abs=1e-6)
+
+
+def test_sharing_bins_or_reading_columns_in_parts_changes_no_score(monkeypatch, rng):
+    table, members = example_table(200, missing=0.1), np.arange(200) % 2 == 0
+    release = generalized(table).take(members)
+    attacks = [resolve_one("attacks", name) for name in ("refit", "reconstruction", "marginals")]
+    order = Ordering.of(table, release, rng)
+
+    def signals(attack, ordering):
+        return score_round(attack, table, members, rng, release=release, ordering=ordering).signals
+
+    together = [signals(attack, order) for attack in attacks * 2]
+    assert order.shared
+    monkeypatch.setattr(binning, "_AT_ONCE", 400)
+    for attack, found in zip(attacks * 2, together, strict=True):
+        assert np.allclose(signals(attack, replace(order, shared={})), found, atol=1e-5)
+
+
+def test_a_label_outside_the_classes_is_refused(score):
+    table, members = example_table(100), np.arange(100) % 2 == 0
+    with pytest.raises(ValueError, match="not one of the table's classes"):
+        score("marginals", table, members, release=table.with_rows(table.values, table.labels - 1))
 
 
 def test_an_interval_or_a_set_counts_for_the_real_rows_within_it(rng):
@@ -124,9 +192,9 @@ def test_an_interval_or_a_set_counts_for_the_real_rows_within_it(rng):
         (1, (real.values[:, 1] >= 15) & (real.values[:, 1] <= 25)),
         (3, np.isin(real.values[:, 3], (0, 3))),
     ):
-        axis, gaps = Axis.of(real, release, j, rng), np.isnan(real.values[:, j])
-        assert np.isin(axis.released[~blank], axis.real[inside]).all()
-        missing = np.mean(axis.released[blank] == len(axis.counts) - 1)
+        axes, gaps = binning.Axes.of(real, release, [j], rng), np.isnan(real.values[:, j])
+        assert np.isin(axes.released[0, ~blank], axes.real[0, inside]).all()
+        missing = np.mean(axes.released[0, blank] == len(axes.counts) - 1)
         assert missing == pytest.approx(gaps.sum() / (gaps | inside).sum(), abs=0.04)
 
 

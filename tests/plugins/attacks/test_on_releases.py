@@ -9,7 +9,8 @@ from scipy.stats import laplace
 
 from pettk.api import Column, Incompatible, Intervals, Sets, Table
 from pettk.testing.tables import example_table
-from pettk_plugins.attacks import geometry, matching
+from pettk_plugins.attacks import geometry, matching, searching
+from pettk_plugins.attacks.kernels import to_kernels
 from pettk_plugins.attacks.noise import Noise
 
 TABLE = example_table(600)
@@ -89,7 +90,8 @@ def test_the_noise_is_fitted_and_its_likelihood_is_that_of_laplace(rng):
     assert 2.8 <= noise.epsilon <= 5.7
     alike = np.flatnonzero(table.labels == noisy.labels[0])
     exact = laplace.logpdf(noisy.values[0], table.values[alike], scales * 4 / noise.epsilon).sum(axis=1)
-    assert np.ptp(noise.costs(np.array([0]), alike)[0] + exact) < 1e-3
+    costs = noise.among(alike).costs(searching.every_pair(1, len(alike)), np.empty(len(alike), dtype=np.float32))
+    assert np.ptp(costs + exact) < 1e-3
     assert Noise.fit(table, table.take(MEMBERS), [0, 1, 2]) is None
 
 
@@ -168,15 +170,44 @@ def test_boxes_hold_exactly_the_rows_that_a_plain_loop_finds(seed):
 
 
 @pytest.mark.parametrize(("compared", "recall"), [(4000, 1.0), (1000, 0.97)])
-def test_the_search_finds_the_nearest_rows(monkeypatch, rng, compared, recall):
-    monkeypatch.setattr(geometry, "_COMPARED", compared)
-    monkeypatch.setattr(geometry, "_CELL", 60)
-    base = rng.normal(size=(3000, 8)).astype(np.float32)
-    queries = base[:400] + rng.normal(0, 0.3, (400, 8)).astype(np.float32)
-    found, distances = geometry.nearest(queries, base, 3, rng)
-    exact = cdist(queries, base)
+@pytest.mark.parametrize("extra", ["none", "rare", "wide"])
+def test_the_search_finds_the_nearest_rows(monkeypatch, rng, compared, recall, extra):
+    monkeypatch.setattr(searching, "_COMPARED", compared)
+    monkeypatch.setattr(searching, "_CELL", 60)
+    base = rng.normal(size=(3000, 8))
+    queries = base[:400] + rng.normal(0, 0.3, (400, 8))
+    if extra != "none":
+        more = np.eye(40)[rng.integers(40, size=3000)] if extra == "rare" else rng.normal(0, 0.03, (3000, 100))
+        base, queries = np.c_[base, more], np.c_[queries, more[:400]]
+    base, queries = base.astype(np.float32), queries.astype(np.float32)
+    index, exact = searching.Index.of(base.copy(), rng), cdist(queries, base)
+    found, distances = searching.measured(queries, base, index.rows[index.nearest(queries, 3)])
     assert (found == exact.argsort(axis=1)[:, :3]).mean() >= recall
     assert distances == pytest.approx(np.take_along_axis(exact, found, axis=1), rel=1e-4)
+    met = np.zeros(400, dtype=int)
+    for runs, costs in index.batches(queries):
+        assert not met[runs[:, 0]].any()
+        np.add.at(met, runs[:, 0], runs[:, 2].astype(int))
+        for query, first, size, start in runs[::37].tolist():
+            squares = exact[query, index.rows[first : first + size]] ** 2 - queries[query] @ queries[query]
+            assert np.allclose(costs[start : start + size], squares, atol=1e-3)
+    assert met.min() >= min(compared, 3000)
+
+
+def test_kernels_are_the_exponential_of_each_querys_costs(rng):
+    costs, copies = rng.uniform(-20, 40, (5, 301)).astype(np.float32), rng.integers(1, 4, 301)
+    expected = np.exp(np.maximum(costs.min(axis=1, keepdims=True) - costs, -40).astype(np.float64))
+    halves = [(query, first, size, query * 301 + first) for query in range(5) for first, size in ((0, 100), (100, 201))]
+    _, totals = to_kernels(np.array(halves, dtype=np.uint64), costs.ravel(), copies)
+    assert costs == pytest.approx(expected, rel=1e-5, abs=0)
+    assert totals == pytest.approx(np.repeat(expected @ copies, 2), rel=1e-5)
+
+
+def test_keys_tell_close_numbers_apart_but_not_zeros_or_gaps():
+    close, zeros, gaps = matching.keys(np.array([[1, 1 + 1e-12], [0.0, -0.0], [np.nan, -np.nan]]), [0, 1, 2])
+    assert (close[0] != close[1], zeros[0] == zeros[1], gaps[0] == gaps[1]) == (True, True, True)
+    rounded = matching.keys(np.array([[0.1, 0.104, 0.11]]), [0], [Column(name="x", kind="numeric", decimals=2)])[0]
+    assert rounded[0] == rounded[1] != rounded[2]
 
 
 def test_a_column_of_very_many_categories_stays_narrow_and_still_counts(auc, rng):
