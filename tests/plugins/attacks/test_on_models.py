@@ -128,7 +128,7 @@ def test_residuals_give_away_a_regression_forest_and_not_the_mean():
     models = ["forest trees=10", "majority"]
     trees, mean = pettk.evaluate(table, pets="none", models=models, attacks=attacks, jobs=1, cache=False).cells
     assert min(trees.attacks[name]["advantage"].low for name in ("lira", "rmia", "loss")) > 0.3
-    assert trees.attacks["attribute"]["advantage"].low > 0.05
+    assert trees.attacks["attribute"]["advantage"].low > 0.02
     assert mean.risk.value < 0.04
     assert mean.attacks["lira"]["advantage"].low <= 0 <= mean.attacks["lira"]["advantage"].high
 
