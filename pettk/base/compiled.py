@@ -17,7 +17,8 @@ def compiled(
 
     `reads` and then `writes` list the types of its arguments, such as `"float32[:,:] int64[:] float64"`. What it reads
     is converted to that type. An array that it writes must have it already, in C order. `calls` lists the plain
-    functions of its module that it uses. Indices are not checked, and sums may be reordered.
+    functions of its module that it uses. It cannot make arrays, so pass it the room that it needs. Indices are not
+    checked, and sums may be reordered.
     """
     kinds = [(word.partition("[")[0], word.count(":")) for word in f"{reads} {writes}".split()]
     read = len(reads.split())
@@ -34,7 +35,13 @@ def compiled(
                 else numba.from_dtype(np.dtype(name))
                 for place, (name, axes) in enumerate(kinds)
             )
-            options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+            # Without numba's runtime, no references to arrays are counted. That can halve the time of a tight loop.
+            options: dict[str, Any] = {
+                "_nrt": False,
+                "nogil": True,
+                "error_model": "numpy",
+                "fastmath": {"reassoc", "nsz"},
+            }
             for called in calls:
                 numba.extending.register_jitable(forceinline=True, **options)(called)
             try:

@@ -8,12 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.base.arrays import Floats, Ints
-from pettk.base.compiled import compiled
 from pettk.base.growing import LEAF, Grower, Tree
 from pettk.base.portable import Graph
-
-_AT_ONCE = 512
-"""How many rows go down a tree together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +17,7 @@ class Trees:
     """A random forest on a matrix of finite features. It predicts rows x classes, or in a regression rows x 1."""
 
     _trees: list[Tree]
+    _width: int
     _weights: Floats
     _bias: Floats
 
@@ -41,17 +38,23 @@ class Trees:
 
         Each split is the best on `tried` random features, and leaves `leaf` drawn rows on either side.
         """
+        features = np.asarray(features, dtype=np.float32)
+        if not 0 < len(truth) == len(features) or not (np.isfinite(features).all() and np.isfinite(truth).all()):
+            raise ValueError("trees need at least one row, a truth for each row, and finite numbers throughout")
+        if classes is not None and not 0 <= truth.min() <= truth.max() < classes:
+            raise ValueError(f"the labels must lie between 0 and {classes - 1}")
         outputs, amounts, weights, bias = _amounts(truth) if classes is None else _indicators(truth, classes)
-        grower = Grower(np.asarray(features, dtype=np.float32), outputs, amounts, len(weights))
-        return cls([grower.grow(sample, rng, tried=tried, depth=depth, leaf=leaf) for sample in samples], weights, bias)
+        grower = Grower(features, outputs, amounts, len(weights), max(leaf, 1))
+        trees = [grower.grow(sample, rng, tried=tried, depth=depth) for sample in samples]
+        return cls(trees, features.shape[1], weights, bias)
 
     def predict(self, features: Floats) -> Floats:
         """The mean of the trees."""
-        return self._mean(self._trees, features)
+        return next(self._means([self._trees], features))
 
     def each(self, features: Floats) -> Iterator[Floats]:
         """Each tree's own prediction, in the order of the samples."""
-        return (self._mean([tree], features) for tree in self._trees)
+        return self._means(([tree] for tree in self._trees), features)
 
     def onnx(self, graph: Graph, features: str) -> str:
         """Add `predict` to the graph."""
@@ -66,12 +69,17 @@ class Trees:
         )
         return graph.affine(graph.cast(means, np.float64), self._weights, self._bias)
 
-    def _mean(self, trees: list[Tree], features: Floats) -> Floats:
-        features = np.ascontiguousarray(features, dtype=np.float32)
-        total, room = np.zeros((len(features), len(self._weights))), np.empty((2, _AT_ONCE), dtype=np.uint32)
-        for tree in trees:
-            _add_leaves(features, tree.features, tree.cuts, tree.children, tree.values, total, room)
-        return total / len(trees) @ self._weights + self._bias
+    def _means(self, groups: Iterable[list[Tree]], features: Floats) -> Iterator[Floats]:
+        if features.shape[1:] != (self._width,):
+            raise ValueError(
+                f"the trees were grown on {self._width} features, and these have the shape {features.shape}"
+            )
+        columns = np.ascontiguousarray(features.T, dtype=np.float32)
+        for trees in groups:
+            total = np.zeros((len(features), len(self._weights)))
+            for tree in trees:
+                tree.add_to(total, columns)
+            yield total / len(trees) @ self._weights + self._bias
 
 
 def _amounts(truth: Floats | Ints) -> tuple[Ints, Floats, Floats, Floats]:
@@ -87,31 +95,6 @@ def _indicators(truth: Floats | Ints, classes: int) -> tuple[Ints, Floats, Float
     if classes == 2:
         return np.zeros_like(labels), labels.astype(np.float64), np.array([[-1.0, 1.0]]), every[0]
     return labels, np.ones(len(labels)), every, np.zeros(classes)
-
-
-@compiled(reads="float32[:,:] int32[:] float32[:] int32[:] float64[:,:]", writes="float64[:,:] uint32[:,:]")
-def _add_leaves(
-    rows: Floats, features: Ints, cuts: Floats, children: Ints, values: Floats, total: Floats, room: Ints
-) -> None:
-    """Add each row's leaf to `total`. Many rows take a step at a time, so the processor need not guess their ways."""
-    going, nodes = room[0], room[1]
-    for start in range(0, len(rows), _AT_ONCE):
-        block = rows[start : start + _AT_ONCE]
-        for row in range(len(block)):
-            going[row], nodes[row] = row, 0
-        count = len(block) * (features[0] != LEAF)
-        while count:
-            still = np.uint32(0)
-            for place in range(count):
-                one = going[place]
-                node = nodes[one]
-                node = np.uint32(children[node] + (block[one, np.uint32(features[node])] > cuts[node]))
-                going[still], nodes[one] = one, node
-                still = np.uint32(still + (features[node] != LEAF))
-            count = still
-        for row in range(len(block)):
-            for output in range(total.shape[1]):
-                total[start + row, output] += values[children[nodes[row]], output]
 
 
 def _onnx_attributes(tree: Tree, number: int) -> dict[str, Ints | Floats]:

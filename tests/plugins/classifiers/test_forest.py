@@ -7,7 +7,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from pettk.api import fit_estimator, objective
+from pettk.api import Trees, fit_estimator, objective
 from pettk.base.growing import LEAF, Grower
 from pettk.testing import example_table
 from pettk_plugins.classifiers import Forest
@@ -58,19 +58,19 @@ def test_a_tree_that_tries_every_feature_equals_scikit_learns(rows, classes, lea
     truth = features @ [1, 2, -1, 0.3, 0] + rng.normal(size=rows)
     if classes:
         truth = np.searchsorted(np.quantile(truth, [0.3, 0.7]), truth)
-        grower, peer = Grower(features, truth, np.ones(rows), classes), DecisionTreeClassifier
+        grower, peer = Grower(features, truth, np.ones(rows), classes, leaf), DecisionTreeClassifier
     else:
-        grower, peer = Grower(features, np.zeros(rows), truth, 1), DecisionTreeRegressor
+        grower, peer = Grower(features, np.zeros(rows), truth, 1, leaf), DecisionTreeRegressor
     peer = peer(min_samples_leaf=leaf, max_depth=depth).fit(features, truth, weights)
     drawn = features[weights > 0]
     expected = peer.predict_proba(drawn) if classes else peer.predict(drawn)[:, None]
-    assert leaf_values(grower.grow(weights, rng, tried=5, depth=depth, leaf=leaf), drawn) == pytest.approx(expected)
+    assert leaf_values(grower.grow(weights, rng, tried=5, depth=depth), drawn) == pytest.approx(expected)
 
 
 def test_neighbouring_floats_are_told_apart():
     features = np.float32(1) + np.arange(4, dtype=np.float32)[:, None] * np.finfo(np.float32).eps
-    grower = Grower(features, np.zeros(4), np.arange(4), 1)
-    tree = grower.grow(np.ones(4), np.random.default_rng(0), tried=1, depth=None, leaf=1)
+    grower = Grower(features, np.zeros(4), np.arange(4), 1, 1)
+    tree = grower.grow(np.ones(4), np.random.default_rng(0), tried=1, depth=None)
     assert leaf_values(tree, features).ravel().tolist() == [0, 1, 2, 3]
 
 
@@ -87,3 +87,26 @@ def test_with_nothing_to_split_on_it_predicts_the_class_shares():
     table = example_table(200)
     blank = replace(table, values=np.zeros_like(table.values))
     assert Forest().fit(blank, np.random.default_rng(0))(table)[:, 1] == pytest.approx(table.labels.mean(), abs=0.02)
+
+
+def test_equal_rows_count_as_often_as_they_occur():
+    features, labels = np.repeat([[0.0], [1.0]], [5, 4], axis=0), np.array([0, 1, 1, 1, 2, 2, 2, 0, 0])
+    trees = Trees.grow(features, labels, [np.arange(9)], np.random.default_rng(0), classes=3, tried=1)
+    assert trees.predict(np.array([[0.0], [1.0]])) == pytest.approx(np.array([[0, 0.6, 0.4], [15 / 26, 0, 11 / 26]]))
+
+
+@pytest.mark.parametrize(
+    ("features", "truth", "sample", "message"),
+    [
+        ([[0], [np.nan]], [0, 1], [1, 1], "finite"),
+        ([[0], [1]], [0], [1, 1], "a truth for each row"),
+        ([[0], [1]], [0, 3], [1, 1], "between 0 and 2"),
+        ([[0], [1]], [0, 1], [0, 0], "no row"),
+        ([[0], [1]], [0, 1], [1], "same length"),
+        ([[0, 0], [1, 1]], [0, 1], [1, 1], "grown on 2 features"),
+    ],
+)
+def test_what_the_compiled_loops_would_misread_is_refused(features, truth, sample, message):
+    given = np.array(features), np.array(truth), [np.array(sample)], np.random.default_rng(0)
+    with pytest.raises(ValueError, match=message):
+        Trees.grow(*given, classes=3, tried=1).predict(np.zeros((1, 1)))
