@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -61,3 +62,14 @@ def compiled(
         return call  # type: ignore[return-value]
 
     return decorate
+
+
+@cache
+def first_use() -> bool:
+    """Whether none of the core's compiled code is on disk, as after an install."""
+    import numba
+
+    try:
+        return not any(Path(numba.njit(cache=True)(compiled).stats.cache_path).glob("*.nbi"))
+    except (RuntimeError, OSError):
+        return True

@@ -67,7 +67,7 @@ class Draws:
         defined = np.isfinite(self.rounds)
         rounds, pairs = self.rounds[defined], self.pairs[defined]
         sizes = np.bincount(pairs)
-        means = np.bincount(pairs, rounds)[sizes > 0] / sizes[sizes > 0]
+        means: Floats = np.bincount(pairs, rounds)[sizes > 0] / sizes[sizes > 0]
         if len(means) < 2:
             means = rounds
         resamples = self.resamples[np.isfinite(self.resamples)]

@@ -51,7 +51,9 @@ class Grower:
 
     def __init__(self, features: Floats, outputs: Ints, amounts: Floats, width: int, leaf: int) -> None:
         # Unless leaves count them, equal rows can be one row of their joint weight. An anonymised table has many.
-        first, self._row_of = _distinct(features, outputs, amounts) if leaf == 1 else [np.arange(len(features))] * 2
+        every = np.arange(len(features))
+        first, row_of = _distinct(features, outputs, amounts) if leaf == 1 else (every, every)
+        self._row_of: Ints = row_of
         rows, self._leaf = len(first), min(leaf, len(first))
         ranks, levels, uppers = np.empty((features.shape[1], rows), dtype=np.uint32), [], []
         for own, whole in zip(ranks, features.T, strict=True):
@@ -80,14 +82,14 @@ class Grower:
 
     def grow(self, sample: Ints, rng: Generator, *, tried: int, depth: int | None) -> Tree:
         """`sample` says how often each row is drawn. Each split is the best on `tried` random features."""
-        weights = np.bincount(self._row_of, sample)
+        weights = np.bincount(self._row_of, sample).astype(np.float64, copy=False)
         if not len(rows := np.flatnonzero(weights > 0).astype(np.uint32)):
             raise ValueError("a tree's sample has no row")
         limits = tried, min(depth or len(rows), len(rows)), self._leaf, np.uint64(rng.integers(2**63))
         node_of = np.full(len(weights), 2**32 - 1, dtype=np.uint32)
         nodes = _grow(*self._data, weights, *limits, rows, node_of, *self._nodes, self._values, *self._room)
-        features, cuts, children = (part[:nodes].copy() for part in self._nodes)
-        return Tree(features, cuts, children, self._values[: (nodes + 1) // 2].copy())
+        (features, cuts, children), values = self._nodes, self._values[: (nodes + 1) // 2]
+        return Tree(features[:nodes].copy(), cuts[:nodes].copy(), children[:nodes].copy(), values.copy())
 
 
 def _distinct(features: Floats, outputs: Ints, amounts: Floats) -> tuple[Ints, Ints]:

@@ -82,7 +82,8 @@ class Guesses:
             outside, inside = self._totals(weights)[0]
             place = np.clip(fpr * (outside + 1), 1, np.maximum(outside, 1))
             found, room = np.zeros((2, len(weights))), np.zeros((4, len(weights)))
-            _count_above(weights.T, self.members, *self._ties, [np.floor(place), np.ceil(place)], found, room)
+            nearest = np.array([np.floor(place), np.ceil(place)])
+            _count_above(weights.T, self.members, *self._ties, nearest, found, room)
             return _ratio(found[0] + (found[1] - found[0]) * (place % 1), inside * (outside > 0))
 
         return self._once(fpr, weights, compute)

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 import pettk
 from pettk.base import InputError, PettkError, suggest
+from pettk.base.memory import collect_less_often
 from pettk.components.registry import registry
 
 COMMANDS = ("evaluate", "search", "inspect", "protect", "audit", "report", "reproduce", "list", "describe", "cache")
@@ -51,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Not every terminal has ε, and CSV brings its own line ends.
         sys.stdout.reconfigure(errors="backslashreplace", newline="")
+    if argv is None:
+        collect_less_often()
     try:
         arguments = build_parser().parse_args(words, argparse.Namespace(words=words))
         for problem in registry().problems:

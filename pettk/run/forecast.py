@@ -8,14 +8,17 @@ from functools import cache
 
 import numpy as np
 
+from pettk.base.compiled import first_use
 from pettk.protocol.plan import PlannedCell
 from pettk.results.preview import Forecast
 from pettk.run.task import Context, Task
 
 _REFERENCE_SECONDS = 0.012
 """What `_slowness` times, on the processor for which components state their `effort`."""
-_START = {"torch": (3.5, 330), "sklearn": (1.5, 110), "": (0.7, 70)}
+_START = {"torch": (1.5, 240), "sklearn": (1.0, 110), "": (1.5, 170)}
 """The seconds and megabytes that a process spends on itself, and on the two heaviest libraries."""
+_COMPILING = 0.45
+"""About the seconds that it takes to compile one component's loops."""
 _TABLE_COPIES = 14
 _BYTES_A_ROW = 5000
 """For the scores of every attack in every round, and for the resamples."""
@@ -26,6 +29,8 @@ def forecast(context: Context, tasks: Sequence[Task], processes: int) -> Forecas
     loaded = [cost for library, cost in _START.items() if library in {"", *modules}]
     efforts = [task.effort(context) for task in tasks]
     work = max(sum(efforts) / min(processes, os.cpu_count() or 1), max(efforts, default=0))
+    if tasks and first_use():
+        work += _COMPILING * len({one.name for task in tasks for one in task.components})
     seconds = (work + sum(seconds for seconds, _ in loaded)) * _slowness() if tasks else 0.0
     data = (_TABLE_COPIES * context.table.values.nbytes + _BYTES_A_ROW * len(context.table)) / 1e6
     each = sum(megabytes for _, megabytes in loaded) + data

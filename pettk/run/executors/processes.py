@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import cloudpickle
 
 from pettk.base import InputError
+from pettk.base.memory import collect_less_often
 from pettk.base.pickling import pickled
 from pettk.base.seeds import digest
 from pettk.components.attempts import Outcome, describe_error
@@ -135,6 +136,7 @@ def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     os.dup2(2, 1)
+    collect_less_often()
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 
 
