@@ -89,11 +89,9 @@ class FitTask(Task):
         return f"fitting {cell.model.name}" + ("" if cell.pet.changes_data() else f" with {cell.pet.name}")
 
     def effort(self, context: Context) -> float:
-        # A PET that changes the training states what that training takes.
-        cells = (
-            (fit.cell.pet if fit.cell.adapted.value is not fit.cell.model else fit.cell.model, fit) for fit in self.fits
-        )
-        return sum(context.effort(learner, *fit.attacks.values()) for learner, fit in cells)
+        # A PET that changes the training states what it adds to the model's.
+        adapting = (fit.cell.pet for fit in self.fits if fit.cell.adapted.value is not fit.cell.model)
+        return context.effort(*adapting, *(one for fit in self.fits for one in (fit.cell.model, *fit.attacks.values())))
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         made: dict[str, Outcome] = {}

@@ -13,7 +13,7 @@ from pettk.protocol.plan import PlannedCell
 from pettk.results.preview import Forecast
 from pettk.run.task import Context, Task
 
-_REFERENCE_SECONDS = 0.012
+_REFERENCE_SECONDS = 0.01
 """What `_slowness` times, on the processor for which components state their `effort`."""
 _START = {"torch": (1.5, 240), "sklearn": (1.0, 110), "": (1.5, 170)}
 """The seconds and megabytes that a process spends on itself, and on the two heaviest libraries."""

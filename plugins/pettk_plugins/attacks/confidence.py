@@ -36,6 +36,7 @@ class MaxPosterior(Attack):
     """
 
     name = "max-posterior"
+    effort = (0.0002, 0.0003)
     default = True
 
     threshold: Literal["fitted", "random-inputs"] = param(
@@ -64,6 +65,7 @@ class Loss(Attack):
     """
 
     name = "loss"
+    effort = (0.0002, 0.0003)
     tasks = PREDICTION
     default = True
 

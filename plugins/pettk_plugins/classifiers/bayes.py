@@ -19,6 +19,7 @@ class NaiveBayes(Model):
     """
 
     name = "naive-bayes"
+    effort = (0.002, 0.001)
     tags = frozenset({"naive-bayes"})
     requires = ("sklearn.naive_bayes",)
 

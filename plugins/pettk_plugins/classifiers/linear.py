@@ -14,6 +14,7 @@ class Logistic(Model):
     """Multinomial logistic regression with an L2 penalty, on standardised features."""
 
     name = "logistic"
+    effort = (0.003, 0.008)
     tags = frozenset({"logistic"})
     requires = ("sklearn.linear_model",)
     portable = True
@@ -34,6 +35,7 @@ class Linear(Model):
     """Linear regression with an L2 penalty, on standardised features."""
 
     name = "linear"
+    effort = (0.003, 0.003)
     tags = frozenset({"linear"})
     tasks = frozenset({"regression"})
     requires = ("sklearn.linear_model",)

@@ -19,6 +19,7 @@ class Stacking(Model):
     """
 
     name = "stacking"
+    effort = (0.02, 0.02)
     requires = Logistic.requires
 
     def fit(self, table: Table, rng: Generator) -> Predictor:

@@ -13,7 +13,7 @@ class Forest(Model):
     """A random forest (Breiman 2001)."""
 
     name = "forest"
-    effort = (0.08, 0.06)
+    effort = (0.004, 0.025)
     tags = frozenset({"forest"})
     default = True
     tasks = PREDICTION
@@ -32,6 +32,7 @@ class Boosting(Model):
     """Gradient-boosted trees on binned features, in the manner of LightGBM (Ke et al. 2017)."""
 
     name = "boosting"
+    effort = (0.2, 0.05)
     tasks = PREDICTION
     requires = ("sklearn.ensemble",)
     portable = True

@@ -11,6 +11,7 @@ from pettk.api import PET, PREDICTION, Differentiable, GradientRule, Incompatibl
 
 @dataclass(frozen=True, kw_only=True)
 class GradientPET(PET):
+    effort = (0.02, 0.004)
     requires = ("torch",)
     default_model = "mlp"
     tasks = PREDICTION

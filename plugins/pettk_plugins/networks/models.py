@@ -48,6 +48,7 @@ class MLP(Differentiable):
     """
 
     name = "mlp"
+    effort = (0.02, 0.005)
     tasks = PREDICTION
     portable = True
     drops_last: ClassVar[bool] = True
@@ -115,6 +116,7 @@ class Wide(MLP):
     """Two layers of 256 units with an L2 penalty (Selvarathnam et al. 2023)."""
 
     name = "mlp:wide"
+    effort = (0.05, 0.6)
 
     epochs: int = param(100, _EPOCHS, at_least=1)
     batch_size: int = param(200, _BATCH, at_least=1)
@@ -127,6 +129,7 @@ class Funnel(MLP):
     """One layer of five units: architecture 1 of Razi et al. 2025."""
 
     name = "mlp:funnel"
+    effort = (0.02, 0.1)
 
     epochs: int = param(100, _EPOCHS, at_least=1)
     batch_size: int = param(32, _BATCH, at_least=1)
@@ -141,6 +144,7 @@ class Deep(MLP):
     """
 
     name = "mlp:deep"
+    effort = (0.05, 0.5)
     drops_last = False
 
     epochs: int = param(100, _EPOCHS, at_least=1)

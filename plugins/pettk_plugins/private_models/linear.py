@@ -34,6 +34,7 @@ class PrivateLinear(PrivateLearner):
     """
 
     name = "dp:linear"
+    effort = (0.003, 0.003)
     tag = "linear"
     default_model = "linear"
     tasks = frozenset({"regression"})

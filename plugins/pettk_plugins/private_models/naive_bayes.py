@@ -48,6 +48,7 @@ class PrivateNaiveBayes(PrivateLearner):
     """
 
     name = "dp:naive-bayes"
+    effort = (0.003, 0.002)
     tag = "naive-bayes"
     default_model = "naive-bayes"
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})

@@ -20,7 +20,7 @@ class ACTGAN(Smoothed):
     """
 
     name = "synthetic:actgan"
-    effort = (0.8, 0.13)
+    effort = (0.29, 0.025)
     requires = ("torch", "sklearn")
     panel = ({},)
 

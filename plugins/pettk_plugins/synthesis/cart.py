@@ -18,7 +18,7 @@ class CART(Smoothed):
     """
 
     name = "synthetic:cart"
-    effort = (0.05, 0.08)
+    effort = (0.012, 0.006)
     requires = ("scipy",)
     panel = ({}, {"smoothing": 5.0})
 
