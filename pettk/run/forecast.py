@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from functools import cache
+from statistics import median
 
 import numpy as np
 
@@ -17,6 +18,10 @@ _REFERENCE_SECONDS = 0.01
 """What `_slowness` times, on the processor for which components state their `effort`."""
 _START = {"torch": (1.5, 240), "sklearn": (1.0, 110), "": (1.5, 170)}
 """The seconds and megabytes that a process spends on itself, and on the two heaviest libraries."""
+_AROUND = 3.0
+"""The seconds to read the table, plan the run and write its report."""
+_SHARING = 0.75
+"""Workers share caches, and often cores, so n of them are only n to this power times as quick as one."""
 _COMPILING = 0.45
 """About the seconds that it takes to compile one component's loops."""
 _TABLE_COPIES = 14
@@ -28,7 +33,7 @@ def forecast(context: Context, tasks: Sequence[Task], processes: int) -> Forecas
     modules = {module.partition(".")[0] for task in tasks for one in task.components for module in one.requires}
     loaded = [cost for library, cost in _START.items() if library in {"", *modules}]
     efforts = [task.effort(context) for task in tasks]
-    work = max(sum(efforts) / min(processes, os.cpu_count() or 1), max(efforts, default=0))
+    work = _AROUND + max(sum(efforts) / min(processes, os.cpu_count() or 1) ** _SHARING, max(efforts, default=0))
     if tasks and first_use():
         work += _COMPILING * len({one.name for task in tasks for one in task.components})
     seconds = (work + sum(seconds for seconds, _ in loaded)) * _slowness() if tasks else 0.0
@@ -60,4 +65,5 @@ def _slowness() -> float:
         sum(value * value for value in values.tolist())
         return time.perf_counter() - start
 
-    return min(once() for _ in range(5)) / _REFERENCE_SECONDS
+    # The usual time and not the best, since a shared processor is quick only now and then.
+    return median(once() for _ in range(15)) / _REFERENCE_SECONDS
