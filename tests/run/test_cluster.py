@@ -106,3 +106,19 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
         with pytest.raises(pettk.InputError, match="cannot reach a Dask scheduler"):
             pettk.evaluate(example_table(), pets=[], scheduler=address, cache=False)
+
+
+def test_large_inputs_draw_no_advice_from_dask(cluster, recwarn):
+    import dask
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1B"}):
+        results = pettk.evaluate(
+            example_table(80),
+            pets=[],
+            models="centroid",
+            repeats=2,
+            cache=False,
+            scheduler=cluster[0].scheduler.address,
+        )
+    assert not results.failed
+    assert not [one for one in recwarn if "large graph" in str(one.message)]

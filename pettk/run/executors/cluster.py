@@ -2,8 +2,9 @@
 
 import threading
 import warnings
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from concurrent.futures import Future
+from contextlib import contextmanager
 from importlib import import_module
 
 import cloudpickle
@@ -37,8 +38,7 @@ class Cluster(Workers):
             self._check({"pettk": "pettk", **plugins}, address)
             # As a task's result, the table is made again if its worker dies, and is dropped when this client goes,
             # however it ends.
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
+            with _large_by_design():
                 self._shared = self._client.submit(cloudpickle.loads, pickled(context), pure=False)
         except BaseException:
             self._client.close()
@@ -47,7 +47,8 @@ class Cluster(Workers):
         self.slots = 2 * len(self._client.nthreads())
 
     def submit(self, task: Task, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
-        return self._executor.submit(_run, self._shared, pack(task), pickled((inputs, wanted)))
+        with _large_by_design():
+            return self._executor.submit(_run, self._shared, pack(task), pickled((inputs, wanted)))
 
     def explain(self, error: BaseException) -> str:
         return "every Dask worker that tried it died" if isinstance(error, KilledWorker) else super().explain(error)
@@ -66,6 +67,14 @@ class Cluster(Workers):
                     raise InputError(f"the Dask worker {worker} lacks {module!r}; install {package!r} there")
                 if found != source_hash(module):
                     raise InputError(f"the Dask worker {worker} has another version of {package!r}; install this one")
+
+
+@contextmanager
+def _large_by_design() -> Iterator[None]:
+    """Dask advises loading data on the workers, but the table and the cache are on this machine."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
 
 
 def _remote_hash(module: str) -> str:
