@@ -1,6 +1,7 @@
 """How long a run will take and how much memory, from what its components declare and this processor's speed."""
 
 import itertools
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -16,9 +17,9 @@ from pettk.run.task import Context, Task
 
 _REFERENCE_SECONDS = 0.01
 """What `_slowness` times, on the processor for which components state their `effort`."""
-_START = {"torch": (1.5, 240), "sklearn": (1.0, 110), "": (1.5, 170)}
+_START = {"torch": (2.5, 240), "sklearn": (1.5, 110), "": (2.5, 170)}
 """The seconds and megabytes that a process spends on itself, and on the two heaviest libraries."""
-_AROUND = 3.0
+_AROUND = 6.0
 """The seconds to read the table, plan the run and write its report."""
 _SHARING = 0.75
 """Workers share caches, and often cores, so n of them are only n to this power times as quick as one."""
@@ -66,4 +67,6 @@ def _slowness() -> float:
         return time.perf_counter() - start
 
     # The usual time and not the best, since a shared processor is quick only now and then.
-    return median(once() for _ in range(15)) / _REFERENCE_SECONDS
+    usual = median(once() for _ in range(15))
+    # A run also waits on memory, which differs less between machines than this test does.
+    return math.sqrt(usual / _REFERENCE_SECONDS)

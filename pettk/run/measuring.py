@@ -34,7 +34,7 @@ from pettk.run.subgroups import Breakdown, best_scores
 from pettk.run.task import Context, Task
 from pettk.run.utility import collected, utility
 
-_EFFORT = (0.001, 6e-7)
+_EFFORT = (0.002, 1.2e-6)
 """The seconds to measure one attack in one round: at least, and for each row."""
 
 

@@ -183,6 +183,15 @@ def test_at_the_time_limit_every_family_has_an_answer_and_the_rest_is_named(tick
     assert (status, "reached its time limit" in out, (tmp_path / "report.html").exists()) == (0, True, True)
 
 
+def test_a_family_gets_its_first_answer_before_another_gets_its_second(ticking):
+    pets = ["anonymize:mondrian k=5,10,20", "input:laplace epsilon=1,2,3"]
+    options = QUICK | {"models": "naive-bayes", "repeats": 2}
+    pettk.evaluate(TABLE, pets=[pet.partition(",")[0] for pet in pets], **options)
+    tasks, ticking[0] = ticking[0], 0
+    results = pettk.evaluate(TABLE, pets=pets, time_limit=tasks, **options)
+    assert sorted(cell.pet for cell in results.cells) == ["anonymize:mondrian", "input:laplace", "none"]
+
+
 def test_ctrl_c_writes_what_has_finished(cli, tmp_path, monkeypatch):
     count = itertools.count()
 

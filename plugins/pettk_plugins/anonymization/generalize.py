@@ -21,7 +21,7 @@ class Generalize(Anonymizer):
     """
 
     name = "anonymize:generalize"
-    effort = (0.03, 0.015)
+    effort = (0.06, 0.03)
     panel = ({"k": 5},)
 
     suppression: float = param(0.05, "The largest share of the rows that may be left out.", at_least=0, below=1)

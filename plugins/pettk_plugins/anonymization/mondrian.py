@@ -23,7 +23,7 @@ class Mondrian(Anonymizer):
     """
 
     name = "anonymize:mondrian"
-    effort = (0.003, 0.004)
+    effort = (0.006, 0.008)
     panel = ({"k": 5}, {"k": 25})
 
     def _anonymize(self, train: Table, criteria: Criteria) -> tuple[Ints, dict[str, Intervals | Sets], int]:

@@ -25,7 +25,7 @@ class ExactMatch(Attack):
 
     name = "exact-match"
     tasks = ANY_TASK
-    effort = (0.001, 0.002)
+    effort = (0.002, 0.004)
     needs = frozenset({"release"})
     default = True
 
@@ -56,7 +56,7 @@ class NearestRecord(Attack):
 
     name = "nearest-record"
     tasks = ANY_TASK
-    effort = (0.001, 0.008)
+    effort = (0.002, 0.016)
     needs = frozenset({"release"})
     strong = True
     default = True

@@ -36,7 +36,7 @@ class MaxPosterior(Attack):
     """
 
     name = "max-posterior"
-    effort = (0.0002, 0.0003)
+    effort = (0.0004, 0.0006)
     default = True
 
     threshold: Literal["fitted", "random-inputs"] = param(
@@ -65,7 +65,7 @@ class Loss(Attack):
     """
 
     name = "loss"
-    effort = (0.0002, 0.0003)
+    effort = (0.0004, 0.0006)
     tasks = PREDICTION
     default = True
 

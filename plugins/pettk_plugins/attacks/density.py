@@ -29,7 +29,7 @@ class Density(Attack):
 
     name = "density"
     tasks = ANY_TASK
-    effort = (0.002, 0.015)
+    effort = (0.004, 0.03)
     strong = True
     default = True
 

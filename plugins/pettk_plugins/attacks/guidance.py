@@ -41,7 +41,7 @@ class SinglingOut(Attack):
 
     name = "singling-out"
     tasks = ANY_TASK
-    effort = (0.001, 0.0015)
+    effort = (0.002, 0.003)
     needs = frozenset({"release"})
     strong = True
     default = True
@@ -133,7 +133,7 @@ class Linkability(Attack):
 
     name = "linkability"
     tasks = ANY_TASK
-    effort = (0.002, 0.015)
+    effort = (0.004, 0.03)
     needs = frozenset({"release"})
 
     neighbours: int = param(10, "the length of each list", at_least=1, at_most=100)
@@ -162,7 +162,7 @@ class Inference(Attack):
 
     name = "inference"
     tasks = ANY_TASK
-    effort = (0.001, 0.009)
+    effort = (0.002, 0.018)
     needs = frozenset({"release"})
     goal = "attribute"
     strong = True

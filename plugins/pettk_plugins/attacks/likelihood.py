@@ -91,7 +91,7 @@ class LiRA(Attack):
 
     name = "lira"
     tasks = PREDICTION
-    effort = (0.0005, 0.001)
+    effort = (0.001, 0.002)
     needs = frozenset({"predictions", "references"})
     strong = True
     default = True
@@ -150,7 +150,7 @@ class RMIA(Attack):
 
     name = "rmia"
     tasks = PREDICTION
-    effort = (0.0003, 0.0005)
+    effort = (0.0006, 0.001)
     needs = frozenset({"predictions", "references"})
     strong = True
     default = True

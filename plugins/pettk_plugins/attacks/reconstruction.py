@@ -27,7 +27,7 @@ class Reconstruction(Attack):
 
     name = "reconstruction"
     tasks = ANY_TASK
-    effort = (0.002, 0.003)
+    effort = (0.004, 0.006)
     needs = frozenset({"release", "references"})
     strong = True
     default = True

@@ -22,7 +22,7 @@ class Majority(Model):
     """Ignores the features and predicts the class frequencies, or the mean."""
 
     name = "majority"
-    effort = (0.001, 0.001)
+    effort = (0.002, 0.002)
     tasks = PREDICTION
 
     def fit(self, table: Table, rng: Generator) -> Predictor:

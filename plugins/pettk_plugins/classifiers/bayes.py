@@ -19,7 +19,7 @@ class NaiveBayes(Model):
     """
 
     name = "naive-bayes"
-    effort = (0.002, 0.001)
+    effort = (0.004, 0.002)
     tags = frozenset({"naive-bayes"})
     requires = ("sklearn.naive_bayes",)
 

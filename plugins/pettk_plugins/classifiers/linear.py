@@ -14,7 +14,7 @@ class Logistic(Model):
     """Multinomial logistic regression with an L2 penalty, on standardised features."""
 
     name = "logistic"
-    effort = (0.003, 0.008)
+    effort = (0.006, 0.016)
     tags = frozenset({"logistic"})
     requires = ("sklearn.linear_model",)
     portable = True
@@ -35,7 +35,7 @@ class Linear(Model):
     """Linear regression with an L2 penalty, on standardised features."""
 
     name = "linear"
-    effort = (0.003, 0.003)
+    effort = (0.006, 0.006)
     tags = frozenset({"linear"})
     tasks = frozenset({"regression"})
     requires = ("sklearn.linear_model",)

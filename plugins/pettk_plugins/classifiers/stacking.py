@@ -19,7 +19,7 @@ class Stacking(Model):
     """
 
     name = "stacking"
-    effort = (0.02, 0.02)
+    effort = (0.04, 0.04)
     requires = Logistic.requires
 
     def fit(self, table: Table, rng: Generator) -> Predictor:

@@ -13,7 +13,7 @@ class Forest(Model):
     """A random forest (Breiman 2001)."""
 
     name = "forest"
-    effort = (0.004, 0.025)
+    effort = (0.008, 0.07)
     tags = frozenset({"forest"})
     default = True
     tasks = PREDICTION

@@ -31,7 +31,7 @@ class Detection(RecipientMetric):
     better = "lower"
     limits = (0.0, 1.0)
     weak = 0.8
-    effort = (0.004, 0.004)
+    effort = (0.008, 0.008)
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         if min(len(samples.release), len(samples.holdout)) < _FEWEST_ROWS:

@@ -36,7 +36,7 @@ class EveryColumn(RecipientMetric):
     headline = True
     chance = 0.0
     weak = 0.9
-    effort = (0.003, 0.004)
+    effort = (0.006, 0.008)
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         sides = Sides.of(samples, rng, columns=_MOST_COLUMNS)

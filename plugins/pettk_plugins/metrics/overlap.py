@@ -28,7 +28,7 @@ class IntervalOverlap(RecipientMetric):
     default = True
     limits = (0.0, 1.0)
     weak = 0.6
-    effort = (0.002, 0.0025)
+    effort = (0.004, 0.005)
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         # An interval's width follows the number of rows. So both real sides get the same number, and the release is

@@ -24,7 +24,7 @@ class BrokenRules(RecipientMetric):
     limits = (0.0, 1.0)
     default = True
     weak = _STRAYS
-    effort = (0.001, 0.001)
+    effort = (0.002, 0.002)
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         found = broken_rules(samples.train, samples.release, samples.holdout)

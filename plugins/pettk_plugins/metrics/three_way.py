@@ -29,7 +29,7 @@ class ThreeWay(RecipientMetric):
     better = "lower"
     limits = (0.0, 1.0)
     weak = 0.1
-    effort = (0.002, 0.0015)
+    effort = (0.004, 0.003)
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         sides = Sides.of(samples, rng, columns=_MOST_COLUMNS)

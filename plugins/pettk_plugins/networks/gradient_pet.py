@@ -11,7 +11,7 @@ from pettk.api import PET, PREDICTION, Differentiable, GradientRule, Incompatibl
 
 @dataclass(frozen=True, kw_only=True)
 class GradientPET(PET):
-    effort = (0.02, 0.004)
+    effort = (0.04, 0.008)
     requires = ("torch",)
     default_model = "mlp"
     tasks = PREDICTION

@@ -48,7 +48,7 @@ class MLP(Differentiable):
     """
 
     name = "mlp"
-    effort = (0.02, 0.005)
+    effort = (0.04, 0.01)
     tasks = PREDICTION
     portable = True
     drops_last: ClassVar[bool] = True

@@ -31,7 +31,7 @@ class InputNoise(PET):
 
     publishes = True
     row_wise = True
-    effort = (0.004, 0.003)
+    effort = (0.008, 0.006)
     tasks = ANY_TASK
     dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
     mechanism_class: ClassVar[type[Mechanism]]

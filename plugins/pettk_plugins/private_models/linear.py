@@ -34,7 +34,7 @@ class PrivateLinear(PrivateLearner):
     """
 
     name = "dp:linear"
-    effort = (0.003, 0.003)
+    effort = (0.006, 0.006)
     tag = "linear"
     default_model = "linear"
     tasks = frozenset({"regression"})

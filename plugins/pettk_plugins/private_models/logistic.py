@@ -54,7 +54,7 @@ class PrivateLogistic(PrivateLearner):
     """
 
     name = "dp:logistic"
-    effort = (0.003, 0.008)
+    effort = (0.006, 0.016)
     tag = "logistic"
     default_model = "logistic"
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})

@@ -48,7 +48,7 @@ class PrivateNaiveBayes(PrivateLearner):
     """
 
     name = "dp:naive-bayes"
-    effort = (0.003, 0.002)
+    effort = (0.006, 0.004)
     tag = "naive-bayes"
     default_model = "naive-bayes"
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})

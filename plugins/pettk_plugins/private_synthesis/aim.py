@@ -36,7 +36,7 @@ class AIM(PrivateSynthesizer):
     """
 
     name = "synthetic:aim"
-    effort = (0.6, 0.3)
+    effort = (0.6, 0.1)
     reserve = ({"epsilon": 1.0}, {"epsilon": 10.0})
 
     max_cells: int = param(100_000, "The most cells that marginals may add to the model's tables.", at_least=1)

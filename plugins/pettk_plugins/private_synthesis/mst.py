@@ -25,7 +25,7 @@ class MST(PrivateSynthesizer):
     """
 
     name = "synthetic:mst"
-    effort = (0.04, 0.006)
+    effort = (0.08, 0.012)
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})
 
     favour_target: bool = param(True, "Put the target in every marginal. If off, it is a column like the others.")

@@ -20,7 +20,7 @@ class ACTGAN(Smoothed):
     """
 
     name = "synthetic:actgan"
-    effort = (0.29, 0.025)
+    effort = (0.58, 0.05)
     requires = ("torch", "sklearn")
     panel = ({},)
 

@@ -18,7 +18,7 @@ class CART(Smoothed):
     """
 
     name = "synthetic:cart"
-    effort = (0.012, 0.006)
+    effort = (0.024, 0.012)
     requires = ("scipy",)
     panel = ({}, {"smoothing": 5.0})
 
