@@ -19,6 +19,10 @@ PROBE = '''
             raise RuntimeError("broke on [[1.5, 2.5]]")
         if how == "die":
             os.kill(os.getpid(), signal.SIGKILL)
+        if how == "die-answering":
+            from multiprocessing.connection import Connection
+            send = Connection._send
+            Connection._send = lambda self, data: (send(self, data[:2]), misbehave("die"))
         while how == "hang" and not Path(os.environ["PROBE_LOG"] + ".go").exists():
             time.sleep(0.05)
 

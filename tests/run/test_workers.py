@@ -26,7 +26,10 @@ def test_the_same_seed_gives_the_same_results_inline_and_on_processes(figures):
     assert figures(inline) == figures(pettk.evaluate(TABLE, **settings, **SMALL, jobs=2))
 
 
-@pytest.mark.parametrize(("how", "jobs", "reason"), [("raise", 1, "RuntimeError: broke on [...]"), ("die", 2, "died")])
+@pytest.mark.parametrize(
+    ("how", "jobs", "reason"),
+    [("raise", 1, "RuntimeError: broke on [...]"), ("die", 2, "died"), ("die-answering", 2, "died")],
+)
 def test_a_failure_costs_only_its_own_cell(probe, how, jobs, reason):
     results = pettk.evaluate(
         TABLE,

@@ -91,6 +91,11 @@ class _Process:
         self.pool = ProcessPoolExecutor(1, get_context("loky"), initializer=_start, initargs=(os.getpid(),))
         self._pid, self._setting = self.pool.submit(os.getpid), setting
         self.last: Future[Any] = self._pid
+        # The worker has started, with its own ends of the two pipes. While the pool keeps copies of those, it waits for
+        # ever on a worker that dies in the middle of a message.
+        pool: Any = self.pool
+        pool._result_queue._writer.close()
+        pool._call_queue._reader.close()
 
     @classmethod
     def take(cls, setting: str) -> "_Process":
