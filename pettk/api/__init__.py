@@ -36,10 +36,10 @@ from pettk.base.signals import standardized
 from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
 from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
-from pettk.base.trees import Trees
 from pettk.components.differentiable import Differentiable, GradientRule
 from pettk.data import broken_rules, read_table
 from pettk.hookspecs import hookimpl
+from pettk_kernels.trees import Trees
 
 if TYPE_CHECKING:
     from pettk.report.results import Results

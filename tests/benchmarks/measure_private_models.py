@@ -7,11 +7,11 @@ from sklearn.datasets import load_diabetes
 from sklearn.metrics import r2_score
 
 import pettk
-from pettk.api import Encoder, TargetScale
+from pettk.api import Budget, Encoder, TargetScale
 from pettk.components.specs import resolve_one
 from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
-from pettk_plugins.private_models.linear import gaussian_mu
+from pettk_kernels.gaussian import exact_sigma
 
 
 def adassp(train, epsilon, rng):
@@ -21,7 +21,7 @@ def adassp(train, epsilon, rng):
     def rows_of(table):
         return np.column_stack([encoder.transform(table), np.ones(len(table))]) / np.sqrt(len(encoder.columns) + 1)
 
-    rows, sigma = rows_of(train), np.sqrt(3) / gaussian_mu(epsilon, 1e-5)
+    rows, sigma = rows_of(train), np.sqrt(3) * exact_sigma(Budget(epsilon, 1e-5))
     gram, width = rows.T @ rows, rows.shape[1]
     least = max(np.linalg.eigvalsh(gram)[0] + sigma * (rng.normal() - np.sqrt(np.log(6 / 1e-5))), 0)
     penalty = max(sigma * np.sqrt(width * np.log(2 * width**2 / 0.05)) - least, 0)

@@ -10,7 +10,7 @@ import pettk
 from pettk.api import Release
 from pettk.base.seeds import fingerprint
 from pettk.components.attempts import Outcome
-from pettk.run.cache import codec
+from pettk.run.cache import codec, versions
 from pettk.run.cache.store import Store, cache_folder, cache_size
 from pettk.testing import example_table
 
@@ -68,6 +68,15 @@ def test_changed_plugin_code_is_run_again(probe, install):
     probe()
     install("probe", probe.source.replace("scale=0.1", "scale=0.25"))
     assert counted(probe) == {}
+    run()
+    assert counted(probe)["fit"] == 4
+
+
+def test_changed_kernels_are_run_again(probe, monkeypatch):
+    run()
+    probe()
+    honest = versions.source_hash
+    monkeypatch.setattr(versions, "source_hash", lambda module: honest(module) + "new" * (module == "pettk_kernels"))
     run()
     assert counted(probe)["fit"] == 4
 

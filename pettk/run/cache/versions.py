@@ -2,11 +2,10 @@
 
 import hashlib
 import platform
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -17,6 +16,9 @@ from pettk.components.estimator import NoModel
 from pettk.components.registry import package_name, registry
 from pettk.run.cache.store import UNCACHED
 
+CORE = ("pettk", "pettk_kernels")
+"""The packages that any result may depend on: every plugin can reach them through the API."""
+
 
 def version_key(component: type[Component] | None) -> str:
     """Changes with the source of the component's plugin, or of the core for None, and with their libraries.
@@ -24,7 +26,7 @@ def version_key(component: type[Component] | None) -> str:
     A class that no entry point brought can change unseen, as in a notebook, so its results are not cached.
     """
     if component in (None, NoModel):
-        return digest(source_hash("pettk"), _versions("pettk"))
+        return digest(*map(source_hash, CORE), _versions("pettk"))
     assert component
     plugin = registry().origin(component)
     parts = [version_key(part) for part in component.parts]
@@ -53,8 +55,8 @@ def installed_versions(components: Iterable[type[Component]]) -> dict[str, str]:
 
 @cache
 def source_hash(module: str) -> str:
-    """A hash of the package that holds an imported module. An editable install changes while its version does not."""
-    loaded = sys.modules[module]
+    """A hash of the package that holds a module. An editable install changes while its version does not."""
+    loaded = import_module(module)
     path = Path(str(loaded.__file__))
     files = sorted(path.parent.rglob("*.py")) if loaded.__package__ else [path]
     return hashlib.sha256(b"\0".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)).hexdigest()

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator, Mapping, Set
 from concurrent.futures import Future
 from contextlib import contextmanager
-from importlib import import_module
 
 import cloudpickle
 from distributed import Client, KilledWorker
@@ -13,7 +12,7 @@ from distributed import Client, KilledWorker
 from pettk.base import InputError
 from pettk.base.pickling import pickled
 from pettk.components.attempts import Outcome
-from pettk.run.cache.versions import source_hash
+from pettk.run.cache.versions import CORE, source_hash
 from pettk.run.executors.inline import Workers
 from pettk.run.executors.processes import pack
 from pettk.run.task import Context, Task, execute
@@ -35,7 +34,7 @@ class Cluster(Workers):
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         try:
-            self._check({"pettk": "pettk", **plugins}, address)
+            self._check({**dict.fromkeys(CORE, "pettk"), **plugins}, address)
             # As a task's result, the table is made again if its worker dies, and is dropped when this client goes,
             # however it ends.
             with _large_by_design():
@@ -62,7 +61,7 @@ class Cluster(Workers):
         except TimeoutError:
             raise InputError(f"the Dask scheduler at {address} has no worker; start one with `dask worker`") from None
         for module, package in plugins.items():
-            for worker, found in self._client.run(_remote_hash, module, on_error="return").items():
+            for worker, found in self._client.run(source_hash, module, on_error="return").items():
                 if isinstance(found, BaseException):
                     raise InputError(f"the Dask worker {worker} lacks {module!r}; install {package!r} there")
                 if found != source_hash(module):
@@ -75,11 +74,6 @@ def _large_by_design() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         yield
-
-
-def _remote_hash(module: str) -> str:
-    import_module(module)
-    return source_hash(module)
 
 
 def _run(context: Context, task: bytes, arguments: bytes) -> dict[str, Outcome]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bools, Bounds, Budget, Floats, Ints, Mechanism
-from pettk_plugins.mechanisms.exact import bernoulli_exp, discrete_laplace, scale_for, until_accepted
+from pettk_kernels.exact import bernoulli_exp, discrete_laplace, scale_for, until_accepted
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pettk.api import Bounds, Floats
-from pettk_plugins.mechanisms.exact import LARGEST
+from pettk_kernels.exact import LARGEST
 
 _NOISE_BITS = 20
 _MOST_BITS = 48

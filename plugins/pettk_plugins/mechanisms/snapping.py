@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bounds, Budget, Floats, Mechanism
-from pettk_plugins.mechanisms.exact import discrete_laplace, scale_for
+from pettk_kernels.exact import discrete_laplace, scale_for
 from pettk_plugins.mechanisms.grid import Grid, steps_for
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bounds, Budget, Floats, Ints, Mechanism
-from pettk_plugins.mechanisms.exact import LARGEST, SPARE, geometric, scale_for, symmetric
+from pettk_kernels.exact import LARGEST, SPARE, geometric, scale_for, symmetric
 from pettk_plugins.mechanisms.grid import Grid, steps_for
 
 

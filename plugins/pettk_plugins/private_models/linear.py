@@ -10,12 +10,12 @@ and Su 2022). So (ε, δ) is turned into one μ, and each query takes a share of
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Encoder, Floats, Graph, InputError, Predictor, Table, TargetScale, param
+from pettk.api import Budget, Encoder, Floats, Graph, InputError, Predictor, Table, TargetScale, param
+from pettk_kernels.gaussian import exact_sigma
 from pettk_plugins.private_models.learner import PrivateLearner, count_people
 
 _SHARES = {"count": 0.01, "mean": 0.08, "spread": 0.03, "means": 0.08, "spreads": 0.05, "gram": 0.25, "moments": 0.5}
@@ -61,7 +61,7 @@ class PrivateLinear(PrivateLearner):
 
     def learn(self, table: Table, rng: Generator) -> Predictor:
         encoder, target = Encoder.from_domain(table.features.columns), TargetScale.from_domain(table)
-        queries = Queries(gaussian_mu(self.epsilon, self.spent_delta(table)) / self.most_rows(table), rng)
+        queries = Queries(1 / exact_sigma(Budget(self.epsilon, self.spent_delta(table))) / self.most_rows(table), rng)
         weights = _regress(encoder, encoder.transform(table).astype(np.float64), target.transform(table), queries)
         return LinearRegressor(encoder, weights[:, None], target)
 
@@ -91,21 +91,6 @@ class Queries:
         """A noisy sum and its noise's deviation. One row replaced, added or removed moves it by `sensitivity` in L2."""
         deviation = sensitivity / (self.mu * math.sqrt(_SHARES[name]))
         return exact + self.rng.normal(0, deviation, exact.shape), deviation
-
-
-@lru_cache
-def gaussian_mu(epsilon: float, delta: float) -> float:
-    """The largest sensitivity / noise that gives (ε, δ) (Balle and Wang 2018, theorem 8), found by bisection."""
-    from scipy.special import log_ndtr
-
-    low, high = 1e-15, 1e7
-    for _ in range(60):
-        mu = math.sqrt(low * high)
-        first, second = log_ndtr(mu / 2 - epsilon / mu), epsilon + log_ndtr(-mu / 2 - epsilon / mu)
-        # The floor keeps rounding from making δ look smaller than it is.
-        log_delta = first + math.log(max(-math.expm1(min(second - first, 0)), 0) + 1e-15 * (1 - first))
-        low, high = (mu, high) if log_delta <= math.log(delta) else (low, mu)
-    return low
 
 
 def _regress(encoder: Encoder, rows: Floats, truth: Floats, queries: Queries) -> Floats:

@@ -8,27 +8,17 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Floats, Ints
-from pettk_plugins.private_synthesis.exact import MOST_SIGMA, discrete_gaussian, exponential_choice
+from pettk_kernels.exact import discrete_gaussian, exponential_choice
 
 Marginal = tuple[int, ...]
 """The variables that are counted together, in rising order."""
 
 _SLACK = 1e-9
 """The share of the budget that is held back to cover the rounding of its sums."""
-_STOCK = 256
+_MOST_SIGMA = 2**30
 _MOST_CACHED = 4096
 _PARTS = 16
 """A score is a whole number of these parts of a row."""
-
-
-def rho_for(epsilon: float, delta: float) -> float:
-    """A ρ for which ρ-zCDP implies (ε, δ)-DP (Canonne, Kamath and Steinke 2020).
-
-    The bound holds at every Rényi order, so searching a grid of them can only err on the safe side.
-    """
-    excess = np.logspace(-6, 18, 4800)
-    orders = 1 + excess
-    return float(np.max((epsilon + (math.log(delta) + np.log1p(excess)) / excess + np.log1p(1 / excess)) / orders))
 
 
 class Curator:
@@ -42,7 +32,6 @@ class Curator:
         self._codes = [np.zeros(len(values), dtype=np.uint8) for values in variables]
         self._sizes = [1] * len(variables)
         self._histograms: dict[Marginal, Ints] = {}
-        self._noise: dict[float, Ints] = {}
         self._slack = rho * _SLACK
         self.left = rho - 2 * self._slack
         """The budget that is not yet spent."""
@@ -61,14 +50,9 @@ class Curator:
         """A histogram through the discrete Gaussian mechanism."""
         self._spend(rho)
         counts, sigma = self._histogram(marginal), self.sigma(rho)
-        if sigma >= MOST_SIGMA:
-            counts, sigma = np.zeros_like(counts), MOST_SIGMA  # No count would show through, so none is used.
-        # The sampler is slow to start, so noise is drawn ahead. No draw is used twice.
-        stock = self._noise.get(sigma, np.empty(0, dtype=np.int64))
-        if len(stock) < counts.size:
-            stock = discrete_gaussian(Fraction(sigma) ** 2, max(counts.size, _STOCK), self._rng)
-        noise, self._noise[sigma] = np.split(stock, [counts.size])
-        return np.asarray(counts + noise.reshape(counts.shape), dtype=np.float64)
+        if sigma >= _MOST_SIGMA:
+            counts, sigma = np.zeros_like(counts), _MOST_SIGMA  # No count would show through, so none is used.
+        return counts + discrete_gaussian(sigma, counts.shape, self._rng)
 
     def contest(self, estimates: Iterable[tuple[Marginal, Floats]], tolls: Floats, weights: Ints) -> "Contest":
         """Score each marginal: its weight x (the L1 error of its estimate, less its toll)."""

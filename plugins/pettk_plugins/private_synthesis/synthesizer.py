@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import ANY_TASK, PET, Column, Dial, Guarantee, InputError, Ints, Model, Release, Table, param
-from pettk_plugins.private_synthesis.curator import Curator, rho_for
+from pettk_kernels.gaussian import rho_for
+from pettk_plugins.private_synthesis.curator import Curator
 from pettk_plugins.private_synthesis.graphical import GraphicalModel
 from pettk_plugins.private_synthesis.variables import Shape, measure_shapes
 

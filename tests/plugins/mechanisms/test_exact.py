@@ -12,8 +12,8 @@ from scipy import stats
 from pettk.api import Bounds, Budget, Mechanism
 from pettk.base.seeds import secure_generator
 from pettk.components.specs import resolve_one
-from pettk_plugins.mechanisms import exact
-from pettk_plugins.mechanisms.gaussian import discrete_sigma, exact_sigma
+from pettk_kernels import exact
+from pettk_kernels.gaussian import discrete_sigma, exact_sigma
 from pettk_plugins.mechanisms.grid import Grid
 from pettk_plugins.mechanisms.staircase import stair
 

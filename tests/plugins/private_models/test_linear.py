@@ -9,10 +9,11 @@ from numpy.random import default_rng
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
-from pettk.api import UNKNOWN, Column, Encoder, InputError, Table
+from pettk.api import UNKNOWN, Budget, Column, Encoder, InputError, Table
 from pettk.testing import example_table
+from pettk_kernels.gaussian import exact_sigma
 from pettk_plugins.private_models import linear
-from pettk_plugins.private_models.linear import PrivateLinear, gaussian_mu
+from pettk_plugins.private_models.linear import PrivateLinear
 
 
 def regression(rows, seed=0):
@@ -22,14 +23,6 @@ def regression(rows, seed=0):
     columns = (*table.columns, Column(name="cost", kind="numeric"))
     values, labels = np.column_stack([table.values, cost]), np.zeros(rows, dtype=int)
     return Table(columns=columns, values=values, labels=labels, classes=("",), target="cost").narrowed()
-
-
-@pytest.mark.parametrize(
-    ("epsilon", "delta", "sigma"),
-    [(0.01, 1e-5, 243.785438), (1, 1e-5, 3.730632), (1000, 1e-5, 0.024582), (1, 1e-100, 21.009409)],
-)
-def test_the_noise_is_the_analytic_gaussians(epsilon, delta, sigma):
-    assert 1 / gaussian_mu(epsilon, delta) == pytest.approx(sigma, rel=3e-5)
 
 
 @pytest.mark.parametrize("rows_per_person", [1, 3])
@@ -52,7 +45,7 @@ def test_the_exact_privacy_loss(monkeypatch, rows_per_person):
     exact = np.array([np.concatenate(parts) for parts in scaled])
     spent = max(np.linalg.norm(exact - one, axis=1).max() for one in exact)
     # Above a half, so that half the noise would fail.
-    assert 0.6 < spent / gaussian_mu(3, 1e-5) <= 1
+    assert 0.6 < spent * exact_sigma(Budget(3, 1e-5)) <= 1
     assert (len(scaled[0]), sum(linear._SHARES.values())) == (len(linear._SHARES), pytest.approx(1))
 
 

@@ -9,8 +9,9 @@ from scipy.stats import norm
 
 from pettk.api import UNKNOWN
 from pettk.testing.tables import example_table
+from pettk_kernels.gaussian import rho_for
 from pettk_plugins.private_synthesis import AIM, MST, curator, mst
-from pettk_plugins.private_synthesis.curator import Contest, Curator, rho_for
+from pettk_plugins.private_synthesis.curator import Contest, Curator
 
 PETS = pytest.mark.parametrize("kind", [MST, AIM])
 OUTSIDE = [1e300, np.nan, -np.inf, UNKNOWN, np.nan]
@@ -95,7 +96,7 @@ def test_it_passes_the_audit_and_fails_with_half_the_noise(kind, copies, epsilon
 
     assert 0.2 < shown() <= 1
     honest = curator.discrete_gaussian
-    monkeypatch.setattr(curator, "discrete_gaussian", lambda variance, *rest: honest(variance / 4, *rest))
+    monkeypatch.setattr(curator, "discrete_gaussian", lambda sigma, *rest: honest(sigma / 2, *rest))
     assert shown() > 1
 
 

@@ -8,8 +8,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pettk.api import Trees, fit_estimator, objective
-from pettk.base.growing import LEAF, Grower
 from pettk.testing import example_table
+from pettk_kernels.growing import LEAF, Grower
 from pettk_plugins.classifiers import Forest
 
 

@@ -10,8 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base.arrays import Floats, Ints
-from pettk.base.compiled import compiled
+from pettk.base import Floats, Ints, compiled
 
 _Node: TypeAlias = tuple[Ints, Ints, Floats, Floats, Floats]
 """A node's rows; the outputs, amounts and weights of all rows; and the node's tally."""

@@ -14,7 +14,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Bools, Floats, Ints, Shape
+from pettk.base import Bools, Floats, Ints, Shape
 
 SPARE = 2.0**-44
 """The relative error that a few float operations are allowed: 256 units in the last place, where they make under 10."""
@@ -123,3 +123,17 @@ def discrete_gaussian(sigma: float, shape: Shape, rng: Generator) -> Floats:
         return found[:count]
 
     return symmetric(sizes, shape, rng)
+
+
+def exponential_choice(scores: Ints, rate: Fraction, rng: Generator) -> int:
+    """An index with probability in proportion to exp(rate x score), by rejection."""
+    while True:
+        proposed = rng.integers(len(scores), size=len(scores))
+        if len(accepted := proposed[falls_within(scores.max() - scores[proposed], rate, rng)]):
+            return int(accepted[0])
+
+
+def falls_within(gaps: Ints, rate: Fraction, rng: Generator) -> Bools:
+    """True with probability exp(-rate x gap), for each whole number of an array."""
+    flat = gaps.ravel()
+    return bernoulli_exp(flat * float(rate), lambda i: int(flat[i]) * rate, rng).reshape(gaps.shape)

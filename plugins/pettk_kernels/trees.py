@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base.arrays import Floats, Ints
-from pettk.base.growing import LEAF, Grower, Tree
-from pettk.base.portable import Graph
+from pettk.base import Floats, Graph, Ints
+from pettk_kernels.growing import LEAF, Grower, Tree
 
 
 @dataclass(frozen=True, eq=False)
