@@ -26,6 +26,9 @@ def flags(keywords: Mapping[str, Any]) -> list[str]:
     """The words of a command line that stand for these keyword arguments."""
     words = []
     for name, value in keywords.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+            continue
         items = value if isinstance(value, tuple | list) else None
         text = str(value) if items is None else ",".join(str(item).replace(",", r"\,") for item in items)
         words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]

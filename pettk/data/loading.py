@@ -1,21 +1,23 @@
 """A source to a Table, with what was set aside and what the user should know."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pettk.base import UNKNOWN, Budget, Column, Floats, Guarantee, InputError, Ints, Table
+from pettk.base.seeds import digest, fingerprint
 from pettk.base.tasks import IN_WORDS
 from pettk.data.formats.opening import read_source
+from pettk.data.hashes import cells_hash, values_hash
 from pettk.data.inference.checks import group_warnings, table_warnings
 from pettk.data.inference.columns import Feature, declare, read_feature
 from pettk.data.inference.conventions import Conventions
 from pettk.data.inference.person_numbers import person_warnings
 from pettk.data.inference.target import ONE_CLASS, Target, read_target
 from pettk.data.options import TableOptions
-from pettk.data.raw import Raw, counted
+from pettk.data.raw import Raw, clean, counted, fold
 from pettk.data.rules.declared import with_rules
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
 from pettk.data.spelling.categories import codes_of, merged
@@ -55,6 +57,19 @@ class Loaded:
     """What must be declared before any DP guarantee can hold."""
     spent: Budget = field(default_factory=lambda: Budget(0.0))
     """What it cost to find the domains privately."""
+    key: str = ""
+    """Equal exactly when the same table was read in the same way, whatever the file's name, encoding or limits."""
+    cells_sha256: str = ""
+    """Of the source's cells before any option applies, whatever the names and the order of its rows and columns."""
+    beside: Sequence[Feature] = ()
+    """Columns that are left out on request but were asked for, each with a value for every row of the source."""
+
+    def with_beside(self) -> Table:
+        """The table with the columns of `beside` at its end."""
+        if not self.beside:
+            return self.table
+        values = np.column_stack([self.table.values, *(one.values[self.row_numbers] for one in self.beside)])
+        return replace(self.table, columns=(*self.table.columns, *(one.column for one in self.beside)), values=values)
 
     def qualified(self, guarantee: Guarantee) -> Guarantee:
         """With the caveats that come from how the table was read, which a PET cannot know of."""
@@ -71,14 +86,19 @@ class Loaded:
         return replace(self.style, affixes=affixes, mark=mark)
 
 
-def load_table(source: Any, options: TableOptions, *, varied_target: bool = True, exact: bool = False) -> Loaded:
-    """Read a path, a DataFrame or a ready Table. `exact` keeps even a wide table in float64."""
+def load_table(
+    source: Any, options: TableOptions, *, varied_target: bool = True, exact: bool = False, beside: Sequence[str] = ()
+) -> Loaded:
+    """Read a path, a DataFrame or a ready Table.
+
+    `exact` keeps even a wide table in float64. A column in `beside` is read even if it is left out on request.
+    """
     schema = read_schema(options)
     if isinstance(source, Table):
-        return _from_table(source, schema)
+        return _from_table(source, schema, beside)
     try:
         raw = read_source(source, schema.options, schema.columns)
-        loaded = from_raw(raw, schema, exact=exact)
+        loaded = from_raw(raw, schema, exact=exact, beside=beside)
     except MemoryError:
         raise InputError("the table does not fit in this machine's memory; take a sample of its rows") from None
     if varied_target:
@@ -92,10 +112,13 @@ def load_table(source: Any, options: TableOptions, *, varied_target: bool = True
     return replace(loaded, summary=summary)
 
 
-def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
+def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[str] = ()) -> Loaded:
     """With no target among the options, every row is of one class."""
     options = _resolved(schema.options, raw)
     declared = {raw.require(name): declaration for name, declaration in schema.columns.items()}
+    if options.classes is not None and options.target is not None:
+        said = declared.get(options.target, Declaration())
+        declared[options.target] = Declaration(kind="categorical", categories=_classes(options), nullable=said.nullable)
     keep = {*(options.keep or ()), *(options.quasi_identifiers or ()), options.sensitive}
     warnings = list(raw.warnings)
     target = Target(ONE_CLASS, np.zeros(len(raw)))
@@ -104,17 +127,20 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         kept = name in (options.keep or ())
         target = read_target(name, raw.cells(name), source, declared.get(name, Declaration()), kept)
         warnings += source.warnings
-    elif options.task or options.bins:
-        raise InputError("--task and --bins say how to read the target; name one in --target")
+    elif options.task or options.bins or options.classes:
+        raise InputError("--task, --bins and --classes say how to read the target; name one in --target")
     rows = np.flatnonzero(~np.isnan(target.codes))
     if len(rows) < len(raw):
         first = raw.where(int(np.isnan(target.codes).argmax()))
         warnings.append(f"{counted(len(raw) - len(rows), 'row')} with no label (the first at {first}) left out")
     source = Conventions(raw.take(rows), options)
     compact = not exact and len(raw.names) > WIDE
-    features, dropped = [], {}
+    features, dropped, extra = [], {}, []
+    source_hashes, read_hashes = [], []
+    wanted = set(map(raw.find, beside))
     for j, name in enumerate(raw.names):
-        declaration = declared.get(name, Declaration())
+        declaration, cells = declared.get(name, Declaration()), raw.column(j)
+        source_hashes.append(cells_hash(cells))
         if name == options.target:
             continue
         if name == options.group:
@@ -125,16 +151,22 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
             dropped[name] = SET_ASIDE[declaration.kind]
         else:
             declaration = Declaration() if declaration.kind in SET_ASIDE else declaration
-            feature = read_feature(name, source.raw.column(j), source, declaration, name in keep)
+            cells = cells if len(rows) == len(raw) else cells.take(rows)
+            feature = read_feature(name, cells, source, declaration, name in keep)
             if isinstance(feature, str):
                 dropped[name] = feature
             else:
+                read_hashes.append(digest(feature.column, values_hash(feature.values)))
                 features.append(_compacted(feature) if compact else feature)
+        if name in wanted and dropped.get(name) == SET_ASIDE["ignore"]:
+            declaration = Declaration() if declaration.kind in SET_ASIDE else declaration
+            extra.append(read_feature(name, cells, Conventions(raw, options), declaration, keep=True))
     if not features:
         why = "; ".join(f"{name!r}: {reason}" for name, reason in list(dropped.items())[:5])
         raise InputError(f"{raw.name} has no column to learn from" + (why and f" ({why}); name one with --keep"))
     if target.numbers:
         numbers = replace(target.numbers, values=target.numbers.values[rows])
+        read_hashes.append(digest(numbers.column, values_hash(numbers.values)))
         features.append(_compacted(numbers) if compact else numbers)
     marks = {feature.mark for feature in features}
     style = Style(
@@ -156,7 +188,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
     )
     table = with_rules(_with_roles(table.narrowed(), options, dropped), schema.rules, warnings)
     summary = summary_of(table, dropped, None if raw.in_memory else raw.name, [*warnings, *source.warnings])
-    return Loaded(
+    loaded = Loaded(
         table=table,
         summary=summary,
         row_numbers=rows,
@@ -166,7 +198,25 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False) -> Loaded:
         cuts=target.cuts,
         caveats=undeclared(table, dropped, declared, options, text=raw.delimiter is not None),
         swayed=swayed,
+        cells_sha256=digest(sorted(source_hashes)),
+        beside=[feature for feature in extra if isinstance(feature, Feature)],
     )
+    return _keyed(loaded, read_hashes)
+
+
+def _keyed(loaded: Loaded, columns: Sequence[str]) -> Loaded:
+    """`columns` are hashes of the features at full precision, which a wide table no longer has."""
+    table = loaded.table
+    rows = [values_hash(codes.astype(np.float64)) for codes in (table.labels, table.persons)]
+    roles = table.target, table.quasi_identifiers, table.sensitive, table.people is None
+    about = table.classes, table.classes_declared, table.rules, table.rare_below
+    declared = [loaded.declared.get(name, Declaration()) for name in (*table.names, table.target)]
+    styles = [replace(style, delimiter=style.delimiter or ",") for style in (loaded.style, loaded.public_style())]
+    return replace(loaded, key=digest(columns, rows, roles, about, declared, styles))
+
+
+def _classes(options: TableOptions) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(clean, options.classes or ())))
 
 
 def _check_target(table: Table) -> None:
@@ -263,8 +313,8 @@ def kind_of(column: Column) -> str:
     return "date" if column.date_format else column.kind
 
 
-def _from_table(table: Table, schema: Schema) -> Loaded:
-    options = schema.options
+def _from_table(table: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
+    options, source = schema.options, table
     if options.target not in (None, table.target):
         raise InputError(f"this table's target is {table.target!r}, not {options.target!r}; leave --target out")
     if options.bins is not None:
@@ -272,6 +322,8 @@ def _from_table(table: Table, schema: Schema) -> Loaded:
     if options.task not in (None, table.task):
         raise InputError(f"this table is {IN_WORDS[table.task]}; leave --task out")
     _check_target(table)
+    if options.classes is not None:
+        table = _with_classes(table, _classes(options))
     warnings: list[str] = []
     dropped = dict.fromkeys(options.drop or (), SET_ASIDE["ignore"])
     for name, declared in schema.columns.items():
@@ -298,7 +350,28 @@ def _from_table(table: Table, schema: Schema) -> Loaded:
     table = with_rules(_with_roles(table, options, dropped), schema.rules, warnings)
     summary = summary_of(table, dropped, None, [*warnings, *table_warnings(table)])
     caveats = ("bounds-from-data",) * (not table.declared)
-    return Loaded(table=table, summary=summary, row_numbers=np.arange(len(table)), options=options, caveats=caveats)
+    left_out = {fold(name) for name in beside} & {fold(name) for name in dropped if name != options.group}
+    loaded = Loaded(
+        table=table,
+        summary=summary,
+        row_numbers=np.arange(len(table)),
+        options=options,
+        caveats=caveats,
+        cells_sha256=fingerprint(source),
+        beside=[
+            Feature(one, source.values[:, j]) for j, one in enumerate(source.columns) if fold(one.name) in left_out
+        ],
+    )
+    return _keyed(loaded, [fingerprint(table)])
+
+
+def _with_classes(table: Table, classes: tuple[str, ...]) -> Table:
+    if table.task != "classification":
+        raise InputError(f"this table is {IN_WORDS[table.task]}; leave --classes out")
+    labels = codes_of(table.classes, classes).astype(np.int64)[table.labels]
+    if (labels == UNKNOWN).any():
+        raise InputError(f"the target {table.target!r} has a class that --classes does not list; add it")
+    return replace(table, labels=labels, classes=classes, classes_declared=True)
 
 
 def _declared_in(table: Table, name: str, declared: Declaration, warnings: list[str]) -> Table:

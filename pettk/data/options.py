@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pettk.base.errors import InputError
 from pettk.base.options import Options, option
 
 
@@ -43,12 +44,16 @@ class TableOptions(Options):
     task: Literal["classification", "regression"] | None = option(
         None, "classification|regression", "whether the target holds classes or numbers (default: as it looks)"
     )
+    classes: Sequence[str] | None = option(
+        None, "A,B", "every class that the target can have, as you know them without the rows", read=_words
+    )
     schema: str | None = option(None, "FILE", "a schema, as `pettk inspect --write-schema` writes it", read=os.fspath)
     quasi_identifiers: Sequence[str] | None = option(
         None, "A,B", "the columns that an outsider may know (default: all features)", read=_words
     )
     sensitive: str | None = option(None, "COLUMN", "the column whose value must not be inferred", read=_name)
     group: str | None = option(None, "COLUMN", "the column that says whose row it is", read=_name)
+    no_group: bool = option(False, "", "each row is a person of its own, whatever the columns suggest")
     drop: Sequence[str] | None = option(None, "A,B", "columns to set aside", read=_words)
     keep: Sequence[str] | None = option(None, "A,B", "columns to use though they look like identifiers", read=_words)
     bins: int | Sequence[float] | None = option(
@@ -66,3 +71,12 @@ class TableOptions(Options):
     max_rows: int = option(10_000_000, "N", "the limit on rows", at_least=1)
     max_columns: int = option(5000, "N", "the limit on columns", at_least=1)
     max_categories: int = option(2000, "N", "the limit on categories in a column, or on classes", at_least=2)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.no_group and self.group is not None:
+            raise InputError(f"--no-group and the group {self.group!r} contradict each other; give one of them")
+        if self.classes is not None and (self.bins is not None or self.task == "regression"):
+            raise InputError("--classes lists the labels that the target holds; leave out --bins and --task regression")
+        if self.classes is not None and len(self.classes) < 2:
+            raise InputError("--classes lists every class of the target, so at least two, as in --classes no,yes")

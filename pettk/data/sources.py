@@ -1,6 +1,7 @@
 """What `--data` names: a file, a data set, or in Python a DataFrame or a Table."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ from pettk.data.loading import Loaded, load_table
 from pettk.data.options import TableOptions
 
 
-def load_data(data: Any, options: TableOptions) -> tuple[Loaded, dict[str, Any]]:
-    """The table, and the keywords with which to read it again (no `data` for one in memory)."""
+def load_data(
+    data: Any, options: TableOptions, *, exact: bool = False, beside: Sequence[str] = ()
+) -> tuple[Loaded, dict[str, Any]]:
+    """`load_table`'s result, and the keywords that read it again (no `data` for one in memory)."""
     if data is None:
         data = flagged("datasets", "default")[0]
     elif isinstance(data, str) and not Path(data).is_file():
@@ -23,8 +26,8 @@ def load_data(data: Any, options: TableOptions) -> tuple[Loaded, dict[str, Any]]
         elif not Path(data).exists() and not Path(data).suffix and len(Path(data).parts) == 1:
             raise InputError(f"{data!r} is neither a file nor a data set; {suggest(name, names)}")
     if isinstance(data, Dataset):
-        loaded = load_table(data.load(), options)
+        loaded = load_table(data.load(), options, beside=beside)
         named = replace(loaded, summary=replace(loaded.summary, name=data.label))
         return named, {"data": data.label, **options.given()}
     source = {"data": os.fspath(data)} if isinstance(data, str | os.PathLike) else {}
-    return load_table(data, options), source | options.given()
+    return load_table(data, options, exact=exact, beside=beside), source | options.given()
