@@ -10,10 +10,12 @@ import cloudpickle
 _MOVED = {
     "pettk.api.gradients": "pettk.components.differentiable",
     "pettk.api.": "pettk.base.",
+    "pettk.base.growing": "pettk_kernels.growing",
+    "pettk.base.trees": "pettk_kernels.trees",
     "pettk.estimator": "pettk.components.estimator",
     "pettk.private_classifier": "pettk.workflows.private_model",
 }
-"""The modules that the pickles of format 1 name, by how their names start, and where those are now."""
+"""The modules that earlier pickles name, by how their names start, and where those are now."""
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
