@@ -5,7 +5,7 @@ from typing import Any
 
 import pluggy
 
-from pettk.base import PET, Attack, Dataset, Format, Mechanism, Metric, Model, Predictor, Study
+from pettk.base import PET, Attack, Dataset, Format, Mechanism, Metric, Model, Predictor, Step, Study
 
 hookspec = pluggy.HookspecMarker("pettk")
 hookimpl = pluggy.HookimplMarker("pettk")
@@ -19,6 +19,11 @@ def pettk_mechanisms() -> Iterable[type[Mechanism]] | None:
 @hookspec
 def pettk_pets(mechanisms: Sequence[type[Mechanism]]) -> Iterable[type[PET]] | None:
     """PETs. `mechanisms` holds every plugin's mechanisms; leave the argument out if you do not need it."""
+
+
+@hookspec
+def pettk_steps() -> Iterable[type[Step]] | None:
+    """What is done to a table before a PET, and to its release afterwards."""
 
 
 @hookspec

@@ -33,6 +33,7 @@ from pettk.base.pet import PET, Release
 from pettk.base.portable import Graph, Portable
 from pettk.base.predictions import Predictions
 from pettk.base.signals import standardized
+from pettk.base.step import Prepared, Step
 from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
 from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
@@ -100,6 +101,7 @@ __all__ = [
     "Portable",
     "Predictions",
     "Predictor",
+    "Prepared",
     "RecipientMetric",
     "References",
     "RelativeMetric",
@@ -113,6 +115,7 @@ __all__ = [
     "Shape",
     "Sheet",
     "Source",
+    "Step",
     "Study",
     "Table",
     "TargetScale",

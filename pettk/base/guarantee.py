@@ -7,8 +7,9 @@ from typing import Literal
 CAVEATS = {
     "bounds-from-data": "Bounds, categories, classes or formats were read from the rows, and the guarantee does not "
     "cover them. Declare them in a schema to lift this.",
-    "kinds-from-data": "Which columns were left out, which hold numbers, dates or categories, and how those are "
-    "written, was read from the rows. The guarantee does not cover these choices.",
+    "kinds-from-data": "The layout is taken as public: the names and kinds of the columns, which were left out, how "
+    "numbers, dates and labels are written, and how many rows have a target. It follows what many rows show, and a "
+    "schema can declare it.",
     "labels-unprotected": "The labels are used as they are; the guarantee covers the features only.",
     "epsilon-per-value": "ε covers one value, not one row: a row's ε is up to that times the number of columns.",
     "floating-point-noise": "The noise is drawn in floating point, whose last bits can leak more than ε allows.",
@@ -44,6 +45,8 @@ class Guarantee:
     """Whether no floating-point artefact of the noise can reach the output. If not, an export carries the caveat."""
     partial: bool = False
     """Whether ε covers only a part of a row, and so puts no ceiling on the risk. Two of `CAVEATS` imply it."""
+    rho: float | None = None
+    """If given, it is also ρ-zCDP for the same neighbours, which lets a step share the budget at a lower cost."""
 
     def __post_init__(self) -> None:
         if self.kind == "dp" and (self.epsilon is None or self.delta is None or self.neighbours is None):

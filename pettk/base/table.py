@@ -13,6 +13,9 @@ from pettk.base.errors import InputError, suggest
 
 TaskName: TypeAlias = Literal["classification", "regression", "none"]
 
+ONE_CLASS = ("all",)
+"""The classes of a table whose target, if it has one, is a number."""
+
 UNKNOWN = -1
 """The code of a category that its column does not list. It appears only in rows that are scored or predicted."""
 
@@ -232,6 +235,31 @@ class Table:
         for name, column in cells.items():
             values[:, self.index(name)] = column.points()
         return replace(self, values=values, generalized={**self.generalized, **cells})
+
+    def with_target_column(self) -> "Table":
+        """With a classification's target as a last, categorical column, for code that treats all columns alike."""
+        if self.task != "classification":
+            return self
+        column = Column(name=self.target, kind="categorical", categories=self.classes, declared=self.classes_declared)
+        values = np.column_stack([self.values, self.labels.astype(self.values.dtype)])
+        labels = np.zeros_like(self.labels)
+        return replace(
+            self, columns=(*self.columns, column), values=values, labels=labels, classes=ONE_CLASS, target=""
+        )
+
+    def from_target_column(self, target: str) -> "Table":
+        """The way back from `with_target_column`. No cell of the target may be missing."""
+        if self.target == target:
+            return self
+        column, codes = self.columns[j := self.index(target)], self.values[:, j]
+        rest = self.select([name for name in self.names if name != target])
+        return replace(
+            rest,
+            target=target,
+            labels=codes.astype(np.int64),
+            classes=column.categories,
+            classes_declared=column.declared,
+        )
 
     def narrowed(self) -> "Table":
         """With each undeclared domain read from these rows alone, so that it says nothing of any other row."""

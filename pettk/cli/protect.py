@@ -37,7 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
         options = keywords(arguments, Handover, TableOptions)
         options["model"] = arguments.model and spec(arguments.model)
         protected = protect(arguments.data, pet=spec(arguments.pet[0]), out=arguments.out, **options)
-    print_warnings(protected.warnings)
+    if protected.unmeasured:
+        print(protected.unmeasured, flush=True)
+    print_warnings([warning for warning in protected.warnings if warning != protected.unmeasured])
     print(f"Wrote {arguments.out}, and {side_file(arguments.out).name} beside it.")
     print(f"PET: {protected.pet}")
     if protected.dropped:
@@ -46,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         if checks.unchanged_columns:
             print("Released unchanged:", ", ".join(map(repr, checks.unchanged_columns)))
         if checks.blanked_cells:
-            print(f"Suppressed: {checks.blanked_cells:,} cells of rare categories (see --rare-below).")
+            print(f"Suppressed: {checks.blanked_cells:,} cells whose values few people hold (see --rare-below).")
         print(
             f"Checked: {checks.copied_rows:,} rows copy a unique real row, {checks.shared_combinations:,} share one's "
             f"quasi-identifiers, {checks.impossible_rows:,} break a rule."
@@ -58,8 +60,6 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"Guarantee: {protected.statement['summary']}")
     for sentence in filter(None, [protected.guarantee.note, *protected.guarantee.explained()]):
         print(f"  - {sentence}")
-    if "bounds-from-data" in protected.guarantee.caveats and not arguments.find_domain:
-        print("To lift the caveat with no schema, --find-domain 0.2 spends a fifth of ε on finding the domains.")
     if protected.total:
         print(f"Recorded in {arguments.record}. {protected.total['summary']}")
     return 0

@@ -73,10 +73,12 @@ def run_with(
 
 def saved(results: "Results", arguments: argparse.Namespace) -> "Results":
     """With the command that made them, and written to --out if that is given."""
+    from pettk.report.results import saved_in
     from pettk.results.advice import shell_line
 
     results = replace(results, run=replace(results.run, command=shell_line(["pettk", *arguments.words])))
     if arguments.out:
+        results = saved_in(results, arguments.out)
         results.save(arguments.out)
         print(f"pettk: wrote results.json, results.csv and report.html in {arguments.out}", file=sys.stderr)
     return results

@@ -22,6 +22,7 @@ from pettk.base import (
     Metric,
     Model,
     Predictor,
+    Step,
     Study,
     Unavailable,
     suggest,
@@ -30,10 +31,10 @@ from pettk.base.parameters import hints_of
 
 # Mechanisms come first, since the hook for PETs is given them.
 BASES: dict[str, type[Component]] = {
-    base.kind: base for base in (Mechanism, PET, Model, Attack, Metric, Dataset, Study, Format)
+    base.kind: base for base in (Mechanism, PET, Step, Model, Attack, Metric, Dataset, Study, Format)
 }
 SINGULAR = dict(
-    zip(BASES, ("mechanism", "PET", "model", "attack", "metric", "data set", "study", "format"), strict=True)
+    zip(BASES, ("mechanism", "PET", "step", "model", "attack", "metric", "data set", "study", "format"), strict=True)
 )
 
 

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.base import Guarantee, Ints, Release, Sets, Table
+from pettk.base import Floats, Guarantee, Ints, Sets, Table
+from pettk.data import broken_rules
 from pettk.data.raw import counted
-from pettk.data.rules.finding import rows_that_break, rules_of
-from pettk.data.rules.kinds import Sheet
-from pettk.protocol.releases import BLANKED
+from pettk.protocol.recipe import Made
+from pettk.protocol.releases import in_classes_of
 
 _LOOSE_EPSILON = 10
+_SMOOTHER = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,28 +35,28 @@ class Checks:
     """Released rows that break a rule of the real ones."""
 
 
-def examine(real: Table, release: Release) -> Checks:
-    made = _as_written(release.table).recoded(real.columns)
+def examine(real: Table, made: Made) -> Checks:
+    release = in_classes_of(real, made)
+    table = release.table.recoded(real.columns)
+    before, after = real.with_target_column(), table.with_target_column()
     rare = {}
-    before, after = Sheet.of(real), Sheet.of(made)
-    for name, column in before.columns.items():
+    for j, column in enumerate(before.columns):
         if not column.numeric:
-            few = np.flatnonzero(real.holders(before.values[name], len(column.categories)) < real.rare_below)
-            cells = made.generalized.get(name)
+            few = np.flatnonzero(real.holders(before.values[:, j], len(column.categories)) < real.rare_below)
+            cells = table.generalized.get(column.name)
             # A set of every category says nothing, but it spells them all out.
-            shown = cells.holds[:, few].any(axis=0) if isinstance(cells, Sets) else np.isin(few, after.values[name])
-            rare[name] = int((shown & np.isin(few, before.values[name])).sum())
-    copied, shared = (unique_matches(real, made, names) for names in (list(before.columns), real.identifying))
-    broken = [rows_that_break(rule, made) for rule in rules_of(real)]
+            shown = cells.holds[:, few].any(axis=0) if isinstance(cells, Sets) else np.isin(few, after.values[:, j])
+            rare[column.name] = int((shown & np.isin(few, before.values[:, j])).sum())
+    copied, shared = (unique_matches(real, table, names) for names in (before.names, real.identifying))
     return Checks(
         copied_rows=copied[0],
         copied_by_chance=copied[1],
         shared_combinations=shared[0],
         shared_by_chance=shared[1],
         rare_values={name: count for name, count in rare.items() if count},
-        blanked_cells=int(release.details.get(BLANKED, 0)),
-        unchanged_columns=tuple(name for name in before.columns if _unchanged(before, after, name, release)),
-        impossible_rows=int(np.any(broken, axis=0).sum()),
+        blanked_cells=int(sum(count for name, count in made.counts.items() if name.endswith("cells-blanked"))),
+        unchanged_columns=tuple(name for name in before.names if _unchanged(before, after, name, release.sources)),
+        impossible_rows=int(np.any([rows for (rows,) in broken_rules(real, table).values()], axis=0).sum()),
     )
 
 
@@ -72,27 +73,42 @@ def unique_matches(real: Table, release: Table, names: Sequence[str]) -> tuple[i
 
 def combinations(real: Table, release: Table, names: Sequence[str]) -> tuple[Ints, Ints]:
     """A number for each row's values in these columns. A released row with an interval or a set there gets -1."""
-    both = Sheet.of(real), Sheet.of(release)
+    both = real.with_target_column(), release.with_target_column()
     keys = np.zeros(len(real) + len(release), dtype=np.int64)
     exact = np.ones(len(release), dtype=bool)
     for name in names:
-        codes = np.unique(np.concatenate([sheet.values[name] for sheet in both]), return_inverse=True)[1]
+        codes = np.unique(np.concatenate([one.values[:, one.index(name)] for one in both]), return_inverse=True)[1]
         keys = np.unique(keys * len(keys) + codes, return_inverse=True)[1]
         if cells := release.generalized.get(name):
             exact &= cells.exact
     return keys[: len(real)], np.where(exact, keys[len(real) :], -1)
 
 
-def warnings_from(checks: Checks, real: Table, rows: int) -> Iterator[str]:
-    for count, chance, what in (
-        (checks.copied_rows, checks.copied_by_chance, "a copy of one real person's row"),
-        (checks.shared_combinations, checks.shared_by_chance, "the quasi-identifiers of exactly one real person"),
+def copying(checks: Checks, real: Table, release: Table) -> list[str]:
+    """In words, the matches with real people that chance does not explain."""
+    flat, ratio, found = real.with_target_column(), len(release) / len(real), []
+    for count, chance, names, what in (
+        (checks.copied_rows, checks.copied_by_chance, flat.names, "a copy of one real person's row"),
+        (checks.shared_combinations, checks.shared_by_chance, real.identifying, "one real person's quasi-identifiers"),
     ):
+        # No two real rows may be alike by luck. One such pair is allowed for, unless unrelated columns with these
+        # values would give far under one. A release that is smoother than the real rows meets rare ones more often.
+        pairs = len(real) ** 2 / 2 * math.prod(_alike(flat.values[:, flat.index(name)]) for name in names)
+        expected = _SMOOTHER * chance + 2 * ratio * min(1.0, 1000 * pairs)
         # The estimate of chance is itself a count, of pairs, and brings its own variance.
-        if count > chance + 3 * math.sqrt(chance * (1 + 2 * rows / len(real))):
-            yield f"{counted(count, 'released row')} with {what}, where chance explains about {chance:,.0f}"
-    for name, count in checks.rare_values.items():
-        yield f"column {name!r} is released with {counted(count, 'rare value')}, held by under {real.rare_below} people"
+        if count > expected + 4 * math.sqrt(expected * (1 + 2 * ratio)):
+            found.append(f"{counted(count, 'row')} with {what}, where chance explains about {chance:,.0f}")
+    return found
+
+
+def _alike(values: Floats) -> float:
+    """The chance that two of these, drawn at random, are equal."""
+    return float(np.square(np.unique(values, return_counts=True)[1] / len(values)).sum())
+
+
+def warnings_from(checks: Checks, real: Table, release: Table) -> Iterator[str]:
+    rows = len(release)
+    yield from (f"the release has {found}" for found in copying(checks, real, release))
     if checks.impossible_rows > 0.01 * rows:
         yield (
             f"{counted(checks.impossible_rows, 'impossible row')} of {rows:,}: they break rules that the real "
@@ -102,8 +118,8 @@ def warnings_from(checks: Checks, real: Table, rows: int) -> Iterator[str]:
 
 def warnings_about(guarantee: Guarantee, real: Table) -> Iterator[str]:
     """Of a setting that protects nothing, or less than it seems to."""
-    if guarantee.k is not None and guarantee.k < 3:
-        yield f"k={guarantee.k} protects {'nothing' if guarantee.k == 1 else 'next to nothing'}; 5 or more is usual"
+    if guarantee.k == 2:
+        yield "k=2 protects next to nothing; 5 or more is usual"
     if guarantee.epsilon is not None and guarantee.epsilon > _LOOSE_EPSILON:
         yield f"ε={guarantee.epsilon:g} is so large that the guarantee by itself protects nothing; 10 or less is usual"
     if guarantee.kind != "none" and guarantee.unit == "row" and (most := int(np.bincount(real.persons).max())) > 1:
@@ -111,22 +127,14 @@ def warnings_about(guarantee: Guarantee, real: Table) -> Iterator[str]:
         yield f"the guarantee is per row; for a person with {most} rows, the most that anyone has, it is {follows}"
 
 
-def _as_written(table: Table) -> Table:
-    values = table.values.copy()
-    for j, column in enumerate(table.columns):
-        if column.numeric and column.decimals is not None:
-            values[:, j] = values[:, j].round(column.decimals)
-    return replace(table, values=values)
-
-
-def _unchanged(real: Sheet, made: Sheet, name: str, release: Release) -> bool:
+def _unchanged(real: Table, release: Table, name: str, sources: Ints | None) -> bool:
     """Whether each released row has its real row's value there, blanked cells aside."""
-    cells = release.table.generalized.get(name)
-    before, after = real.values[name], made.values[name]
-    if release.sources is None:
+    cells = release.generalized.get(name)
+    before, after = (table.values[:, table.index(name)] for table in (real, release))
+    if sources is None:
         # Rows that stand for no real ones can still be the real values in another order.
         return len(np.unique(before)) > len(before) / 2 and np.array_equal(np.sort(before), np.sort(after), True)
     kept = ~np.isnan(after)
     if cells is not None and not cells.exact.all():
         return False
-    return bool(kept.any()) and np.array_equal(before[release.sources][kept], after[kept])
+    return bool(kept.any()) and np.array_equal(before[sources][kept], after[kept])

@@ -1,7 +1,7 @@
 """The components of a run: those that the user named, and the defaults."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pettk.base import (
@@ -14,6 +14,8 @@ from pettk.base import (
     RecipientMetric,
     RelativeMetric,
     ReleaseMetric,
+    Step,
+    Table,
     UtilityMetric,
     suggest,
 )
@@ -22,7 +24,8 @@ from pettk.base.tasks import why_not
 from pettk.components.estimator import Estimator, NoModel
 from pettk.components.registry import registry
 from pettk.components.specs import flagged, resolve, resolve_one
-from pettk.protocol.settings import Settings
+from pettk.protocol.recipe import Recipe
+from pettk.protocol.settings import Settings, StepOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,8 @@ class Choices:
     """The components of a run, with the defaults filled in."""
 
     pairs: tuple[tuple[PET, Model], ...]
+    steps: tuple[Step, ...]
+    """On offer. Each PET takes those that serve it."""
     attacks: tuple[Attack, ...]
     metrics: tuple[Metric, ...]
     panel: bool
@@ -68,6 +73,7 @@ def choose(settings: Settings, task: TaskName, *, reserves: bool = False) -> Cho
     usefulness = headline_among(metrics, share)
     return Choices(
         pairs=(*((baseline, model) for model in plain.values()), *pairs),
+        steps=offered_steps(settings, task),
         attacks=tuple(_attacks(settings.attacks, task)),
         metrics=tuple(metrics),
         panel=settings.pets is None,
@@ -75,6 +81,21 @@ def choose(settings: Settings, task: TaskName, *, reserves: bool = False) -> Cho
         usefulness=usefulness,
         headline=ranking[0] if ranking else usefulness,
     )
+
+
+def offered_steps(options: StepOptions, task: TaskName) -> tuple[Step, ...]:
+    """The default steps and those that the user named, with the options' values in the parameters of their names."""
+    named = resolve("steps", options.steps or ())
+    if len({step.name for step in named}) < len(named):
+        raise InputError("a step has one setting in a run; give each --step once, with one value for each parameter")
+    given = options.parameters()
+    steps = {step.name: step for step in (*flagged("steps", "default", task), *named)}.values()
+    return tuple(replace(step, **{name: given[name] for name in given.keys() & step.params}) for step in steps)
+
+
+def default_recipe(pet: PET, table: Table) -> Recipe:
+    """The PET with the default steps that serve it."""
+    return Recipe(pet=pet).with_steps(offered_steps(StepOptions(), table.task), table)
 
 
 def resolve_models(given: Any) -> list[Model]:

@@ -24,7 +24,9 @@ from pettk.base.table import TaskName
 from pettk.base.tasks import why_not
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import flagged, result_name
+from pettk.data.loading import Loaded
 from pettk.protocol.choices import Choices
+from pettk.protocol.recipe import Recipe
 from pettk.protocol.rounds import Rounds
 
 
@@ -32,8 +34,7 @@ from pettk.protocol.rounds import Rounds
 class PlannedCell:
     """One PET setting with one model setting."""
 
-    pet: PET
-    model: Model
+    recipe: Recipe
     adapted: Outcome
     """The model to train, or why there is none."""
     tested_on: Literal["real", "released"]
@@ -46,13 +47,22 @@ class PlannedCell:
     skipped: dict[str, str] = field(default_factory=dict)
 
     @property
+    def pet(self) -> PET:
+        return self.recipe.pet
+
+    @property
+    def model(self) -> Model:
+        return self.recipe.model
+
+    @property
     def pooled(self) -> bool:
         """Whether its table is made from all rows and then split, which leaves no row held out."""
         return self.tested_on == "released" and not self.pet.row_wise
 
 
-def plan_cells(choices: Choices, table: Table, rounds: Rounds, test_on: str) -> list[PlannedCell]:
+def plan_cells(choices: Choices, loaded: Loaded, rounds: Rounds, test_on: str) -> list[PlannedCell]:
     """Raise `InputError` for parameters that cannot suit the table; give any other obstacle to its cell."""
+    table = loaded.table
     sizes = rounds.members.sum(axis=1)
     trains = [table.take(rounds.members[index]).narrowed() for index in sorted({sizes.argmin(), sizes.argmax()})]
     checks: dict[str, Outcome] = {}
@@ -64,9 +74,13 @@ def plan_cells(choices: Choices, table: Table, rounds: Rounds, test_on: str) -> 
             inputs = [table] if released and not pet.row_wise else trains
             checks[pet.spec] = attempt(_check, pet, inputs, raising=() if choices.panel else (InputError,))
         adapted = attempt(_adapt, pet, model, table.task) if checks[pet.spec].ok else checks[pet.spec]
+        recipe = Recipe.of(loaded, pet, model)
+        if adapted.ok:
+            served = attempt(recipe.with_steps, choices.steps, trains[0])
+            recipe, adapted = (served.value, adapted) if served.ok else (recipe, served)
         publishes = pet.publishes or (pet.baseline and choices.share == "table")
         tested_on: Any = "released" if released else "real"
-        cell = PlannedCell(pet=pet, model=model, adapted=adapted, tested_on=tested_on, hands_over_table=publishes)
+        cell = PlannedCell(recipe=recipe, adapted=adapted, tested_on=tested_on, hands_over_table=publishes)
         cells.append(_with_measures(cell, choices, table.task) if adapted.ok else cell)
     return cells
 

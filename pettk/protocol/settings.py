@@ -42,7 +42,28 @@ class Execution(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Execution):
+class StepOptions(Options):
+    """What is done before and after the PET. A step's parameter takes the value of the option of its name."""
+
+    steps: Any = option(None, SPECS, "a step to add to the default ones, or a default one at other settings")
+    find_domain: float | None = option(
+        None,
+        "SHARE",
+        "the share of ε that finds the bounds and categories which no schema declares (default: by the table's size)",
+        above=0,
+        below=1,
+    )
+
+    def parameters(self) -> dict[str, Any]:
+        """The options that were given for the steps' parameters."""
+        return {name: value for name, value in self.given().items() if name in _STEP_PARAMETERS}
+
+
+_STEP_PARAMETERS = StepOptions.__dataclass_fields__.keys() - {"steps"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Execution, StepOptions):
     """What to compare, and how to decide. Repeat a flag to name more components; a comma sweeps a value."""
 
     pets: Any = option(None, SPECS, "a PET (default: a panel from every family)")
@@ -89,20 +110,22 @@ class AuditSettings(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Handover(Options):
+class ModelHandover(StepOptions):
     """How to sign the release off."""
 
     evidence: str | None = option(
-        None, "RESULTS_JSON", "confirm that this table and setting were evaluated there", read=os.fspath
+        None, "RESULTS_JSON", "stop unless just this was evaluated there, and not ruled out", read=os.fspath
+    )
+    max_risk: float | None = option(
+        None, "R", "the most risk to accept, in place of the evidence's limit; 1 accepts all", at_least=0, at_most=1
     )
     record: str | None = option(
         None, "FILE.json", "add an internal entry there, with the ε spent so far", read=os.fspath
     )
-    find_domain: float | None = option(
-        None,
-        "SHARE",
-        "spend this share of ε on finding the bounds and categories that no schema declares",
-        above=0,
-        below=1,
-    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handover(ModelHandover):
+    """How to make the release, and how to sign it off."""
+
     overwrite: bool = option(False, "", "replace the output and its side file if they exist", read=bool)

@@ -1,11 +1,12 @@
 """The public `Results`: a run's record, which can write and draw itself."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pettk.base.files import write_text
+from pettk.results.advice import command
 from pettk.results.records import Record
 from pettk.results.stored import read_results
 
@@ -32,9 +33,10 @@ class Results(Record):
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `results.json`, `results.csv` and `report.html` into `folder`, which is made if need be."""
-        write_text(Path(folder, "results.json"), self.to_json() + "\n")
-        write_text(Path(folder, "results.csv"), self.to_csv())
-        self.save_report(Path(folder, "report.html"))
+        saved = saved_in(self, folder)
+        write_text(Path(folder, "results.json"), saved.to_json() + "\n")
+        write_text(Path(folder, "results.csv"), saved.to_csv())
+        saved.save_report(Path(folder, "report.html"))
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one HTML file that works offline."""
@@ -65,3 +67,12 @@ class Results(Record):
     def load(cls, path: str | os.PathLike[str]) -> "Results":
         """Read a `results.json` that this or an earlier release wrote."""
         return read_results(cls, path)
+
+
+def saved_in(results: Results, folder: str | os.PathLike[str]) -> Results:
+    """With a recommended command that gives the results in `folder` as its evidence."""
+    advice = results.recommendation
+    if advice.cell is None or not results.run.code:
+        return results
+    line = command(results.cells[advice.cell], results.data, results.run, str(Path(folder, "results.json")))
+    return replace(results, recommendation=replace(advice, command=line))

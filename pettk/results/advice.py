@@ -93,6 +93,7 @@ def notes_on_choice(cell: Cell, ties: Sequence[Cell], run: RunSummary, limits: L
     if table and table.inference is None:
         yield "Whether its table helps to infer a hidden value was not measured."
     yield from cell.guarantee.explained()
+    yield from (f"{note[:1].upper()}{note[1:].rstrip('.')}." for note in cell.notes)
 
 
 def weaknesses(cell: Cell, cells: Sequence[Cell], run: RunSummary) -> Iterator[str]:
@@ -146,8 +147,9 @@ def next_steps(
     elif risks and run.kind == "evaluate" and run.test_on == "real":
         steps.append("Search each PET's settings for one that is within the limit, with the command below.")
         asked = {"share": run.share if data.target else None, "max_risk": limits.max_risk, "require": limits.require}
-        options = {"data": "FILE", **_table_options(data, run), **{k: v for k, v in asked.items() if v is not None}}
-        command = shell_line(["pettk", "search", *flags(options), "--out", "search"])
+        options = {"data": "FILE", **_table_options(data, run), **run.step_options}
+        options |= {name: value for name, value in asked.items() if value is not None}
+        command = shell_line(["pettk", "search", *_flags(options), "--out", "search"])
     if risks:
         steps.append("Hand over less: --drop the columns that the recipient does not need, and evaluate again.")
     if closest is not None and (risk := cells[closest].risk) and risk.high > limits.max_risk:
@@ -179,16 +181,16 @@ def note_on_baselines(safe: Sequence[Cell]) -> str:
     )
 
 
-def command(cell: Cell, data: DataSummary, run: RunSummary) -> str | None:
+def command(cell: Cell, data: DataSummary, run: RunSummary, evidence: str | None = None) -> str | None:
     """What makes the protected table, or model, from the whole table, read as it was read for this run."""
     if cell.baseline or run.kind == "audit":
         return None
     pet = cell.pet_label or cell.pet
-    options = _table_options(data, run)
+    options = _table_options(data, run) | _step_options(cell, run) | ({"evidence": evidence} if evidence else {})
     # Under --share model the table's own risk was not weighed, so no command here may make one.
     table_goes = cell.publishes and run.share != "model"
     if table_goes or cell.portable:
-        words = [*flags({"data": "FILE", **options}), "--pet", *pet.split()]
+        words = [*_flags({"data": "FILE", **options}), "--pet", *pet.split()]
         words += [] if table_goes else ["--model", *(cell.model_label or cell.model).split()]
         return shell_line(["pettk", "protect", *words, "--out", "protected.csv" if table_goes else "model.onnx"])
     source = options.pop("data", None)
@@ -208,6 +210,19 @@ def _table_options(data: DataSummary, run: RunSummary) -> dict[str, Any]:
         return dict(run.data_options)
     roles = {"target": data.target, "quasi_identifiers": data.quasi_identifiers, "sensitive": data.sensitive}
     return {name: value for name, value in (roles | {"group": run.group}).items() if value} | run.data_options
+
+
+def _step_options(cell: Cell, run: RunSummary) -> dict[str, Any]:
+    """Those of the run that bear on this cell."""
+    used = {word.partition("=")[0] for label in cell.steps for word in label.split()}
+    named = [label for label in run.step_options.get("steps", ()) if label.split()[0] in used]
+    options = {name: value for name, value in run.step_options.items() if name in used}
+    return options | ({"steps": named} if named else {})
+
+
+def _flags(options: dict[str, Any]) -> list[str]:
+    steps = [word for label in options.get("steps", ()) for word in ("--step", *label.split())]
+    return [*flags({name: value for name, value in options.items() if name != "steps"}), *steps]
 
 
 def shell_line(words: Sequence[str]) -> str:

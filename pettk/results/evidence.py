@@ -1,48 +1,89 @@
 """Stored results as the evidence for what is about to be handed over."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from dataclasses import dataclass, replace
 
-from pettk.base import PET, Component, InputError, Model, Table, suggest
-from pettk.base.jsonable import plain_parameter
-from pettk.base.seeds import fingerprint
+from pettk.base import InputError, suggest
 from pettk.protocol.anonymity import BrokenGuarantee
+from pettk.protocol.recipe import Recipe
 from pettk.results.advice import listed
-from pettk.results.records import Cell, Record
+from pettk.results.recommendation import limits_for, objections, unsafe
+from pettk.results.records import Cell, Record, RunSummary
+from pettk.risk.records import Risk
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """What is known of a recipe's risk."""
+
+    max_risk: float | None
+    """The limit that the user gave, here or to the run."""
+    risk: Risk | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def find_evidence(
-    results: Record, source: str, table: Table, group: str | None, pet: PET, model: Model | None
-) -> tuple[Cell, list[str]]:
-    """The cell that evaluated this setting on this table, and warnings. Raise `InputError` if there is none."""
-    if (results.data.fingerprint, results.run.group) != (fingerprint(table), group):
+    results: Record, source: str, recipe: Recipe, code: Mapping[str, str], *, model: bool, max_risk: float | None
+) -> Measured:
+    """The risk of this recipe's model, or of its table. Raise `InputError` if it was not measured, or was ruled out.
+
+    `code` has the hashes of the source that will run.
+    """
+    what, run, advice = "model" if model else "table", results.run, results.recommendation
+    if any(run.code.get(module, hashed) != hashed for module, hashed in code.items()) or not run.code:
         raise InputError(
-            f"{source} did not evaluate this table: its rows, its columns or the table options differ; "
-            "give the options that `pettk evaluate` had, or evaluate again"
+            f"{source} was made by another version of pettk or of a plugin, so it may have measured something "
+            "else; evaluate again"
         )
-    alike = [i for i, cell in enumerate(results.cells) if _is(pet, cell.pet, cell.pet_params)]
-    alike = [i for i in alike if not model or _is(model, results.cells[i].model, results.cells[i].model_params)]
+    alike = [cell for cell in results.cells if cell.recipes.get(what) == recipe.key(model=model)]
     if not alike:
-        wanted = f"{pet.label} with {model.label}" if model else pet.label
-        tried = dict.fromkeys(cell.pet_label for cell in results.cells if not cell.baseline)
-        raise InputError(f"{source} did not evaluate {wanted}; {suggest(pet.label, tried)}")
-    advice = results.recommendation
-    index = min(alike, key=lambda i: len(advice.objections(i)))
-    cell, warnings = results.cells[index], []
-    if cell.dp_check and cell.dp_check.violated:
-        raise BrokenGuarantee(f"the attacks in {source} disprove the DP claim of {pet.label}; choose another PET")
-    if objections := advice.objections(index):
-        warnings.append(f"{pet.label} was ruled out in {source}: {listed(objections, most=None)}")
-    if not model and results.run.share == "model":
-        warnings.append(f"{source} weighed only the model's risk, and this is a table; evaluate with --share table")
-    if not model and results.understates_table_risk:
-        warnings.append(f"{source} was made without the strongest attacks on a table, so its risk may be far too low")
-    return cell, warnings
+        raise InputError(f"{source} did not evaluate {_difference(results, recipe, model)}")
+    if any(cell.dp_check and cell.dp_check.violated for cell in alike):
+        raise BrokenGuarantee(
+            f"the attacks in {source} disprove the DP claim of {recipe.pet.label}; choose another PET"
+        )
+    if model:
+        run, alike = replace(run, share="model"), [replace(cell, risk=cell.model_risk) for cell in alike]
+    elif run.share == "model":
+        raise InputError(f"{source} weighed only the model's risk, and this is a table; evaluate with --share table")
+
+    stored = advice.limits or limits_for(None, None)
+    limits = stored if max_risk is None else limits_for(max_risk, stored.require)
+    cell = min(alike, key=lambda one: len(objections(one, results.data, run, limits)))
+    if cell.risk is None or cell.stage == "glanced":
+        raise InputError(f"{source} did not measure the risk of {recipe.pet.label} in full; evaluate that setting")
+    against = objections(cell, results.data, run, limits)
+    if against and (max_risk is None or (max_risk < 1 and any(unsafe(cell, run, limits)))):
+        raise InputError(
+            f"{recipe.pet.label} is ruled out by {source}: {listed(against, most=None)}; choose another setting, or "
+            f"if those responsible accept that, give --max-risk {_admitting(cell, run):g}"
+        )
+    warnings = [f"{recipe.pet.label} is handed over although {listed(against, most=None)}"] if against else []
+    if run.sampled_from:
+        warnings.append(
+            f"the risk in {source} was measured on a sample of {results.data.rows:,} of the {run.sampled_from:,} rows"
+        )
+    return Measured(max_risk=limits.max_risk, risk=cell.risk, warnings=tuple(warnings))
 
 
-def _is(component: Component, name: str, params: Mapping[str, Any]) -> bool:
-    """Parameters that were added since the results were stored must be at their defaults."""
-    defaults = {declared.name: plain_parameter(declared.default) for declared in fields(component)}
-    own = {key: plain_parameter(value) for key, value in component.params.items()}
-    return component.name == name and all(value == params.get(key, defaults.get(key)) for key, value in own.items())
+def _difference(results: Record, recipe: Recipe, model: bool) -> str:
+    """What the results lack, and the way out."""
+    pet, cells = recipe.pet.label, [cell for cell in results.cells if not cell.baseline]
+    if results.run.reading != recipe.reading:
+        return (
+            "this table: its rows, its columns or the table options differ; give the options that `pettk evaluate` "
+            "had, or evaluate again"
+        )
+    if not (same := [cell for cell in cells if cell.pet_label == pet]):
+        return f"{pet}; {suggest(pet, dict.fromkeys(cell.pet_label for cell in cells))}"
+    if model and all(cell.model_label != recipe.model.label for cell in same):
+        return f"{pet} with {recipe.model.label}; {suggest(recipe.model.label, [cell.model_label for cell in same])}"
+    steps = [", ".join(labels) or "none" for labels in ([step.label for step in recipe.steps], same[0].steps)]
+    return f"{pet} with these steps ({steps[0]}), but with others ({steps[1]}); give its options, or evaluate again"
+
+
+def _admitting(cell: Cell, run: RunSummary) -> float:
+    """The least limit, in hundredths, under which the attacks do not rule the cell out."""
+    lowest = max(math.ceil(cell.risk.high * 100), 1) if cell.risk else 100
+    return next((at / 100 for at in range(lowest, 100) if not any(unsafe(cell, run, limits_for(at / 100, None)))), 1)

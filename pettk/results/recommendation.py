@@ -114,6 +114,8 @@ def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
     """Why the attacks do not show the cell to be within the limits."""
     if cell.dp_check and cell.dp_check.violated:
         yield "the attacks disprove its DP claim"
+    if cell.guarantee.k == 1:
+        yield "at k=1 it protects nothing"
     if cell.errors:
         yield f"{advice.listed(list(cell.errors))} broke on it"
     if cell.risk is None:

@@ -56,6 +56,12 @@ class RunSummary:
     """`--data FILE` and the table options, as another command would need them. A DataFrame has no `--data`."""
     data_options: dict[str, Any] = field(default_factory=dict)
     """The same as keyword arguments."""
+    step_options: dict[str, Any] = field(default_factory=dict)
+    """`steps` and `find_domain`, where they were given."""
+    reading: str | None = None
+    """A hash of the whole table as it was read."""
+    code: dict[str, str] = field(default_factory=dict)
+    """A hash of the source of pettk's core and of each plugin that took part, by module."""
 
     @property
     def guess(self) -> str:
@@ -83,6 +89,12 @@ class Cell(Assessment):
     pet_label: str = ""
     """A spec that gives this setting: the name with its dial and the parameters that differ from their defaults."""
     model_label: str = ""
+    steps: tuple[str, ...] = ()
+    """What was done before and after the PET."""
+    recipes: dict[str, str] = field(default_factory=dict)
+    """For its "table" and its "model", a hash of the rows, of how they were read, and of all that was done to them."""
+    notes: tuple[str, ...] = ()
+    """What the steps told the table's holder in the first round, such as what a column lost."""
     dial: Dial | None = None
     portable: bool = False
     """Whether its model can be exported as ONNX."""

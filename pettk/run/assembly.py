@@ -63,8 +63,8 @@ def majority_figures(context: Context, metrics: Sequence[Metric]) -> dict[str, f
 
 
 def _as_read(cell: Cell, loaded: Loaded) -> Cell:
-    """With the table's own caveats, and rows numbered as in the source, where those without a label still count."""
-    changes: dict[str, Any] = {"guarantee": loaded.qualified(cell.guarantee)}
+    """With rows numbered as in the source, where those without a label still count."""
+    changes: dict[str, Any] = {}
     for side in ("model_exposure", "table_exposure"):
         if exposure := getattr(cell, side):
             numbers = tuple(int(loaded.row_numbers[row]) for row in exposure.most_exposed)

@@ -9,10 +9,12 @@ from numpy.random import Generator
 
 from pettk.base import Attack, Bools, Component, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
 from pettk.components.attempts import Outcome, attempt
-from pettk.components.predicting import predict, read_only
+from pettk.components.predicting import predict
 from pettk.data.pictures import Pooled, pooled
 from pettk.protocol.plan import PlannedCell
-from pettk.protocol.releases import make_releases
+from pettk.protocol.recipe import Made, Recipe, Trained
+from pettk.protocol.recipe import fit as fit_models
+from pettk.protocol.releases import in_classes_of
 from pettk.risk.evidence import score_round
 from pettk.run.task import Context, Task
 
@@ -28,6 +30,8 @@ class Fitted:
     """For every real row."""
     guarantee: Guarantee
     details: Mapping[str, float]
+    counts: Mapping[str, float]
+    notes: tuple[str, ...]
     release_seconds: float
     kept: Bools | None = None
     """Which real rows are in the release, where its rows stand for real ones."""
@@ -81,7 +85,8 @@ class FitTask(Task):
     def components(self) -> Sequence[Component]:
         fit = self.fits[0]
         refits = any("refits" in attack.needs for attack in fit.attacks.values())
-        return [fit.cell.adapted.value, *fit.attacks.values(), *([fit.cell.pet] if refits or not fit.release else [])]
+        making = fit.cell.recipe.parts(model=False) if refits or not fit.release else ()
+        return [fit.cell.adapted.value, *fit.attacks.values(), *making]
 
     @property
     def label(self) -> str:
@@ -105,8 +110,8 @@ class FitTask(Task):
             return made
         trained = attempt(_train, context, fits, inputs)
         if trained.ok:
-            for fit, predictor in zip(fits, trained.value, strict=True):
-                made |= _use(context, fit, predictor, inputs, wanted, trained.seconds / len(fits))
+            for fit, (rows, model) in zip(fits, trained.value, strict=True):
+                made |= _use(context, fit, rows, model, inputs, wanted, trained.seconds / len(fits))
         elif len(parts := self.split(wanted)) > 1:
             for part, keys in parts:
                 made |= {key: replace(found, planned=False) for key, found in part.run(context, inputs, keys).items()}
@@ -122,58 +127,61 @@ class FitTask(Task):
         return [(part, wanted & set(part.outputs)) for part in parts]
 
 
-def _train(context: Context, fits: Sequence[Fit], inputs: Mapping[str, Outcome]) -> list[Predictor]:
-    trains = {index: context.train(index) for index in {fit.index for fit in fits if not fit.release}}
-    jobs = [
-        (
-            fit.cell.adapted.value,
-            read_only(inputs[fit.release].value.table if fit.release else trains[fit.index]),
-            context.rng("fit", fit.index, fit.cell.pet, fit.cell.model),
-        )
-        for fit in fits
-    ]
-    predictors = list(type(jobs[0][0]).fit_many(jobs))
-    if len(predictors) != len(jobs):
-        raise ValueError("fit_many did not return one predictor for each job")
-    return predictors
+def _train(context: Context, fits: Sequence[Fit], inputs: Mapping[str, Outcome]) -> list[tuple[Made, Trained]]:
+    """Each model with what it learnt from. Rows that no PET has changed are never cached, so they are made here."""
+
+    def rows(fit: Fit) -> Made:
+        if fit.release:
+            return inputs[fit.release].value
+        return fit.cell.recipe.make([(context.train(fit.index), context.rng("members", fit.index, fit.cell.pet))])[0]
+
+    jobs = [(fit.cell.recipe, rows(fit), context.rng("fit", fit.index, fit.cell.pet, fit.cell.model)) for fit in fits]
+    return [(made, model) for (_, made, _), model in zip(jobs, fit_models(jobs), strict=True)]
 
 
 def _use(
-    context: Context, fit: Fit, predictor: Predictor, inputs: Mapping[str, Outcome], wanted: Set[str], seconds: float
+    context: Context,
+    fit: Fit,
+    rows: Made,
+    model: Trained,
+    inputs: Mapping[str, Outcome],
+    wanted: Set[str],
+    seconds: float,
 ) -> dict[str, Outcome]:
-    fitted = attempt(_keep, context, fit, predictor, inputs[fit.release] if fit.release else Outcome())
+    fitted = attempt(_keep, context, fit, model, rows, inputs[fit.release].seconds if fit.release else 0.0)
     if not fitted.ok:
         return dict.fromkeys(fit.outputs, fitted)
     made = {fit.fitted: replace(fitted, seconds=fitted.seconds + seconds)}
     if fit.tested and fit.test_release:
         test = inputs[fit.test_release]
-        made[fit.tested] = attempt(_test, context, fit, predictor, test.value) if test.ok else test
+        made[fit.tested] = attempt(_test, context, fit, model, test.value) if test.ok else test
     for key in wanted & fit.attacks.keys():
-        made[key] = attempt(_attack, context, fit, fit.attacks[key], predictor, fitted.value.probabilities)
+        made[key] = attempt(_attack, context, fit, fit.attacks[key], model, fitted.value.probabilities)
     return made
 
 
-def _keep(context: Context, fit: Fit, predictor: Predictor, release: Outcome) -> Fitted:
-    probabilities = predict(predictor, context.table)
-    protected = context.table if fit.cell.pooled else context.train(fit.index)
-    made: Release | None = release.value
-    kept = None
-    if made and made.sources is not None and not fit.cell.pooled:
+def _keep(context: Context, fit: Fit, model: Trained, made: Made, release_seconds: float) -> Fitted:
+    probabilities = predict(model, context.table)
+    kept, drawn = None, None
+    if made.sources is not None and not fit.cell.pooled:
         kept = np.zeros(len(context.table), dtype=bool)
         kept[np.flatnonzero(context.rounds.members[fit.index])[made.sources]] = True
-    drawn = made and fit.cell.pet.publishes and not fit.index
+    if fit.release and fit.cell.pet.publishes and not fit.index:
+        drawn = pooled(in_classes_of(context.table, made).table.recoded(context.table.columns), context.outline)
     return Fitted(
         kept=kept,
-        pooled=pooled(made.table.recoded(context.table.columns), context.outline) if made and drawn else None,
+        pooled=drawn,
         probabilities=probabilities.astype(np.float32) if probabilities.size > _MANY else probabilities,
-        guarantee=fit.cell.pet.guarantee(protected, fit.cell.model),
-        details={name: float(value) for name, value in release.value.details.items()} if release.value else {},
-        release_seconds=release.seconds,
+        guarantee=made.guarantee,
+        details={name: float(value) for name, value in made.details.items()},
+        counts={name: float(value) for name, value in made.counts.items()},
+        notes=made.notes,
+        release_seconds=release_seconds,
     )
 
 
 def _test(context: Context, fit: Fit, predictor: Predictor, test: Release) -> Tested:
-    held_out = np.flatnonzero(~context.rounds.members[fit.index])
+    held_out, test = np.flatnonzero(~context.rounds.members[fit.index]), in_classes_of(context.table, test)
     if test.sources is None:
         rows: Ints = np.resize(held_out, len(test.table))
     else:
@@ -189,10 +197,10 @@ def _attack(context: Context, fit: Fit, attack: Attack, predictor: Predictor, pr
         context.rng("attack", fit.index, fit.cell.pet, fit.cell.model, attack),
         predictions=probabilities,
         queries=partial(predict, predictor) if "queries" in attack.needs else None,
-        refits=partial(_refit, fit.cell) if "refits" in attack.needs else None,
+        refits=partial(_refit, fit.cell.recipe) if "refits" in attack.needs else None,
     )
 
 
-def _refit(cell: PlannedCell, rows: Table, rng: Generator) -> Predictor:
-    (release,) = make_releases(cell.pet, [(rows.narrowed(), rng)])
-    return partial(predict, cell.adapted.value.fit(release.table, rng))
+def _refit(recipe: Recipe, rows: Table, rng: Generator) -> Predictor:
+    (made,) = recipe.make([(rows.narrowed(), rng)])
+    return partial(predict, fit_models([(recipe, made, rng)])[0])

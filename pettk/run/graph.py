@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeVar
 
-from pettk.base import PET, Component
+from pettk.base import Component
 from pettk.base.seeds import digest
 from pettk.components.attempts import attempt
 from pettk.protocol.plan import PlannedCell
+from pettk.protocol.recipe import Recipe
 from pettk.run.cache.store import UNCACHED
 from pettk.run.cache.versions import version_key
 from pettk.run.fitting import Fit, FitTask
@@ -18,6 +19,8 @@ from pettk.run.task import Context, Task
 
 T = TypeVar("T")
 
+_ON_THE_MODEL = {"queries", "refits", "contents"}
+"""What an attack can have only while the model is at hand."""
 _MOST_RUNS = 64
 _MOST_VALUES = 2**27
 """A stack holds a table for each run; this many values of the whole table bound its memory."""
@@ -103,7 +106,7 @@ class _Builder:
         fits = {}
         for stack in self._stacks(cells):
             sources = {(position, index): self._sources(cells[position], index) for position, index in stack}
-            runs = [(_named(cells[p].pet, cells[p].model), index, sources[p, index][0]) for p, index in stack]
+            runs = [(_made_by(cells[p].recipe, model=True), index, sources[p, index][0]) for p, index in stack]
             stack_key = _key(self._run, runs)
             for slot, (position, index) in enumerate(stack):
                 cell, (release, test) = cells[position], sources[position, index]
@@ -115,7 +118,7 @@ class _Builder:
                     test_release=test,
                     fitted=fitted,
                     tested=_key("tested", fitted, test) if test else None,
-                    attacks={_key(fitted, _named(a)): a for a in cell.attacks if a.needs & {"queries", "refits"}},
+                    attacks={_key(fitted, _named(a)): a for a in cell.attacks if a.needs & _ON_THE_MODEL},
                 )
             self.tasks.append(FitTask(fits=[fits[run] for run in stack]))
         return fits
@@ -163,18 +166,19 @@ class _Builder:
         if not cell.pet.changes_data():
             return None, None
         if cell.pooled:
-            train, test = self._release(cell.pet, "all")[index]
+            train, test = self._release(cell.recipe, "all")[index]
             return train, test
-        (train,) = self._release(cell.pet, "members")[index]
-        return train, self._release(cell.pet, "held-out")[index][0] if cell.tested_on == "released" else None
+        (train,) = self._release(cell.recipe, "members")[index]
+        return train, self._release(cell.recipe, "held-out")[index][0] if cell.tested_on == "released" else None
 
-    def _release(self, pet: PET, side: Side) -> dict[int, tuple[str, ...]]:
+    def _release(self, recipe: Recipe, side: Side) -> dict[int, tuple[str, ...]]:
+        pet, made_by = recipe.pet, _made_by(recipe, model=False)
         if (pet.spec, side) not in self._releases:
             found = self._releases[pet.spec, side] = {}
             for stack in _chunks(list(self._indexes), min(pet.stack_size, self._tables_at_once)):
                 parts = range(2 if side == "all" else 1)
-                keys = {i: tuple(_key(self._run, _named(pet), side, stack, i, part) for part in parts) for i in stack}
-                self.tasks.append(ReleaseTask(pet=pet, side=side, keys=keys))
+                keys = {i: tuple(_key(self._run, made_by, side, stack, i, part) for part in parts) for i in stack}
+                self.tasks.append(ReleaseTask(recipe=recipe, side=side, keys=keys))
                 found |= keys
         return self._releases[pet.spec, side]
 
@@ -189,6 +193,10 @@ def _chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
 
 def _named(*components: Component) -> list[tuple[str, str]]:
     return [(component.spec, version_key(type(component))) for component in components]
+
+
+def _made_by(recipe: Recipe, *, model: bool) -> list[str]:
+    return [recipe.key(model=model), *(version_key(type(part)) for part in recipe.parts(model=model))]
 
 
 def _key(*parts: object) -> str:

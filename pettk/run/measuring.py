@@ -23,7 +23,6 @@ from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
 from pettk.protocol.judging import by_resample, common_remarks
 from pettk.protocol.plan import PlannedCell
-from pettk.protocol.releases import BLANKED
 from pettk.results.records import Cell
 from pettk.risk.assess import assess, attack_names
 from pettk.risk.calibration import complete
@@ -189,10 +188,7 @@ class MeasureTask(Task):
             kept=[one.kept for one in fitted if one.kept is not None],
             scores=best_scores(assessment, scores, self.share),
         )
-        details = {
-            name: fmean(one.details.get(name, 0 if name == BLANKED else math.nan) for one in fitted)
-            for name in dict.fromkeys(name for one in fitted for name in one.details)
-        }
+        details = _averaged([one.details for one in fitted], math.nan) | _averaged([one.counts for one in fitted], 0)
         privacy = {declared.name: getattr(assessment, declared.name) for declared in fields(assessment)}
         privacy["draws"] = assessment.draws | draws | ({"kept": breakdown.share_kept()} if breakdown.kept else {})
         privacy["skipped"] = cell.skipped | {name: str(why.reason) for name, why in missed.items()} | assessment.skipped
@@ -205,6 +201,7 @@ class MeasureTask(Task):
             subgroups=breakdown.subgroups(),
             exposed=breakdown.traits(assessment.risk),
             pooled=fitted[0].pooled,
+            notes=fitted[0].notes,
             remarks={name: phrases for name, phrases in remarks.items() if phrases},
             utility={name: figure.estimate(limits[name]) for name, figure in draws.items()},
             details={name: value for name, value in details.items() if math.isfinite(value)},
@@ -222,12 +219,18 @@ def unmeasured(cell: PlannedCell, outcome: Outcome) -> Cell:
         reason=outcome.reason,
         pet_label=cell.pet.label,
         model_label=cell.model.label,
+        steps=tuple(step.label for step in cell.recipe.steps),
+        recipes={what: cell.recipe.key(model=what == "model") for what in ("table", "model")},
         dial=cell.pet.privacy_dial(),
         portable=bool(getattr(cell.adapted.value, "portable", False)),
         baseline=cell.pet.baseline,
         publishes=cell.pet.publishes,
         tested_on=cell.tested_on,
     )
+
+
+def _averaged(rounds: Sequence[Mapping[str, float]], absent: float) -> dict[str, float]:
+    return {name: fmean(one.get(name, absent) for one in rounds) for figures in rounds for name in figures}
 
 
 def _gathered(inputs: Mapping[str, Outcome], keys: Sequence[str]) -> Outcome:

@@ -10,7 +10,8 @@ import numpy as np
 from pettk.base import PET, Attack, Component, Judgement, RecipientMetric, Release, ReleaseMetric, Table
 from pettk.components.attempts import Outcome, attempt
 from pettk.protocol.judging import judge
-from pettk.protocol.releases import make_releases
+from pettk.protocol.recipe import Made, Recipe
+from pettk.protocol.releases import in_classes_of
 from pettk.protocol.rounds import make_rounds
 from pettk.risk.evidence import Ordering, score_round
 from pettk.run.task import Context, Task
@@ -25,7 +26,7 @@ class ReleaseTask(Task):
     """One PET setting in one or more rounds. A release of all rows is split, so it has a second key a round."""
 
     stage = 0
-    pet: PET
+    recipe: Recipe
     side: Side
     keys: Mapping[int, tuple[str, ...]]
 
@@ -35,14 +36,14 @@ class ReleaseTask(Task):
 
     @property
     def components(self) -> Sequence[Component]:
-        return [self.pet]
+        return self.recipe.parts(model=False)
 
     @property
     def label(self) -> str:
-        return f"releasing {self.pet.name}"
+        return f"releasing {self.recipe.pet.name}"
 
     def effort(self, context: Context) -> float:
-        return len(self.keys) * context.effort(self.pet)
+        return len(self.keys) * context.effort(*self.components)
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         made = attempt(self._release, context)
@@ -51,9 +52,9 @@ class ReleaseTask(Task):
         seconds = made.seconds / len(self.keys)
         return {key: Outcome(part, seconds=seconds) for key, part in zip(self.outputs, made.value, strict=True)}
 
-    def _release(self, context: Context) -> list[Release]:
-        jobs = [(self._rows(context, index), context.rng(self.side, index, self.pet)) for index in self.keys]
-        releases = make_releases(self.pet, jobs)
+    def _release(self, context: Context) -> list[Made]:
+        jobs = [(self._rows(context, index), context.rng(self.side, index, self.recipe.pet)) for index in self.keys]
+        releases = self.recipe.make(jobs)
         if self.side != "all":
             return releases
         return [
@@ -70,7 +71,7 @@ class ReleaseTask(Task):
         return context.table.take(~context.rounds.members[index]).recoded(train.columns)
 
 
-def _split(context: Context, index: int, whole: Release) -> list[Release]:
+def _split(context: Context, index: int, whole: Made) -> list[Made]:
     if whole.sources is not None:
         members = context.rounds.members[index][whole.sources]
     else:
@@ -116,6 +117,7 @@ class ExamineTask(Task):
         )
         if not release.ok:
             return dict.fromkeys(wanted, release)
+        release = Outcome(in_classes_of(context.table, release.value))
         attacks = {key: one for key in wanted if isinstance(one := self.examiners[key], Attack)}
         metrics = {key: one for key in wanted if not isinstance(one := self.examiners[key], Attack)}
         found = self._attack(context, attacks, release.value) if attacks else {}

@@ -14,6 +14,7 @@ from pettk.base.options import flags
 from pettk.base.seeds import digest, fingerprint
 from pettk.components.attempts import Outcome
 from pettk.components.registry import BASES, registry
+from pettk.components.specs import resolve
 from pettk.data.options import TableOptions
 from pettk.data.pictures import outline, pooled
 from pettk.data.sources import load_data
@@ -27,7 +28,7 @@ from pettk.results.records import Cell, RunSummary
 from pettk.run import schedule
 from pettk.run.assembly import assemble, summarized, yardstick
 from pettk.run.cache.store import Store
-from pettk.run.cache.versions import plugin_modules, source_hash
+from pettk.run.cache.versions import plugin_modules, source_hash, source_hashes
 from pettk.run.executors.inline import Workers
 from pettk.run.executors.processes import Processes, default_jobs
 from pettk.run.forecast import forecast, in_order
@@ -56,28 +57,16 @@ class Session:
         self.settings = settings
         self.deadline = schedule.clock() + (settings.time_limit or math.inf)
         self.stopped: Literal["time limit", "interrupted"] | None = None
-        whole, self._data_options = load_data(data, options)
+        whole, self._data_options = load_data(data, options, beside=settings.by or ())
         self._whole = whole.summary.rows
         self.loaded = sampled(whole, settings.sample, settings.seed)
         table = self.loaded.table
         self.choices = choose(settings, table.task, reserves=reserves)
         self._positive = positive_class(table, settings.positive)
-        # A column that no model may read can still name the subgroups.
-        named = table
-        if hidden := {*(settings.by or ())} & {*(options.drop or ())}:
-            shown = replace(
-                options,
-                drop=[name for name in options.drop or () if name not in hidden],
-                keep=[*hidden, *(options.keep or ())],
-            )
-            named = sampled(load_data(data, shown)[0], settings.sample, settings.seed).table
-        self._by = subgroups_by(named, settings.by or ())
-        # `protect --evidence` knows the table by this, so it is that of all the rows.
+        self._by = subgroups_by(self.loaded.with_beside(), settings.by or ())
         self.data = replace(
             self.loaded.summary, fingerprint=fingerprint(whole.table), pooled=pooled(table, outline(table))
         )
-        about = (table.classes_declared, table.rules, table.rare_below, len(table))
-        self._key = digest(self.data.fingerprint, *about)
         self._store = Store(enabled=settings.cache)
         self._baselines: dict[str, Outcome] = {}
         """Every batch has them, so they are kept even where nothing is cached."""
@@ -99,8 +88,8 @@ class Session:
             device=settings.device,
             by=self._by,
         )
-        cells = plan_cells(choices, table, rounds, settings.test_on)
-        key = digest(self._key, settings.sample and settings.seed)
+        cells = plan_cells(choices, self.loaded, rounds, settings.test_on)
+        key = digest(self.loaded.key, len(table), settings.sample and settings.seed)
         graph = build_graph(context, cells, fingerprint=key, share=choices.share, most_exposed=settings.most_exposed)
         # An exact sum, since a set's order must not decide which of two equal cells runs first.
         efforts = {
@@ -162,6 +151,7 @@ class Session:
 
     def summary(self, batch: Batch) -> RunSummary:
         settings, choices = self.settings, self.choices
+        named = [step.label for step in resolve("steps", settings.steps or ())]
         return replace(
             summarized(batch.context, choices.metrics, choices.headline, choices.usefulness, _classes(choices)),
             seed=settings.seed,
@@ -173,6 +163,9 @@ class Session:
             stopped=self.stopped,
             data_arguments=tuple(flags(self._data_options)),
             data_options=plain(self._data_options),
+            step_options=settings.parameters() | ({"steps": named} if named else {}),
+            reading=self.loaded.key,
+            code=source_hashes(_classes(choices)),
         )
 
     def _workers(self, batch: Batch) -> Workers:
@@ -191,4 +184,4 @@ class Session:
 
 
 def _classes(choices: Choices) -> set[type[Component]]:
-    return {type(one) for one in (*itertools.chain(*choices.pairs), *choices.attacks, *choices.metrics)}
+    return {type(one) for one in (*itertools.chain(*choices.pairs), *choices.steps, *choices.attacks, *choices.metrics)}

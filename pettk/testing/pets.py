@@ -6,8 +6,7 @@ from numpy.random import default_rng
 from pettk.base import PET, Encoder, Model, Release, Table
 from pettk.base.seeds import fingerprint
 from pettk.base.table import TaskName
-from pettk.protocol.choices import default_model
-from pettk.protocol.releases import make_releases
+from pettk.protocol.choices import default_model, default_recipe
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling, tasks_of
 from pettk.testing.models import check_learner
 from pettk.testing.tables import example_table
@@ -29,9 +28,6 @@ def _check_in_task(pet: PET, model: Model, task: TaskName, *, seeds: bool) -> No
     table = example_table(120, task=task)
     pet.check(table)
     guarantee = pet.guarantee(table, model)
-    if guarantee.kind == "dp":
-        caveat = "bounds-from-data" in guarantee.caveats
-        expect(caveat, pet, "claims DP on a table with no declared domain, without the caveat 'bounds-from-data'")
     expect(pet.changes_data() or not pet.publishes, pet, "says that it publishes a table, and defines no `release`")
     if (adapted := pet.adapt(model)) is not model:
         check_learner(adapted, task)
@@ -53,7 +49,7 @@ def _check_in_task(pet: PET, model: Model, task: TaskName, *, seeds: bool) -> No
 
 
 def check_release(pet: PET, train: Table, seed: int = 0) -> Release:
-    (release,) = make_releases(pet, [(train, default_rng(seed))])
+    (release,) = default_recipe(pet, train).make([(train, default_rng(seed))])
     for j, column in enumerate(release.table.columns):
         codes = release.table.values[:, j]
         valid = column.numeric or (np.isnan(codes) | np.isin(codes, np.arange(len(column.categories)))).all()

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,80 +13,31 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from pettk.base import PET, Floats, Guarantee, Incompatible, InputError, Model, Predictor, Table
+from pettk.base import PET, Floats, Guarantee, Incompatible, InputError, PettkError, Predictor, Table
+from pettk.base.options import taking
 from pettk.base.pickling import pickled, unpickled
 from pettk.base.seeds import secure_generator
 from pettk.base.table import TaskName
-from pettk.base.tasks import why_not
 from pettk.components.predicting import predict
 from pettk.components.specs import resolve_one
 from pettk.data.formats.opening import read_source
 from pettk.data.inference.columns import read_like
 from pettk.data.inference.conventions import Conventions
-from pettk.data.loading import Loaded
 from pettk.data.onnx_model import About, OnnxPredictor, to_onnx
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean
 from pettk.data.spelling.categories import codes_of
 from pettk.data.writing import typed_categories
 from pettk.protocol.choices import default_model, resolve_models
-from pettk.protocol.releases import make_releases
-from pettk.protocol.settings import Handover
-from pettk.protocol.whole import prepare, published
+from pettk.protocol.recipe import Made, fit
+from pettk.protocol.settings import Handover, ModelHandover
 from pettk.results.output import Output
 from pettk.results.statement import statement
+from pettk.workflows.handover import Job
 
+_PROBES = 1000
 _PICKLES = (".pickle", ".pkl")
 _SPELLING = ("decimal", "date_order", "missing")
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Training:
-    """A PET and a model that suit a table. Making one spends no budget."""
-
-    pet: PET
-    """As the user gave it. `used` has what is left of its ε once the domains have been found."""
-    used: PET
-    model: Model
-    adapted: Model
-    loaded: Loaded
-    guarantee: Guarantee
-
-    @classmethod
-    def of(cls, data: Any, pet: Any, model: Any, options: TableOptions, find_domain: float | None = None) -> Self:
-        chosen: PET = resolve_one("pets", pet)
-        loaded, used = prepare(data, options, chosen, Handover(find_domain=find_domain).find_domain)
-        table = loaded.table
-        if table.task == "none":
-            raise InputError("a model needs a column to predict; name it as the target")
-        learner = default_model(used, table.task) if model is None else resolve_one("models", resolve_models(model))
-        if reason := why_not(learner, table.task):
-            raise InputError(f"{reason}; choose another model or another target")
-        adapted = used.adapt(learner)
-        # Under any PET a model holds its columns' categories and its classes, and most hold bounds or means.
-        guarantee = published(used.guarantee(table, learner), loaded)
-        guarantee = guarantee if table.declared else guarantee.with_caveats("bounds-from-data")
-        return cls(pet=chosen, used=used, model=learner, adapted=adapted, loaded=loaded, guarantee=guarantee)
-
-    def export(self, path: Path) -> None:
-        """Train, and write the ONNX file alone. A model that has no ONNX form is refused before any training."""
-        if not self.adapted.portable:
-            raise InputError(
-                f"{self.model.name} cannot be saved as ONNX; choose another --model, "
-                "or train it with pettk.private_model in Python and save it as .pickle"
-            )
-        path.write_bytes(_sort(self.loaded.table)(self.pet, self.model)._train(self)._onnx(self.pet))
-
-    def rows(self) -> Table:
-        """What the model learns from. A model may store these, so their order and bounds must tell no more."""
-        rows = make_releases(self.used, [(self.loaded.table, secure_generator())])[0].table
-        rows = replace(rows.take(secure_generator().permutation(len(rows))), rules=())
-        if not self.used.changes_data():
-            return rows
-        # A generalised column keeps its real bounds in a release, so it is narrowed by its midpoints.
-        points = replace(rows, generalized={}).narrowed().columns
-        kept = [not column.numeric and column.name in rows.generalized for column in rows.columns]
-        return rows.recoded([old if keep else new for old, new, keep in zip(rows.columns, points, kept, strict=True)])
 
 
 class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
@@ -95,16 +47,26 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
     """
 
     _task: ClassVar[TaskName]
+    # For the pickles that were made before these were parameters.
     find_domain: float | None = None
-    """For the pickles that were made before it was a parameter."""
+    steps: Any = None
+    record: str | None = None
 
     def __init__(
-        self, pet: Any, model: Any = None, table_options: dict[str, Any] | None = None, find_domain: float | None = None
+        self,
+        pet: Any,
+        model: Any = None,
+        table_options: dict[str, Any] | None = None,
+        find_domain: float | None = None,
+        steps: Any = None,
+        record: str | None = None,
     ) -> None:
         self.pet = pet
         self.model = model
         self.table_options = table_options
         self.find_domain = find_domain
+        self.steps = steps
+        self.record = record
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """`X` is a DataFrame or a file. The target is `y`, or else the target column of `X`."""
@@ -112,10 +74,8 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
         if y is not None:
             options = replace(options, target=options.target or str(getattr(y, "name", None) or "target"))
             X = pd.DataFrame(X).assign(**{options.target or "": np.asarray(y)})
-        training = Training.of(X, self.pet, self.model, options, self.find_domain)
-        for warning in training.loaded.summary.warnings:
-            warnings.warn(warning, stacklevel=2)
-        return self._train(training)
+        settings = ModelHandover(find_domain=self.find_domain, steps=self.steps, record=self.record)
+        return self._run(Job.of(X, options, settings, resolve_one("pets", self.pet), self.model, trains=True))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to an `.onnx` or a `.pickle` file, and its guarantee to `path` + ".json".
@@ -147,18 +107,21 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
             model = default_model(pet, self._task) if self.model is None else resolve_models(self.model)[0]
             raise InputError(f"{model.name} cannot be saved as ONNX: {error}; save it as .pickle") from None
 
-    def _train(self, training: Training) -> Self:
-        rows, loaded = training.rows(), training.loaded
+    def _run(self, job: Job) -> Self:
+        made = job.make()
+        self._train(job, made)
+        for warning in job.warnings(made):
+            warnings.warn(warning, stacklevel=4)
+        return self
+
+    def _train(self, job: Job, made: Made) -> Self:
+        if job.recipe.pet.changes_data():
+            job.check(made)
+        (trained,) = fit([(job.recipe, made, secure_generator())])
         # One new row cannot show, as the whole table did, that its 1.500 is over a thousand.
-        style = loaded.public_style() if training.guarantee.kind == "dp" else loaded.style
-        decimal = "," if style.mark == "," else loaded.options.decimal
-        return self._hold(
-            training.adapted.fit(rows, secure_generator()),
-            # Copies, since an empty view would keep the rows alive.
-            rows.with_rows(rows.values[:0].copy(), rows.labels[:0].copy()),
-            training.guarantee,
-            replace(loaded.options, schema=None, decimal=decimal),
-        )
+        decimal = "," if job.style(made).mark == "," else job.loaded.options.decimal
+        options = replace(job.loaded.options, schema=None, decimal=decimal)
+        return self._hold(trained.predictor, trained.empty, made.guarantee, options)
 
     def _hold(self, predictor: Predictor, empty: Table, guarantee: Guarantee, options: TableOptions) -> Self:
         self._predictor, self._empty, self.guarantee_, self._options = predictor, empty, guarantee, options
@@ -228,26 +191,35 @@ class PrivateRegressor(RegressorMixin, PrivateEstimator):  # type: ignore[misc]
         return self._outputs(X)[:, 0]
 
 
+@taking(ModelHandover, beside=TableOptions)
 def private_model(
-    data: Any,
-    *,
-    pet: Any,
-    target: str | None = None,
-    model: Any = None,
-    find_domain: float | None = None,
-    **table_options: Any,
+    data: Any, *, pet: Any, target: str | None = None, model: Any = None, settings: ModelHandover, **table_options: Any
 ) -> PrivateClassifier | PrivateRegressor:
     """Train `model` under `pet` on the whole table, with noise from a cryptographic generator.
 
     `data` and the table options are those of `evaluate`. `model` is a spec or a scikit-learn estimator; by default it
-    is the PET's own. `find_domain` is the share of ε to spend on finding the bounds and categories that no schema
-    declares. The result is a scikit-learn classifier or regressor that also has `guarantee_` and `save`.
+    is the PET's own. The other arguments, and the reasons to refuse, are those of `protect`. The result is a
+    scikit-learn classifier or regressor that also has `guarantee_` and `save`.
     """
     options = {"target": target, **table_options}
-    training = Training.of(data, pet, model, TableOptions.of(options), find_domain)
-    for warning in training.loaded.summary.warnings:
-        warnings.warn(warning, stacklevel=2)
-    return _sort(training.loaded.table)(pet, model, options, find_domain)._train(training)
+    job = Job.of(data, TableOptions.of(options), settings, resolve_one("pets", pet), model, trains=True)
+    return _sort(job.loaded.table)(pet, model, options, settings.find_domain, settings.steps, settings.record)._run(job)
+
+
+def exporter(job: Job, made: Made) -> Callable[[Path], None]:
+    """Train the model. The result writes it to an ONNX file, and checks that the file answers as the model does."""
+    pet = job.recipe.pet
+    model = _sort(made.table)(pet, job.recipe.model)._train(job, made)
+
+    def write(path: Path) -> None:
+        path.write_bytes(model._onnx(pet))
+        rows = model._empty.with_rows(made.table.values[:_PROBES], made.table.labels[:_PROBES])
+        written, expected = restored(OnnxPredictor(path.read_bytes())), predict(model._predictor, rows)
+        alike = np.isclose(predict(written._predictor, rows), expected, rtol=0, atol=1e-3 * np.abs(expected).max())
+        if written.guarantee_ != made.guarantee or not alike.all():
+            raise PettkError(f"the ONNX file of {job.recipe.model.name} does not read back as the model that was made")
+
+    return write
 
 
 def restored(predictor: OnnxPredictor) -> PrivateClassifier | PrivateRegressor:

@@ -8,27 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pettk.base import PET, Guarantee, InputError, Model, Table
+from pettk.base import PET, Guarantee, InputError, Table
 from pettk.base.files import sha256
 from pettk.base.jsonable import plain
 from pettk.base.options import taking
-from pettk.base.seeds import secure_generator
 from pettk.components.specs import resolve_one
 from pettk.data.loading import Loaded, Style
 from pettk.data.options import TableOptions
-from pettk.data.sources import load_data
+from pettk.data.read_back import check_written
 from pettk.data.writing import check_writable, to_frame, write_table
-from pettk.protocol.checks import Checks, examine, warnings_about, warnings_from
-from pettk.protocol.releases import make_releases
+from pettk.protocol.checks import Checks, warnings_from
+from pettk.protocol.recipe import Made
 from pettk.protocol.settings import Handover
-from pettk.protocol.whole import load_whole, prepare, published
-from pettk.results.evidence import find_evidence
 from pettk.results.ledger import append_entry, cells_hash
 from pettk.results.output import Output
-from pettk.results.records import Record
 from pettk.results.statement import statement
-from pettk.results.stored import read_results
 from pettk.risk.records import Risk
+from pettk.workflows.handover import Job
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +42,8 @@ class Protected:
     """The columns that were left out, with why."""
     warnings: tuple[str, ...]
     """About the real table and the release, for the table's holder only."""
+    unmeasured: str | None = None
+    """Where there is neither `evidence` nor DP, the first of the warnings: that the risk was not measured."""
     checks: Checks | None = None
     """What the release gives away on its face."""
     escaped_cells: int = 0
@@ -85,72 +83,61 @@ def protect(
     options = TableOptions(target=target, **table_options)
     chosen: PET = resolve_one("pets", pet)
     output = Output(out, settings, inputs=[data, options.schema])
-    if output.path and output.path.suffix.lower() == ".onnx":
-        return _protect_model(data, chosen, model, options, settings, output)
-    if model is not None or not (chosen.publishes or chosen.baseline):
+    trains = output.path is not None and output.path.suffix.lower() == ".onnx"
+    if not trains and (model is not None or not (chosen.publishes or chosen.baseline)):
         call = f"pettk.private_model(data, target={options.target or 'COLUMN'!r}, pet={chosen.label!r})"
         what = "--model names a model" if chosen.publishes else f"{chosen.name} protects a model and makes no table"
         raise InputError(f"{what}; to get that model, give --out model.onnx, or call {call} in Python")
-    if output.path:
+    if output.path and not trains:
         check_writable(output.path)
-    loaded, used = prepare(data, options, chosen, settings.find_domain)
-    table = loaded.table
+    job = Job.of(data, options, settings, chosen, model, trains=trains)
+    return _recorded((_model if trains else _table)(job, output), output, data, job.loaded)
+
+
+def _table(job: Job, output: Output) -> Protected:
+    real = job.loaded.table
     if output.path:
-        check_writable(output.path, len(table), [*filter(None, (*table.names, table.target))])
-    guarantee = published(used.guarantee(table), loaded)
-    risk, warnings = _evidence(settings.evidence, data, loaded, chosen, None)
-    rng = secure_generator()
-    (release,) = make_releases(used, [(table, rng)])
-    checks = examine(table, release)
-    warnings += [*warnings_about(guarantee, table), *warnings_from(checks, table, len(release.table))]
-    rows = release.table.take(rng.permutation(len(release.table)))
-    style = loaded.public_style() if guarantee.kind == "dp" else loaded.style
-    escaped, stated = output.write(partial(write_table, rows, style), partial(statement, chosen, guarantee, table))
-    protected = Protected(
-        pet=chosen.label,
-        guarantee=guarantee,
-        statement=stated,
-        dropped=loaded.summary.dropped,
-        warnings=(*loaded.summary.warnings, *warnings),
-        checks=checks,
-        escaped_cells=escaped or 0,
-        risk=risk,
-        _table=rows,
-        _style=style,
+        check_writable(output.path, len(real), [*filter(None, (*real.names, real.target))])
+    made = job.make()
+    checks, style = job.check(made), job.style(made)
+
+    def write(path: Path) -> int:
+        escaped = write_table(made.table, style, path)
+        check_written(path, made.table, style)
+        return escaped
+
+    escaped, stated = output.write(write, partial(statement, job.recipe.pet, made.guarantee, real))
+    protected = _protected(job, made, stated, job.recipe.pet.label)
+    warnings = (*protected.warnings, *warnings_from(checks, real, made.table))
+    return replace(
+        protected, warnings=warnings, checks=checks, escaped_cells=escaped or 0, _table=made.table, _style=style
     )
-    return _recorded(protected, output, data, loaded)
 
 
-def _protect_model(
-    data: Any, pet: PET, model: Any, options: TableOptions, settings: Handover, output: Output
-) -> Protected:
-    from pettk.workflows.private_model import Training  # It imports scikit-learn.
+def _model(job: Job, output: Output) -> Protected:
+    from pettk.workflows.private_model import exporter  # It imports scikit-learn.
 
-    training = Training.of(data, pet, model, options, settings.find_domain)
-    loaded, guarantee = training.loaded, training.guarantee
-    risk, warnings = _evidence(settings.evidence, data, loaded, pet, training.model)
-    _, stated = output.write(training.export, partial(statement, pet, guarantee, loaded.table))
-    protected = Protected(
-        pet=f"{pet.label} with {training.model.label}",
-        guarantee=guarantee,
+    recipe = job.recipe
+    if not recipe.pet.adapt(recipe.model).portable:
+        raise InputError(
+            f"{recipe.model.name} cannot be saved as ONNX; choose another --model, "
+            "or train it with pettk.private_model in Python and save it as .pickle"
+        )
+    made = job.make()
+    _, stated = output.write(exporter(job, made), partial(statement, recipe.pet, made.guarantee, job.loaded.table))
+    return _protected(job, made, stated, f"{recipe.pet.label} with {recipe.model.label}")
+
+
+def _protected(job: Job, made: Made, stated: dict[str, Any], label: str) -> Protected:
+    return Protected(
+        pet=label,
+        guarantee=made.guarantee,
         statement=stated,
-        dropped=loaded.summary.dropped,
-        warnings=(*loaded.summary.warnings, *warnings, *warnings_about(guarantee, loaded.table)),
-        risk=risk,
+        dropped=job.loaded.summary.dropped,
+        warnings=job.warnings(made),
+        unmeasured=job.unmeasured(made),
+        risk=job.measured.risk,
     )
-    return _recorded(protected, output, data, loaded)
-
-
-def _evidence(
-    path: str | None, data: Any, loaded: Loaded, pet: PET, model: Model | None
-) -> tuple[Risk | None, list[str]]:
-    if path is None:
-        return None, []
-    results = read_results(Record, Path(path).expanduser())
-    # As `evaluate` read it, which for a wide table is in single precision.
-    evaluated = load_data(data, loaded.options)[0]
-    cell, warnings = find_evidence(results, path, evaluated.table, loaded.options.group, pet, model)
-    return cell.model_risk if model else cell.table_risk if results.run.share == "model" else cell.risk, warnings
 
 
 def _recorded(protected: Protected, output: Output, data: Any, loaded: Loaded) -> Protected:
@@ -162,9 +149,7 @@ def _recorded(protected: Protected, output: Output, data: Any, loaded: Loaded) -
         "date": protected.statement["date"],
         "input": loaded.summary.name,
         "input_sha256": sha256(source) if source and source.is_file() else None,
-        "cells_sha256": cells_hash(
-            loaded.table if not loaded.spent.epsilon else load_whole(data, loaded.options).table
-        ),
+        "cells_sha256": cells_hash(loaded.table),
         "output": output.path and output.path.name,
         "output_sha256": protected.statement["sha256"],
         "pet": protected.pet,

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from pettk.api import read_table
 from pettk.components.specs import resolve_one
+from pettk.protocol.choices import default_recipe
 from pettk.protocol.judging import judge
-from pettk.protocol.releases import make_releases
 from pettk.protocol.rounds import make_rounds
 
 METRICS = ("every-column", "three-way", "detection", "interval-overlap")
@@ -54,7 +54,7 @@ def measure(table):
     train, holdout = table.take(rounds.members[0]), table.take(~rounds.members[0])
     releases = {"the real training rows": train}
     for spec in (*SYNTHESIZERS, MONDRIAN):
-        (made,) = make_releases(resolve_one("pets", spec), [(train.narrowed(), np.random.default_rng(0))])
+        (made,) = default_recipe(resolve_one("pets", spec), train).make([(train.narrowed(), np.random.default_rng(0))])
         releases[spec] = made.table.recoded(table.columns)
     releases["the same, read as midpoints"] = replace(releases[MONDRIAN], generalized={})
     real = plain_skill(train, train, holdout)

@@ -23,7 +23,7 @@ from pettk.components.registry import registry
 from pettk.components.specs import flagged, resolve, resolve_one
 from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
-from pettk.protocol.releases import make_releases
+from pettk.protocol.choices import default_recipe
 from pettk.protocol.rounds import Rounds, make_rounds
 from pettk.risk.assess import assess
 from pettk.risk.calibration import complete
@@ -107,7 +107,7 @@ def first_round(table, rounds, attacks, read, metrics=("advantage",)):
 def released(table, spec):
     pet, rounds = resolve_one("pets", spec), make_rounds(table, repeats=8, train_fraction=0.5, seed=0)
     jobs = [(table.take(members).narrowed(), np.random.default_rng(i)) for i, members in enumerate(rounds.members)]
-    return rounds, [release.table.recoded(table.columns) for release in make_releases(pet, jobs)]
+    return rounds, [release.table.recoded(table.columns) for release in default_recipe(pet, table).make(jobs)]
 
 
 def report_table(name, table, spec):

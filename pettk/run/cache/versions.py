@@ -45,6 +45,11 @@ def plugin_modules(components: Iterable[type[Component]]) -> dict[str, str]:
     return modules
 
 
+def source_hashes(components: Iterable[type[Component]]) -> dict[str, str]:
+    """By module, the source of the core and of the plugins behind these components."""
+    return {module: source_hash(module) for module in (*CORE, *sorted(plugin_modules(components)))}
+
+
 def installed_versions(components: Iterable[type[Component]]) -> dict[str, str]:
     """Python, pettk, the packages behind these components, and what they require."""
     versions = {"python": platform.python_version()}

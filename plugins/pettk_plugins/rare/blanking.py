@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Table
+from pettk.api import UNKNOWN, Table
 
 
 def without_rare(table: Table, *, spare_declared: bool) -> tuple[Table, int]:

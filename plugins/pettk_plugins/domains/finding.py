@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Column, Floats, InputError, Ints, Table
+from pettk.api import Column, Floats, InputError, Ints, Table
 from pettk.data.rules.kinds import Sheet
 from pettk.data.spelling.dates import is_clock
 

@@ -1,0 +1,71 @@
+"""Steps: what is done to a table before a PET gets it, and to the release afterwards."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from numpy.random import Generator
+
+from pettk.base.arrays import Ints
+from pettk.base.component import Component
+from pettk.base.guarantee import Guarantee
+from pettk.base.mechanism import Budget
+from pettk.base.pet import PET
+from pettk.base.table import Table
+from pettk.base.tasks import ANY_TASK
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """What a step makes of the training rows."""
+
+    table: Table
+    """What the next step, or the PET, gets. It may list other classes and categories than the real table."""
+    sources: Ints | None = None
+    """If rows were left out or moved: for each row of `table`, its row in the table that the step was given."""
+    details: Mapping[str, float] = field(default_factory=dict)
+    """Figures for the report, such as `rare-cells-blanked`. A round that lacks one counts as 0."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the table's holder alone, such as what a column lost. They reach reports, so they quote no cell."""
+    caveats: tuple[str, ...] = ()
+    """For the guarantee. They are published, so they must not depend on what a cell holds."""
+    state: Any = None
+    """Whatever `finish` needs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Component):
+    """Define `prepare`, `finish` or both. A step is part of what is attacked, as it is of what is handed over.
+
+    A parameter that is named like an option of the run, such as `find_domain`, takes that option's value.
+    """
+
+    kind = "steps"
+    tasks = ANY_TASK
+    effort = (0.002, 0.002)
+    default: ClassVar[bool] = False
+    """Whether it runs unasked for every PET that it serves. Any other is named in `--step`."""
+    order: ClassVar[int] = 50
+    """Steps prepare in rising order, and finish in falling order."""
+    keeps_dp: ClassVar[bool] = False
+    """Whether, under a DP PET, it treats each person's rows by themselves, but for what it `spends`. If not, a DP PET
+    that it serves is refused, since the guarantee would be false."""
+
+    def serves(self, pet: PET, guarantee: Guarantee) -> bool:
+        """Whether it applies to this PET. The unprotected baseline has no steps."""
+        return True
+
+    def spends(self, train: Table, pet: PET, guarantee: Guarantee) -> Budget:
+        """Its part of a DP PET's budget, for the guarantee's unit and neighbours. The PET gets what is left of ε."""
+        return Budget(0.0)
+
+    def prepare(self, train: Table, pet: PET, guarantee: Guarantee, budget: Budget, rng: Generator) -> Prepared:
+        """`budget` is what it `spends`, and `pet` and `guarantee` have what all the steps leave.
+
+        Raise `InputError` to stop. In a run, only that cell stops.
+        """
+        return Prepared(train)
+
+    def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
+        """The release, with the columns that `prepare` was given. It is not called for a PET that makes no table."""
+        return release

@@ -1,0 +1,235 @@
+"""The one pipeline from rows to what is handed over. A run attacks what it makes, and `protect` writes the same."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from pettk.base import (
+    PET,
+    Budget,
+    Component,
+    Floats,
+    Guarantee,
+    Incompatible,
+    InputError,
+    Model,
+    Predictor,
+    Prepared,
+    Release,
+    Step,
+    Table,
+)
+from pettk.base.seeds import digest
+from pettk.components.estimator import NoModel
+from pettk.components.predicting import predict, read_only
+from pettk.data.loading import Loaded
+from pettk.protocol.anonymity import verify
+from pettk.protocol.releases import as_written, check_form
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Made(Release):
+    """What a recipe made of some rows: the release, or under a PET that changes no data, the rows to learn from."""
+
+    guarantee: Guarantee
+    left: float = 1.0
+    """The share of its ε that the steps left to the PET."""
+    counts: dict[str, float] = field(default_factory=dict)
+    """The steps' figures, as `details` are the PET's."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A fitted model, which answers in the classes of whatever rows it is asked about."""
+
+    predictor: Predictor
+    """As it is handed over."""
+    empty: Table
+    """The columns and classes that it learnt from, with no row."""
+
+    def __call__(self, rows: Table) -> Floats:
+        own = self.empty.classes
+        if rows.classes == own:
+            return self.predictor(rows)
+        outputs = predict(self.predictor, replace(rows, classes=own))
+        outputs = outputs @ (np.array(own)[:, None] == np.array(rows.classes)) + 1e-300
+        return outputs / outputs.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How the table is read, the steps, the PET and the model."""
+
+    pet: PET
+    model: Model = field(default_factory=NoModel)
+    steps: tuple[Step, ...] = ()
+    """Those that serve the PET, in the order in which they prepare."""
+    reading: str = ""
+    """A hash of the table as it was read."""
+    layout: tuple[str, ...] = ()
+    """The caveats that reading the table puts on a DP guarantee."""
+    quantile_classes: bool = False
+    """Whether the target was cut into classes at points that follow the rows."""
+
+    @classmethod
+    def of(cls, loaded: Loaded, pet: PET, model: Model) -> Self:
+        """As yet with no step."""
+        cut = isinstance(loaded.options.bins, int)
+        return cls(pet=pet, model=model, reading=loaded.key, layout=loaded.caveats, quantile_classes=cut)
+
+    def with_steps(self, offered: Sequence[Step], table: Table) -> Self:
+        """With those of the steps that serve its PET."""
+        if self.pet.baseline:
+            return self
+        stated = self.stated(table)
+        if stated.kind == "dp" and self.quantile_classes:
+            raise InputError(
+                "the cuts of --bins N follow the rows, so no DP guarantee covers them; give cuts that you know "
+                "without the rows, such as --bins 18,65"
+            )
+        steps = [step for step in offered if table.task in step.tasks and step.serves(self.pet, stated)]
+        if stated.kind == "dp" and (loose := [step.name for step in steps if not step.keeps_dp]):
+            raise Incompatible(
+                f"the step {loose[0]} does not say that it keeps differential privacy, so {self.pet.name} could "
+                "promise nothing; leave the step out, or choose another PET"
+            )
+        return replace(self, steps=tuple(sorted(steps, key=lambda step: step.order)))
+
+    def parts(self, *, model: bool) -> tuple[Component, ...]:
+        """The components that make its table, or its model."""
+        return self.pet, *self.steps, *[self.model] * model
+
+    def key(self, *, model: bool) -> str:
+        """Equal for two recipes that make their table, or their model, in the same way from the same rows."""
+        return digest(self.reading, [part.spec for part in self.parts(model=model)])
+
+    def make(self, jobs: Sequence[tuple[Table, Generator]]) -> list[Made]:
+        """For each job, what the PET makes of its rows: well formed, as it will be written, and true to any k."""
+        passes = [self._prepare(*job) for job in jobs]
+        releases: dict[int, Release] = {}
+        for spec in dict.fromkeys(one.pet.spec for one in passes):
+            places = [at for at, one in enumerate(passes) if one.pet.spec == spec]
+            pet, given = passes[places[0]].pet, [(passes[at].table, jobs[at][1]) for at in places]
+            found = pet.release_many(given) if pet.stack_size > 1 else [pet.release(*job) for job in given]
+            releases |= zip(places, found, strict=True)
+        return [self._finish(one, releases[at], *jobs[at]) for at, one in enumerate(passes)]
+
+    def learner(self, made: Made) -> Model:
+        """The model to fit on `made.table`."""
+        return self._turned_down(made.left).adapt(self.model)
+
+    def stated(self, table: Table, left: float = 1.0) -> Guarantee:
+        """What the PET alone says that it gives, with this share of its ε. `make` gives the whole guarantee."""
+        return self._turned_down(left).guarantee(table, None if isinstance(self.model, NoModel) else self.model)
+
+    def _turned_down(self, left: float) -> PET:
+        """A PET that has no budget for a dial keeps all of its ε, and the steps' comes on top."""
+        dial = self.pet.privacy_dial()
+        if left == 1 or dial is None or dial.safer != "lower":
+            return self.pet
+        return replace(self.pet, **{dial.parameter: self.pet.params[dial.parameter] * left})
+
+    def _prepare(self, train: Table, rng: Generator) -> "_Pass":
+        asked = self.stated(train)
+        private = asked.kind == "dp"
+        budgets = [step.spends(train, self.pet, asked) if private else Budget(0.0) for step in self.steps]
+        spent = Budget(math.fsum(one.epsilon for one in budgets), math.fsum(one.delta for one in budgets))
+        left = 1 - spent.epsilon / (asked.epsilon or math.inf)
+        pet, table, prepared = self._turned_down(left), train, []
+        own = self.stated(train, left) if spent.epsilon else asked
+        for step, budget in zip(self.steps, budgets, strict=True):
+            prepared.append(step.prepare(table, pet, own, budget, rng))
+            table = prepared[-1].table
+        if private and not table.declared:
+            raise Incompatible(
+                f"{self.pet.name} needs public bounds, categories and classes, and no installed step finds them; "
+                "declare them in a --schema"
+            )
+        if table is not train:
+            pet.check(table)
+            own = self.stated(table, left)
+        guarantee = self._whole(own, spent, train).with_caveats(*(word for one in prepared for word in one.caveats))
+        return _Pass(pet, table, prepared, guarantee, left)
+
+    def _whole(self, guarantee: Guarantee, spent: Budget, train: Table) -> Guarantee:
+        """With the costs and the caveats that a PET cannot know of."""
+        if guarantee.kind != "none" and guarantee.unit == "row" and train.people is not None:
+            guarantee = guarantee.with_caveats("rows-not-people")
+        if guarantee.epsilon is None or guarantee.delta is None:
+            return guarantee
+        if spent.epsilon:
+            paid = " and ".join(step.name for step in self.steps if type(step).spends is not Step.spends)
+            note = f"Of this ε, {spent.epsilon:.4g} went to the step {paid}. {guarantee.note or ''}".strip()
+            total = float(f"{guarantee.epsilon + spent.epsilon:.13g}")
+            guarantee = replace(guarantee, epsilon=total, delta=guarantee.delta + spent.delta, rho=None, note=note)
+        return guarantee.with_caveats(*self.layout, *["floating-point-noise"] * (not guarantee.exact))
+
+    def _finish(self, one: "_Pass", release: Release, train: Table, rng: Generator) -> Made:
+        check_form(self.pet, one.table, release)
+        table, sources = release.table, release.sources
+        if self.pet.changes_data():
+            for step, prepared in reversed([*zip(self.steps, one.prepared, strict=True)]):
+                table = step.finish(table, prepared, rng)
+                check_form(step, table, Release(table, sources))
+                sources = sources if sources is None or prepared.sources is None else prepared.sources[sources]
+            if table.names != train.names:
+                raise ValueError(f"the steps of {self.pet.name} did not give back the columns that they were given")
+            # The roles are the user's: a PET cannot meet k by naming fewer quasi-identifiers.
+            roles = {"quasi_identifiers": train.quasi_identifiers, "sensitive": train.sensitive}
+            table = replace(as_written(table), **roles, people=None)  # type: ignore[arg-type]
+            people = None if sources is None or train.people is None else train.people[sources]
+            verify(replace(table, people=people), one.guarantee)
+        return Made(
+            replace(table, rules=()),
+            sources,
+            release.details,
+            guarantee=one.guarantee,
+            left=one.left,
+            counts={name: count for prepared in one.prepared for name, count in prepared.details.items()},
+            notes=tuple(note for prepared in one.prepared for note in prepared.notes),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Pass:
+    """One job, once the steps have prepared it."""
+
+    pet: PET
+    table: Table
+    prepared: Sequence[Prepared]
+    guarantee: Guarantee
+    left: float
+
+
+def fit(jobs: Sequence[tuple[Recipe, Made, Generator]]) -> list[Trained]:
+    """A model for each job. Those that can be stacked are fitted together."""
+    stacks: dict[object, list[int]] = {}
+    given = [(recipe.learner(made), read_only(_to_learn(recipe, made)), rng) for recipe, made, rng in jobs]
+    for at, (learner, table, _) in enumerate(given):
+        shape = learner.stack_key(table) if len(jobs) > 1 else None
+        stacks.setdefault(at if shape is None else (type(learner), shape), []).append(at)
+    predictors: dict[int, Predictor] = {}
+    for places in stacks.values():
+        found = list(type(given[places[0]][0]).fit_many([given[at] for at in places]))
+        if len(found) != len(places):
+            raise ValueError("fit_many did not return one predictor for each job")
+        predictors |= zip(places, found, strict=True)
+    # Copies, since an empty view would keep the rows alive.
+    empties = (table.with_rows(table.values[:0].copy(), table.labels[:0].copy()) for _, table, _ in given)
+    return [Trained(predictors[at], empty) for at, empty in enumerate(empties)]
+
+
+def _to_learn(recipe: Recipe, made: Made) -> Table:
+    """A model may store its table's columns, so those of a release must tell no more than its cells do."""
+    rows = made.table
+    if not recipe.pet.changes_data():
+        return rows
+    # A generalised column keeps its real bounds in a release, so it is narrowed by its midpoints.
+    points = replace(rows, generalized={}).narrowed().columns
+    kept = [not column.numeric and column.name in rows.generalized for column in rows.columns]
+    return rows.recoded([old if keep else new for old, new, keep in zip(rows.columns, points, kept, strict=True)])

@@ -1,0 +1,116 @@
+"""What `protect` and `private_model` share: a recipe on the whole table, and the reasons to refuse it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pettk.base import PET, InputError, Model
+from pettk.base.options import flag
+from pettk.base.seeds import secure_generator
+from pettk.base.tasks import why_not
+from pettk.components.estimator import NoModel
+from pettk.components.specs import resolve, resolve_one
+from pettk.data.loading import Loaded, Style
+from pettk.data.options import TableOptions
+from pettk.data.sources import load_data
+from pettk.protocol.checks import Checks, copying, examine, warnings_about
+from pettk.protocol.choices import default_model, offered_steps, resolve_models
+from pettk.protocol.recipe import Made, Recipe
+from pettk.protocol.settings import ModelHandover
+from pettk.results.evidence import Measured, find_evidence
+from pettk.results.records import Record
+from pettk.results.stored import read_results
+from pettk.run.cache.versions import source_hashes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Job:
+    """A recipe that suits the whole table, with its evidence. Nothing has been spent on it yet."""
+
+    recipe: Recipe
+    loaded: Loaded
+    measured: Measured
+
+    @classmethod
+    def of(
+        cls, data: Any, options: TableOptions, settings: ModelHandover, pet: PET, model: Any = None, *, trains: bool
+    ) -> Self:
+        """With `trains`, a model is handed over: `model`, or the PET's own."""
+        if pet.baseline:
+            raise InputError(f"{pet.name} protects nothing, so it would give away your real rows; choose another PET")
+        if data is None:
+            raise InputError("give the data to protect: a file, a DataFrame or the name of a data set")
+        loaded = load_data(data, options, exact=True)[0]
+        loaded = replace(loaded, table=loaded.table.narrowed())
+        table = loaded.table
+        if reason := why_not(pet, table.task):
+            raise InputError(f"{reason}; choose another PET or another --target")
+        pet.check(table)
+        recipe = Recipe.of(loaded, pet, _model(model, pet, loaded) if trains else NoModel())
+        recipe = recipe.with_steps(offered_steps(settings, table.task), table)
+        _check_used(settings, recipe)
+        if recipe.stated(table).k == 1:
+            raise InputError(f"{pet.name} at k=1 would give away your real rows; 5 or more is usual")
+        measured = Measured(max_risk=settings.max_risk)
+        if settings.evidence is not None:
+            results = read_results(Record, Path(settings.evidence).expanduser())
+            code = source_hashes(map(type, recipe.parts(model=trains)))
+            measured = find_evidence(results, settings.evidence, recipe, code, model=trains, max_risk=settings.max_risk)
+        return cls(recipe=recipe, loaded=loaded, measured=measured)
+
+    def make(self) -> Made:
+        """Spend the budget. The rows are shuffled, since whatever holds them in their order would tell more."""
+        rng = secure_generator()
+        (made,) = self.recipe.make([(self.loaded.table, rng)])
+        order = rng.permutation(len(made.table))
+        return replace(
+            made, table=made.table.take(order), sources=None if made.sources is None else made.sources[order]
+        )
+
+    def check(self, made: Made) -> Checks:
+        """Set a release beside the real rows. Made-up rows that turn out to be real ones are refused."""
+        checks = examine(self.loaded.table, made)
+        synthetic = made.sources is None and made.guarantee.kind != "k-anonymity"
+        if synthetic and self.measured.max_risk != 1 and (found := copying(checks, self.loaded.table, made.table)):
+            raise InputError(
+                f"{self.recipe.pet.label} made {found[0]}, so nothing was handed over; choose a more protective "
+                "setting, or accept copies with --max-risk 1"
+            )
+        return checks
+
+    def style(self, made: Made) -> Style:
+        return self.loaded.public_style() if made.guarantee.kind == "dp" else self.loaded.style
+
+    def unmeasured(self, made: Made) -> str | None:
+        """What to say first where neither a measurement nor a proof limits the risk."""
+        if self.measured.risk or (made.guarantee.kind == "dp" and not made.guarantee.partial):
+            return None
+        return (
+            "The risk was NOT measured, and no guarantee limits it. To measure it, run `pettk evaluate` with the same "
+            "table, options and --pet and with --out results; then give --evidence results/results.json here."
+        )
+
+    def warnings(self, made: Made) -> tuple[str, ...]:
+        found = (self.unmeasured(made), *self.loaded.summary.warnings, *made.notes, *self.measured.warnings)
+        return *filter(None, found), *warnings_about(made.guarantee, self.loaded.table)
+
+
+def _model(given: Any, pet: PET, loaded: Loaded) -> Model:
+    task = loaded.table.task
+    if task == "none":
+        raise InputError("a model needs a column to predict; name it as the target")
+    model: Model = default_model(pet, task) if given is None else resolve_one("models", resolve_models(given))
+    if reason := why_not(model, task):
+        raise InputError(f"{reason}; choose another model or another target")
+    pet.adapt(model)
+    return model
+
+
+def _check_used(settings: ModelHandover, recipe: Recipe) -> None:
+    """In a run, a step or its option may be meant for some PETs only. Here there is one."""
+    unused = {f"--step {step.name}" for step in resolve("steps", settings.steps or ())}
+    unused |= set(map(flag, settings.parameters()))
+    for step in recipe.steps:
+        unused -= {f"--step {step.name}", *map(flag, step.params)}
+    if unused:
+        raise InputError(f"{min(unused)} does not apply to {recipe.pet.label}; leave it out")
