@@ -48,7 +48,7 @@ def train_module(run: Run) -> Predictor:
             _descend(run, _with_row_gradients(run, trained), device)
             with torch.no_grad():
                 for kept, learnt in zip(module.parameters(), trained.parameters(), strict=True):
-                    kept.copy_(learnt)
+                    kept.copy_(torch.as_tensor(run.kept(learnt.detach().cpu().numpy())))
     module.zero_grad()
     return run.predictor(_Logits(module.cpu().eval()))
 

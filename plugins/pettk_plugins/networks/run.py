@@ -9,8 +9,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from pettk.api import Differentiable, Encoder, Floats, GradientRule, Incompatible, Ints, Predictor, Table, TargetScale
+from pettk_kernels.grid import rounded
 from pettk_plugins.networks.draws import Draws
 from pettk_plugins.networks.prediction import Classifier, Regressor
+
+_GRID = 2.0**-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,10 @@ class Run:
             return self.draws.shuffled(steps)
         chosen = self.draws.poisson(steps)
         return chosen if self.owned is None else self.draws.one_row_each(chosen, self.owned)
+
+    def kept(self, parameter: Floats) -> Floats:
+        """What a predictor holds of a parameter: under DP, a public grid's nearest points, with no last bits."""
+        return parameter.copy() if self.clip is None else rounded(parameter, _GRID)
 
     def predictor(self, outputs: Callable[[Floats], Floats]) -> Predictor:
         """The trained network with this run's encoding."""

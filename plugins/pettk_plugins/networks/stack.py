@@ -1,7 +1,7 @@
 """Several networks of one architecture, held and differentiated as one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -113,11 +113,11 @@ class Stack:
         for learning in self._learning:
             learning.collect(factors)
 
-    def network(self, run: int) -> Network:
-        """A copy of one run as it stands."""
+    def network(self, run: int, kept: Callable[[Floats], Floats] = np.copy) -> Network:
+        """One run as it stands, with what is `kept` of each parameter."""
 
         def own(block: Tensor) -> Floats:
-            return block[run].cpu().numpy().copy()
+            return kept(block[run].cpu().contiguous().numpy())
 
         dense = [Affine(own(layer.weights.value.mT), own(layer.bias.value)[:, 0]) for layer in self.dense]
         dense[0] = Affine(dense[0].weights[: self.widths[run]], dense[0].bias)

@@ -62,7 +62,7 @@ def _train_stack(architecture: Architecture, runs: list[Run]) -> dict[Run, Predi
         for _ in range(done, done := run.steps):
             next(gradients)
             adam.step()
-        predictors[run] = run.predictor(stack.network(index))
+        predictors[run] = run.predictor(stack.network(index, run.kept))
     return predictors
 
 

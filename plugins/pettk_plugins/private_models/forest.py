@@ -3,12 +3,13 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Encoder, Floats, Graph, Ints, Predictor, Table, param
-from pettk_plugins.private_models import library
+from pettk_kernels.exact import falls_within, scale_for
 from pettk_plugins.private_models.learner import PrivateLearner
 
 # A tree gains little from more ε than this, so the rest is better spent on showing each row to more trees.
@@ -26,6 +27,7 @@ class PrivateForest(PrivateLearner):
     name = "dp:forest"
     tag = "forest"
     default_model = "forest"
+    exact = True
 
     trees: int = param(16, "The number of trees.", at_least=1, at_most=1000)
     depth: int | None = param(
@@ -132,13 +134,13 @@ def _random_splits(encoder: Encoder, depth: int, rng: Generator) -> Splits:
 def _choose(counts: Ints, epsilon: float, rng: Generator) -> Ints:
     """A label for each leaf, by permute-and-flip (McKenna and Sheldon 2020) on its counts of the classes.
 
-    Replacing a row is one removal and one addition. Each moves one count by 1, and is given half of ε.
+    Replacing a row is one removal and one addition. Each moves one count by 1, and is given half of ε. To flip
+    every class's coin, and choose evenly among those that come up, is the same as to try them in a random order.
     """
-    mechanisms, state = library.mechanisms(), library.random_state(rng)
     # For an empty leaf the mechanism is a uniform draw.
     labels = rng.integers(counts.shape[1], size=len(counts))
-    for leaf in np.flatnonzero(counts.any(axis=1)):
-        labels[leaf] = mechanisms.PermuteAndFlip(
-            epsilon=epsilon / 2, sensitivity=1, utility=counts[leaf].tolist(), monotonic=True, random_state=state
-        ).randomise()
+    filled = counts.any(axis=1)
+    gaps = counts[filled].max(axis=1, keepdims=True) - counts[filled]
+    heads = falls_within(gaps, 1 / Fraction(float(scale_for(2, epsilon))), rng).cumsum(axis=1)
+    labels[filled] = (heads > rng.integers(heads[:, -1:])).argmax(axis=1)
     return labels

@@ -17,6 +17,8 @@ class PrivateLearner(PET):
     promise = "ε-DP for the model"
     dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
     tag: ClassVar[str]
+    exact: ClassVar[bool] = False
+    """Whether the rows reach the model only through whole numbers and exact samplers."""
 
     epsilon: float = param(1.0, "The privacy budget; smaller is more private.", at_least=1e-9, at_most=1e12)
     rows_per_person: int = param(
@@ -53,14 +55,19 @@ class PrivateLearner(PET):
         return PrivateModel(learner=self)
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
-        caveats = {"bounds-from-data": not train.declared, "row-count-public": self.shows_count()}
+        caveats = {
+            "bounds-from-data": not train.declared,
+            "row-count-public": self.shows_count(),
+            "floating-point-noise": not self.exact,
+        }
         return Guarantee(
             kind="dp",
             epsilon=self.epsilon,
             delta=self.spent_delta(train),
             neighbours="replace",
             unit="row" if train.people is None else "person",
-            caveats=(*(caveat for caveat, applies in caveats.items() if applies), "floating-point-noise"),
+            caveats=tuple(caveat for caveat, applies in caveats.items() if applies),
+            exact=self.exact,
         )
 
 

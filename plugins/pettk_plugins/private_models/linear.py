@@ -5,7 +5,8 @@ spreads, and the sums of products of the standardised columns. Standardising fir
 far wider than the values, and noise that is set by the bounds alone would drown the products.
 
 A Gaussian query whose noise is sensitivity / μ is μ-GDP, and such queries compose exactly: their μ² add up (Dong, Roth
-and Su 2022). So (ε, δ) is turned into one μ, and each query takes a share of μ².
+and Su 2022). So (ε, δ) is turned into one μ, and each query takes a share of μ². The sums are taken in whole steps,
+and their noise is a discrete Gaussian that is as private as the continuous one.
 """
 
 import math
@@ -15,7 +16,9 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Budget, Encoder, Floats, Graph, InputError, Predictor, Table, TargetScale, param
-from pettk_kernels.gaussian import exact_sigma
+from pettk_kernels.exact import discrete_gaussian
+from pettk_kernels.gaussian import discrete_sigma, exact_sigma
+from pettk_kernels.grid import moved, rounded, whole_steps
 from pettk_plugins.private_models.learner import PrivateLearner, count_people
 
 _SHARES = {"count": 0.01, "mean": 0.08, "spread": 0.03, "means": 0.08, "spreads": 0.05, "gram": 0.25, "moments": 0.5}
@@ -23,6 +26,8 @@ _SHARES = {"count": 0.01, "mean": 0.08, "spread": 0.03, "means": 0.08, "spreads"
 _MEAN_PRIOR, _SPREAD_PRIOR = 0.4, 0.4
 # A normal distribution's standard deviation over its mean absolute deviation.
 _TO_DEVIATION = math.sqrt(math.pi / 2)
+# A factor has this many steps, and a term of a sum their square. Sums of up to 2**27 rows are then exact.
+_STEPS = 2.0**12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +42,7 @@ class PrivateLinear(PrivateLearner):
     effort = (0.006, 0.006)
     tag = "linear"
     default_model = "linear"
+    exact = True
     tasks = frozenset({"regression"})
     requires = ("scipy",)
     promise = "(ε, δ)-DP for the model"
@@ -63,7 +69,7 @@ class PrivateLinear(PrivateLearner):
         encoder, target = Encoder.from_domain(table.features.columns), TargetScale.from_domain(table)
         queries = Queries(1 / exact_sigma(Budget(self.epsilon, self.spent_delta(table))) / self.most_rows(table), rng)
         weights = _regress(encoder, encoder.transform(table).astype(np.float64), target.transform(table), queries)
-        return LinearRegressor(encoder, weights[:, None], target)
+        return LinearRegressor(encoder, rounded(weights[:, None], _STEPS**-2), target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,16 +93,24 @@ class Queries:
     mu: float
     rng: Generator
 
-    def ask(self, name: str, exact: Floats, sensitivity: float) -> tuple[Floats, float]:
-        """A noisy sum and its noise's deviation. One row replaced, added or removed moves it by `sensitivity` in L2."""
-        deviation = sensitivity / (self.mu * math.sqrt(_SHARES[name]))
-        return exact + self.rng.normal(0, deviation, exact.shape), deviation
+    def ask(self, name: str, steps: Floats, sensitivity: float, unit: float = 1.0) -> tuple[Floats, float]:
+        """A noisy sum and its noise's deviation, from the true sum in whole steps, `_STEPS`² to the `unit`.
+
+        One row replaced, added or removed moves the sum by `sensitivity` units in L2.
+        """
+        sigma = discrete_sigma(sensitivity * _STEPS**2 / (self.mu * math.sqrt(_SHARES[name])))
+        step = unit / _STEPS**2
+        return moved(steps, discrete_gaussian(sigma, steps.shape, self.rng)) * step, sigma * step
+
+    def sums(self, name: str, rows: Floats, sensitivity: float) -> tuple[Floats, float]:
+        """`ask` for the sum of each column, whose values lie in [-1, 1]."""
+        return self.ask(name, whole_steps(rows, _STEPS**2).sum(axis=0), sensitivity)
 
 
 def _regress(encoder: Encoder, rows: Floats, truth: Floats, queries: Queries) -> Floats:
     """Weights for the encoded columns, and last the intercept. Numbers and the target lie in [-1, 1]."""
     numbers = len(encoder.centre)
-    noisy, deviation = queries.ask("count", np.array([float(len(rows))]), 1)
+    noisy, deviation = queries.sums("count", np.ones((len(rows), 1)), 1)
     count = max(float(noisy[0]), deviation, 1)
     mean, spread = _standards(truth[:, None], 1, 2, count, queries, "mean", "spread")
     # A number and its flag move by at most 2 together, and a one-hot block by √2.
@@ -112,8 +126,9 @@ def _regress(encoder: Encoder, rows: Floats, truth: Floats, queries: Queries) ->
     weights = radius / np.maximum(np.linalg.norm(standard, axis=1), radius)
     standard *= weights[:, None]
     response = np.clip(weights * (truth - mean) / spread, -reach, reach)
-    gram, gram_noise = queries.ask("gram", standard.T @ standard, math.sqrt(2) * radius**2)
-    moments, moment_noise = queries.ask("moments", standard.T @ response, 2 * radius * reach)
+    standard, response = whole_steps(standard, _STEPS / radius), whole_steps(response, _STEPS / reach)
+    gram, gram_noise = queries.ask("gram", standard.T @ standard, math.sqrt(2), radius**2)
+    moments, moment_noise = queries.ask("moments", standard.T @ response, 2, radius * reach)
 
     slopes = _solve((gram + gram.T) / 2, gram_noise / math.sqrt(2), moments, moment_noise, usual) * spread
     slopes[:-1] /= spreads
@@ -125,11 +140,11 @@ def _standards(
     rows: Floats, numbers: int, diameter: float, count: float, queries: Queries, first: str, second: str
 ) -> tuple[Floats, Floats]:
     """Each column's mean and spread. The first `numbers` columns lie in [-1, 1], and the others are 0 or 1."""
-    sums, noise = queries.ask(first, rows.sum(axis=0), diameter)
+    sums, noise = queries.sums(first, rows, diameter)
     means = np.clip(sums / count / (1 + (noise / count / _MEAN_PRIOR) ** 2), -1, 1)
     means[numbers:] = np.maximum(means[numbers:], 0)
     distances = np.minimum(np.abs(rows[:, :numbers] - means[:numbers]), 1)
-    sums, noise = queries.ask(second, distances.sum(axis=0), math.sqrt(numbers))
+    sums, noise = queries.sums(second, distances, math.sqrt(numbers))
     doubt = (noise / count / (_SPREAD_PRIOR / 2)) ** 2
     found = (_TO_DEVIATION * sums / count + doubt * _SPREAD_PRIOR) / (1 + doubt)
     spreads = np.ones(len(means))

@@ -14,7 +14,8 @@ Each W comes from exactly one tilt, so its density is the tilt's times the deter
 Adding or removing a row does no more.
 
 The proof needs the exact minimum. The solver comes within a known distance of it, and a little noise on the result
-hides that gap (Iyengar et al. 2019).
+hides that gap (Iyengar et al. 2019). Both noises are floats. The weights leave on a grid as coarse as that second
+noise, which drops their last bits, but the proof is still one for real numbers.
 """
 
 import math
@@ -24,6 +25,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Encoder, Floats, Graph, Predictor, Table, param
+from pettk_kernels.grid import rounded
 from pettk_plugins.private_models import library
 from pettk_plugins.private_models.learner import PrivateLearner
 from pettk_plugins.private_models.softmax import Objective, minimum, softmax
@@ -78,8 +80,9 @@ class PrivateLogistic(PrivateLearner):
         tilt = _noise(shape, _SENSITIVITY, plan.tilt_epsilon, rng)
         objective = Objective(unit_rows(encoder, table), table.labels, contrasts, plan.penalty, tilt)
         weights = minimum(objective, plan.tolerance)
-        weights += _noise(shape, 2 * plan.tolerance / plan.penalty, plan.solver_epsilon, rng)
-        return LinearPredictor(encoder, weights @ contrasts)
+        gap = 2 * plan.tolerance / plan.penalty
+        weights += _noise(shape, gap, plan.solver_epsilon, rng)
+        return LinearPredictor(encoder, rounded(weights @ contrasts, gap / plan.solver_epsilon))
 
     def calibrate(self, size: int, classes: int, rows: int = 1) -> Calibration:
         """Divide each of a person's `rows`' part of ε, for `size` weights. The determinant takes at most half."""

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bools, Encoder, Floats, Graph, Predictor, Table
-from pettk_plugins.private_models import library
+from pettk_kernels.exact import discrete_laplace, scale_for
+from pettk_kernels.grid import moved, whole_steps
 from pettk_plugins.private_models.learner import PrivateLearner
 from pettk_plugins.private_models.softmax import softmax
 
 # A row adds at most 1, in L1, to each statistic of its class. Replacing it takes that from one class and adds to one.
 _SENSITIVITY = 2.0
+_STEPS = 2.0**20
 _COUNT_SHARE = 0.1
 _SUM_SHARE = 2 / 3
 # How far a class is expected to lie from the pooled mean or frequency, and from the pooled variance.
@@ -51,6 +53,7 @@ class PrivateNaiveBayes(PrivateLearner):
     effort = (0.006, 0.004)
     tag = "naive-bayes"
     default_model = "naive-bayes"
+    exact = True
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})
 
     def learn(self, table: Table, rng: Generator) -> Predictor:
@@ -64,14 +67,14 @@ class PrivateNaiveBayes(PrivateLearner):
         squares = np.zeros((len(table.classes), numbers))
         for label in np.unique(table.labels):
             rows = encoder.transform(table.take(table.labels == label))
-            sums[label] = rows.sum(axis=0, dtype=np.float64)
-            squares[label] = (2 * np.square(rows[:, :numbers]) - 1).sum(axis=0, dtype=np.float64)
+            sums[label] = whole_steps(rows, _STEPS).sum(axis=0, dtype=np.float64)
+            squares[label] = whole_steps(2 * np.square(rows[:, :numbers]) - 1, _STEPS).sum(axis=0, dtype=np.float64)
         # The encoder puts a missing number at 0, where it has just added -1.
         squares[:, nullable] += sums[:, numbers : numbers + nullable.sum()]
         parts = len(table.columns) + int(nullable.sum())
         epsilon = self.epsilon / self.most_rows(table)
         share = epsilon * (1 - _COUNT_SHARE) / max(parts, 1)
-        counts = np.bincount(table.labels, minlength=len(table.classes)).astype(np.float64)
+        counts = np.bincount(table.labels, minlength=len(table.classes)) * _STEPS
         return Statistics(
             counts=_noisy(counts[:, None], epsilon * _COUNT_SHARE, rng),
             sums=_noisy(sums[:, :numbers], share * _SUM_SHARE, rng),
@@ -116,12 +119,10 @@ def _nullable(encoder: Encoder) -> Bools:
     return np.array([column.nullable for column in encoder.columns if column.numeric], dtype=bool)
 
 
-def _noisy(values: Floats, epsilon: float, rng: Generator) -> Noisy:
-    mechanism = library.mechanisms().Laplace(
-        epsilon=epsilon, sensitivity=_SENSITIVITY, random_state=library.random_state(rng)
-    )
-    noisy = np.array([mechanism.randomise(value) for value in values.ravel().tolist()])
-    return Noisy(noisy.reshape(values.shape), float(np.sqrt(2) * _SENSITIVITY / epsilon))
+def _noisy(steps: Floats, epsilon: float, rng: Generator) -> Noisy:
+    """Sums that were taken in whole steps, with discrete Laplace noise, and back in the rows' units."""
+    noise = discrete_laplace(scale_for(_SENSITIVITY * _STEPS, epsilon), steps.shape, rng)
+    return Noisy(moved(steps, noise) / _STEPS, float(np.sqrt(2) * _SENSITIVITY / epsilon))
 
 
 def _estimate(encoder: Encoder, statistics: Statistics) -> BayesPredictor:

@@ -73,8 +73,9 @@ def test_linears_queries_pass_and_fail_with_half_the_noise(epsilon_lower_bound, 
     """Both tables are clipped by the same earlier answers, and each query is then answered 100,000 times."""
     ask, first_answers, asked = linear.Queries.ask, {}, {}
 
-    def repeat(self, name, exact, sensitivity):
-        answers, deviation = ask(self, name, np.tile(exact.ravel(), (100_000, 1)), noise * sensitivity)
+    def repeat(self, name, steps, sensitivity, unit=1.0):
+        answers, deviation = ask(self, name, np.tile(steps.ravel(), (100_000, 1)), noise * sensitivity, unit)
+        exact = steps * unit / linear._STEPS**2
         asked.setdefault(name, []).append((exact.ravel() / deviation, answers / deviation))
         return first_answers.setdefault(name, (answers[0].reshape(exact.shape), deviation))
 

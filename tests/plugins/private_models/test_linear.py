@@ -30,9 +30,10 @@ def test_the_exact_privacy_loss(monkeypatch, rows_per_person):
     """Each table is given the same noisy answers, so that the distance between their exact ones is the μ spent."""
     ask, answers, scaled = linear.Queries.ask, {}, []
 
-    def replay(self, name, exact, sensitivity):
-        answer = ask(self, name, exact, sensitivity)
-        scaled[-1].append(exact.ravel() / answer[1])
+    def replay(self, name, steps, sensitivity, unit=1.0):
+        assert (steps == np.rint(steps)).all()
+        answer = ask(self, name, steps, sensitivity, unit)
+        scaled[-1].append(steps.ravel() * unit / linear._STEPS**2 / answer[1])
         return answers.setdefault(name, answer)
 
     monkeypatch.setattr(linear.Queries, "ask", replay)
