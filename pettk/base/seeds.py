@@ -32,4 +32,5 @@ def secure_generator() -> np.random.Generator:
     """For what is handed over: ChaCha20, keyed by the operating system, so that no output tells of another."""
     from randomgen import ChaCha
 
-    return np.random.Generator(ChaCha(secrets.randbits(256), rounds=20))
+    # A seed would pass through a SeedSequence, which keeps 128 bits of it.
+    return np.random.Generator(ChaCha(key=secrets.randbits(256), rounds=20))
