@@ -5,11 +5,15 @@ A command's docstring is its help. It imports heavy libraries inside `run`, so t
 
 import argparse
 import io
+import math
 import os
 import re
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -19,6 +23,7 @@ from pettk.base.memory import collect_less_often
 from pettk.components.registry import registry
 
 COMMANDS = ("evaluate", "search", "inspect", "protect", "audit", "report", "reproduce", "list", "describe", "cache")
+_CLEAN_UP_SECONDS = 10
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,8 +51,28 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _ended_as_by_ctrl_c() -> Iterator[None]:
+    """Left alone, these signals end Python with no clean-up. One that is ignored, as under `nohup`, stays so."""
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        # `timeout` signals the process and then its group. The second signal must not cut the clean-up short.
+        if time.monotonic() > last + _CLEAN_UP_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    with ExitStack() as restore:
+        for one in signal.Signals if threading.current_thread() is threading.main_thread() else ():
+            if one.name in ("SIGTERM", "SIGHUP") and signal.getsignal(one) == signal.SIG_DFL:
+                restore.callback(signal.signal, one, signal.signal(one, interrupt))
+        yield
+
+
+@_ended_as_by_ctrl_c()
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0, 1 if a cell failed, 2 for bad input, or 130 after Ctrl-C."""
+    """Run a command. The status is 0, 1 if a cell failed, 2 for bad input, or 130 after Ctrl-C or SIGTERM."""
     words = [*(sys.argv[1:] if argv is None else argv)]  # In this package, `list` is the command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Not every terminal has ε, and CSV brings its own line ends.

@@ -96,7 +96,7 @@ def gone(pid):
         return True
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=["ctrl-c", "term", "killed"])
 def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_results(probe, csv, cli, figures, stop):
     words = ["evaluate", "--data", csv, "--target", "y", "--pet", "jitter", "how=well,hang", "--model", "centroid"]
     words += ["--attack", "peek", "--repeats", "2"]
@@ -113,7 +113,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_results(probe, c
     out, err = process.communicate(timeout=120)
     workers = [int(line.split()[-1]) for line in probe() if "hang" in line]
     until(lambda: all(map(gone, workers)))
-    if stop == signal.SIGINT:
+    if stop != signal.SIGKILL:
         assert process.returncode == 130
         assert "Traceback" not in err
         assert "jitter" in out
