@@ -24,21 +24,21 @@ class Released:
     cells: Intervals | Sets | None = None
 
 
-def read_released(column: Column, cells: Cells, source: Conventions) -> Released:
+def read_released(column: Column, cells: Cells, conventions: Conventions) -> Released:
     if isinstance(cells, Numbers) and column.numeric and not column.date_format and not np.isinf(cells.values).any():
-        return Released(column, read_like(column, cells, source))
-    words = source.without_missing(column.name, cells.as_words(), column.categories)
-    return (_numbers if column.numeric else _categories)(column, words, source)
+        return Released(column, read_like(column, cells, conventions))
+    words = conventions.without_missing(column.name, cells.as_words(), column.categories)
+    return (_numbers if column.numeric else _categories)(column, words, conventions)
 
 
-def _numbers(column: Column, cells: Words, source: Conventions) -> Released:
+def _numbers(column: Column, cells: Words, conventions: Conventions) -> Released:
     dated = column.date_format is not None
     found = [None if word in cells.typed and not dated else split_interval(word, dated) for word in cells.words]
     spans = [span or Span(word, word, missing=not word) for span, word in zip(found, cells.words, strict=True)]
     ends = replace(Words.of_text([end for span in spans for end in (span.low, span.high)]), typed=cells.typed)
     # Each end takes the place of a row that holds it, so that a message about it can name the line.
     rows = np.repeat(np.unique(cells.codes, return_index=True)[1], 2)
-    low, high = read_measure(column, ends, source.at(rows)).values[ends.codes].reshape(-1, 2).T
+    low, high = read_measure(column, ends, conventions.at(rows)).values[ends.codes].reshape(-1, 2).T
     step = None if column.decimals is None else 10.0**column.decimals
     for i, span in enumerate(spans):
         # No real value is beyond the column's end: this is a real cell's own <5, which was read as 5.
@@ -60,12 +60,12 @@ def _numbers(column: Column, cells: Words, source: Conventions) -> Released:
     missing = np.array([span.missing for span in spans]) | unread
     if count := int(cells.counts[unread].sum()):
         problem = (
-            f"{source.raw.name}, column {column.name!r}: {counted(count, 'cell')} with no readable "
-            f"{'date' if dated else 'number'} or interval (the first at {source.first(cells, unread)})"
+            f"{conventions.raw.name}, column {column.name!r}: {counted(count, 'cell')} with no readable "
+            f"{'date' if dated else 'number'} or interval (the first at {conventions.first(cells, unread)})"
         )
         if count > max(2, _MOST_UNREAD * len(cells.codes)):
             raise InputError(f"{problem}; write them as 30, 30-39, [30, 40), >=60 or *, or --drop the column")
-        source.warnings.append(f"{problem} read as missing")
+        conventions.warnings.append(f"{problem} read as missing")
         low[unread] = high[unread] = np.nan
     if not any(span is not None and not unread[i] for i, span in enumerate(found)):
         return Released(column, low[cells.codes])
@@ -80,27 +80,27 @@ def _inside(end: float, step: float | None, direction: int) -> float:
     return direction * (float(np.floor(round(direction * end * step, 6))) + 1) / step
 
 
-def _categories(column: Column, cells: Words, source: Conventions) -> Released:
+def _categories(column: Column, cells: Words, conventions: Conventions) -> Released:
     found = list(map(set_reader(column), cells.words))
     unknown = np.array([meaning is None for meaning in found])
     if count := int(cells.counts[unknown].sum()):
         problem = (
-            f"{source.raw.name}, column {column.name!r}: {counted(count, 'cell')} with a value that no real row has "
-            f"(the first at {source.first(cells, unknown)})"
+            f"{conventions.raw.name}, column {column.name!r}: {counted(count, 'cell')} with a value "
+            f"that no real row has (the first at {conventions.first(cells, unknown)})"
         )
         if count > _MOST_UNREAD * len(cells.codes):
-            source.warnings.append(
+            conventions.warnings.append(
                 f"{problem} read as {ANY}, so the risk may be understated; if they name groups of categories, "
                 "give the hierarchy in a --schema"
             )
             found = [meaning or (np.ones(len(column.categories), dtype=bool), True) for meaning in found]
         else:
-            source.warnings.append(f"{problem} read as new categories")
+            conventions.warnings.append(f"{problem} read as new categories")
             new = merged(Words.of_text([word for word, strange in zip(cells.words, unknown, strict=True) if strange]))[
                 0
             ]
             column = replace(column, categories=(*column.categories, *in_order(new.words)))
-            check_categories(len(column.categories), column.name, source.options)
+            check_categories(len(column.categories), column.name, conventions.options)
             found = list(map(set_reader(column), cells.words))
     meanings = [meaning for meaning in found if meaning is not None]
     sets = Sets(np.array([holds for holds, _ in meanings]), np.array([missing for _, missing in meanings]))

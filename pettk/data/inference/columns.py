@@ -33,26 +33,28 @@ class Feature:
     """Why one row could have changed how all the others were read, although the column is declared."""
 
 
-def read_feature(name: str, cells: Cells, source: Conventions, declared: Declaration, keep: bool) -> Feature | str:
+def read_feature(name: str, cells: Cells, conventions: Conventions, declared: Declaration, keep: bool) -> Feature | str:
     """The feature, or why the column is set aside. With `keep`, or a declared kind, it is never set aside."""
     kind = declared.kind
     keep = keep or kind is not None
     if isinstance(cells, Numbers) and (
         kind in ("categorical", "date")
-        or source.options.missing
+        or conventions.options.missing
         or any(pattern.search(spaced(name)) for pattern in (_DATE_NAME, _ICD_NAME))
     ):
         cells = cells.as_words()
     feature: Feature | str
     if isinstance(cells, Numbers):
         if infinite := int(np.isinf(cells.values).sum()):
-            _warn_of_strays(name, infinite, source.raw.where(int(np.isinf(cells.values).argmax())), "number", source)
+            _warn_of_strays(
+                name, infinite, conventions.raw.where(int(np.isinf(cells.values).argmax())), "number", conventions
+            )
         feature = _numeric(name, np.where(np.isinf(cells.values), np.nan, cells.values), Reading(np.zeros(0)))
     elif NESTED in cells.words and kind is None:
         return "nested values"
     else:
         feature = _from_words(
-            name, source.without_missing(name, cells, declared.categories or ()), source, declared, keep
+            name, conventions.without_missing(name, cells, declared.categories or ()), conventions, declared, keep
         )
     if isinstance(feature, str):
         return feature
@@ -62,20 +64,20 @@ def read_feature(name: str, cells: Cells, source: Conventions, declared: Declara
         return "empty"
     if feature.column.numeric and not feature.column.date_format:
         # pandas and R write their row labels first, under no name.
-        called = "index" if name == "column1" and not source.raw.headless else name
+        called = "index" if name == "column1" and not conventions.raw.headless else name
         if not keep and (reason := numbers_aside(called, feature.values)):
             return reason
         lowest = np.fmin.reduce(feature.values)
         if lowest in _MISSING_CODES and not (feature.values[feature.values != lowest] < 0).any():
-            source.warnings.append(
+            conventions.warnings.append(
                 f"column {name!r}: its only negative value looks like a code for missing; if so, name it with --missing"
             )
-    return _as_declared(feature, declared, source)
+    return _as_declared(feature, declared, conventions)
 
 
-def _from_words(name: str, cells: Words, source: Conventions, declared: Declaration, keep: bool) -> Feature | str:
-    if reading := find_measure(name, cells, source, declared):
-        source.accept(reading)
+def _from_words(name: str, cells: Words, conventions: Conventions, declared: Declaration, keep: bool) -> Feature | str:
+    if reading := find_measure(name, cells, conventions, declared):
+        conventions.accept(reading)
         values = reading.values[cells.codes]
         stray = np.isnan(reading.values)
         if "" in cells.words:
@@ -84,26 +86,26 @@ def _from_words(name: str, cells: Words, source: Conventions, declared: Declarat
             noun = "date" if reading.date_format else "number"
             if declared.kind and np.isnan(values).all() and not declared.nullable:
                 raise InputError(f"column {name!r} is declared {declared.kind} but holds no {noun}; mend the schema")
-            _warn_of_strays(name, int(cells.counts[stray].sum()), source.first(cells, stray), noun, source)
+            _warn_of_strays(name, int(cells.counts[stray].sum()), conventions.first(cells, stray), noun, conventions)
         return _numeric(name, values, reading)
     if not keep and any(cells.words) and (reason := words_aside(name, cells)):
         return reason
-    categories, codes = read_categories(name, cells, source, declared)
-    check_categories(len(categories), name, source.options)
+    categories, codes = read_categories(name, cells, conventions, declared)
+    check_categories(len(categories), name, conventions.options)
     return Feature(Column(name=name, kind="categorical", categories=categories), codes)
 
 
-def find_measure(name: str, cells: Words, source: Conventions, declared: Declaration) -> Reading | None:
+def find_measure(name: str, cells: Words, conventions: Conventions, declared: Declaration) -> Reading | None:
     """The words as numbers or dates, if that is what they are."""
     if declared.kind == "categorical":
         return None
     if declared.kind == "numeric":
-        return _with_limits(name, cells, source, declared.unit)[0]
+        return _with_limits(name, cells, conventions, declared.unit)[0]
     if declared.kind == "date":
         if declared.format is None:
-            return source.dates(name, cells)
-        order = source.options.date_order or ("mdy" if declared.format.startswith("%m") else "dmy")
-        reading = source.dates(name, cells, order)
+            return conventions.dates(name, cells)
+        order = conventions.options.date_order or ("mdy" if declared.format.startswith("%m") else "dmy")
+        reading = conventions.dates(name, cells, order)
         return replace(reading, date_format=declared.format)
     if cells.nominal or not any(cells.words):
         return None
@@ -111,12 +113,12 @@ def find_measure(name: str, cells: Words, source: Conventions, declared: Declara
     dated = [word for word in sample if read_date(word, "dmy") or read_date(word, "mdy")]
     # Eight digits are a date only under a name that says so.
     if len(dated) > len(sample) / 3 and (not dated[0].isdigit() or _DATE_NAME.search(spaced(name))):
-        reading = source.dates(name, cells)
+        reading = conventions.dates(name, cells)
         if _are_dates(cells, reading):
             return reading
     if not any(character.isdigit() for word in sample for character in word) or _are_codes(name, cells):
         return None
-    reading, limits = _with_limits(name, cells, source)
+    reading, limits = _with_limits(name, cells, conventions)
     exact = replace(reading, values=np.where(limits, np.nan, reading.values))
     # Among few numbers, <5 or 3+ may be a step of a scale.
     measured = np.count_nonzero(~np.isnan(exact.values)) > 20
@@ -124,19 +126,19 @@ def find_measure(name: str, cells: Words, source: Conventions, declared: Declara
 
 
 def _with_limits(
-    name: str, cells: Words, source: Conventions, unit: tuple[str, str] | None = None
+    name: str, cells: Words, conventions: Conventions, unit: tuple[str, str] | None = None
 ) -> tuple[Reading, Bools]:
     """Numbers, with <5 and 90+ as 5 and 90: as missing, the lowest and highest values would be lost. Which are such."""
     found = [] if cells.plain else [_LIMIT.fullmatch(word) for word in cells.words]
     if not any(found):
-        return source.numbers(name, cells, unit), np.zeros(len(cells.words), dtype=bool)
+        return conventions.numbers(name, cells, unit), np.zeros(len(cells.words), dtype=bool)
     bare = [match[1] or match[2] if match else word for match, word in zip(found, cells.words, strict=True)]
-    reading = source.numbers(name, replace(cells, words=bare), unit)
+    reading = conventions.numbers(name, replace(cells, words=bare), unit)
     limits = np.array(list(map(bool, found))) & ~np.isnan(reading.values)
     if count := int(cells.counts[limits].sum()):
         said = (
             f"column {name!r}: {counted(count, 'cell')} with a limit such as <5 or 90+ "
-            f"(the first at {source.first(cells, limits)}) read as the limit itself"
+            f"(the first at {conventions.first(cells, limits)}) read as the limit itself"
         )
         reading = replace(reading, warning="; ".join(filter(None, (said, reading.warning))))
     return reading, limits
@@ -183,8 +185,8 @@ def _mostly_read(cells: Words, reading: Reading) -> bool:
     return good > 0 and strays <= max(good / 9, min(2, good / 4))
 
 
-def _warn_of_strays(name: str, count: int, first: str, noun: str, source: Conventions) -> None:
-    source.warnings.append(
+def _warn_of_strays(name: str, count: int, first: str, noun: str, conventions: Conventions) -> None:
+    conventions.warnings.append(
         f"column {name!r}: {counted(count, 'cell')} with no readable {noun} (the first at {first}) read as missing; "
         "to keep them, make the column categorical in a --schema"
     )
@@ -199,7 +201,7 @@ def _numeric(name: str, values: Floats, reading: Reading) -> Feature:
 
 
 def read_categories(
-    name: str, cells: Words, source: Conventions, declared: Declaration
+    name: str, cells: Words, conventions: Conventions, declared: Declaration
 ) -> tuple[tuple[str, ...], Floats]:
     """The categories, declared or found, and each row's code."""
     if declared.categories is not None:
@@ -207,12 +209,12 @@ def read_categories(
         if (unknown := codes == UNKNOWN).any():
             raise InputError(
                 f"column {name!r}: {counted(int(cells.counts[unknown].sum()), 'cell')} outside the schema's categories "
-                f"(the first at {source.first(cells, unknown)}); add to the categories, or mend the cells"
+                f"(the first at {conventions.first(cells, unknown)}); add to the categories, or mend the cells"
             )
         return declared.categories, codes[cells.codes]
     cells, changed = merged(cells)
     if changed:
-        source.warnings.append(
+        conventions.warnings.append(
             f"column {name!r}: {counted(changed, 'cell')} merged with a label that differs only by letter case or "
             "spacing; to keep such labels apart, list the categories in a --schema"
         )
@@ -220,14 +222,14 @@ def read_categories(
     return categories, codes_of(cells.words, categories)[cells.codes]
 
 
-def _as_declared(feature: Feature, declared: Declaration, source: Conventions) -> Feature:
+def _as_declared(feature: Feature, declared: Declaration, conventions: Conventions) -> Feature:
     if declared.decimals is not None:
         feature = replace(feature, values=feature.values.round(declared.decimals))
     if declared.format is not None:
         whole = "%M" not in declared.format
         column = replace(feature.column, decimals=0 if whole else None)
         feature = replace(feature, column=column, values=np.floor(feature.values) if whole else feature.values)
-    return replace(feature, column=declare(feature.column, feature.values, declared, source.warnings))
+    return replace(feature, column=declare(feature.column, feature.values, declared, conventions.warnings))
 
 
 def declare(column: Column, values: Floats, declared: Declaration, warnings: list[str]) -> Column:
@@ -255,31 +257,31 @@ def declare(column: Column, values: Floats, declared: Declaration, warnings: lis
     return replace(column, bands=declared.bands) if declared.bands is not None else column
 
 
-def read_like(column: Column, cells: Cells, source: Conventions) -> Floats:
+def read_like(column: Column, cells: Cells, conventions: Conventions) -> Floats:
     """New cells under a known column, for rows to predict. A category that it does not list is `UNKNOWN`."""
-    if isinstance(cells, Numbers) and column.numeric and not column.date_format and not source.options.missing:
+    if isinstance(cells, Numbers) and column.numeric and not column.date_format and not conventions.options.missing:
         return np.where(np.isinf(cells.values), np.nan, cells.values)
-    words = source.without_missing(column.name, cells.as_words(), column.categories)
+    words = conventions.without_missing(column.name, cells.as_words(), column.categories)
     if not column.numeric:
         return codes_of(words.words, column.categories)[words.codes]
     if column.date_format:
-        reading = read_measure(column, words, source)
+        reading = read_measure(column, words, conventions)
     else:
-        source.accept(reading := _with_limits(column.name, words, source)[0])
+        conventions.accept(reading := _with_limits(column.name, words, conventions)[0])
     stray = np.isnan(reading.values) & np.array([bool(word) for word in words.words])
     if stray.any():
         noun = "date" if column.date_format else "number"
-        _warn_of_strays(column.name, int(words.counts[stray].sum()), source.first(words, stray), noun, source)
+        _warn_of_strays(column.name, int(words.counts[stray].sum()), conventions.first(words, stray), noun, conventions)
     return reading.values[words.codes]
 
 
-def read_measure(column: Column, cells: Words, source: Conventions) -> Reading:
+def read_measure(column: Column, cells: Words, conventions: Conventions) -> Reading:
     """Numbers or dates under a known column, whose order of day and month settles what the cells leave open."""
     if column.date_format is None:
-        reading = source.numbers(column.name, cells)
+        reading = conventions.numbers(column.name, cells)
     else:
-        reading = source.dates(column.name, cells)
+        reading = conventions.dates(column.name, cells)
         if reading.doubt and column.date_format.startswith(("%d", "%m")):
-            reading = source.dates(column.name, cells, "dmy" if column.date_format.startswith("%d") else "mdy")
-    source.accept(reading)
+            reading = conventions.dates(column.name, cells, "dmy" if column.date_format.startswith("%d") else "mdy")
+    conventions.accept(reading)
     return reading
