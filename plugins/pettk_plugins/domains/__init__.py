@@ -1,9 +1,9 @@
 """The step that finds undeclared domains with differential privacy."""
 
 from pettk.api import Step, hookimpl
-from pettk_plugins.domains.step import Domains
+from pettk_plugins.domains.finder import DomainFinder
 
 
 @hookimpl
 def pettk_steps() -> list[type[Step]]:
-    return [Domains]
+    return [DomainFinder]

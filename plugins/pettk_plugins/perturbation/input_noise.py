@@ -80,9 +80,8 @@ class InputNoise(PET):
         if self.per == "value":
             count = len(train.columns) - len(allocation.kept) + (allocation.label is not None)
             row_delta = f" and δ={min(1.0, sum(used.delta for used in spent)):.2g}" if delta else ""
-            notes.append(f"A whole {unit} has ε={epsilon * count:.4g}{row_delta}.")
+            notes.append(f"A whole {unit} has ε={epsilon * count:.4g}{row_delta}, beside what steps spend.")
         caveats = {
-            "bounds-from-data": not train.declared,
             "labels-unprotected": self.labels == "keep" and train.task != "none",
             "epsilon-per-value": self.per == "value",
             "floating-point-noise": not mechanism.exact_sampler,

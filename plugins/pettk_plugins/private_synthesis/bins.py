@@ -64,17 +64,6 @@ class Bins:
         offsets = _quantile(rng.random(len(bins)), self._tilts[bins]) * self.widths[bins]
         return self.edges[bins] + np.minimum(offsets.astype(np.int64), self.widths[bins] - 1)
 
-    def common_range(self) -> tuple[int, int]:
-        """The lowest and highest tick, less either end at which no pile of rows stands out of the noise."""
-        ends = self.locate(np.array([self.scale.first, self.scale.last]))
-        common = self.counts[ends] > np.maximum(3 * np.sqrt(self.variances[ends]), 1.5 * _FEW_ROWS)
-        return self.scale.first + int(not common[0]), self.scale.last - int(not common[1])
-
-    def within(self, low: int, high: int) -> "Bins":
-        """With each end that lies outside these ticks joined to the next bin."""
-        dropped = [low] * (low > self.scale.first) + [high + 1] * (high < self.scale.last)
-        return self._joined(np.flatnonzero(~np.isin(self.edges[:-1], dropped)))
-
     @cached_property
     def _tilts(self) -> Floats:
         """How many times its mean density each bin has at its low end.

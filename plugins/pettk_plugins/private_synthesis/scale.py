@@ -25,11 +25,10 @@ class Scale:
         low, high = column.bounds
         finest = _DIGITS - math.floor(math.log10(max(abs(low), abs(high), 1e-200)))
         places = finest - 2 if column.decimals is None else min(column.decimals, finest)
-        if column.declared:
-            for finer in range(places, finest + 1):
-                first, last = math.ceil(round(low * 10.0**finer, 3)), math.floor(round(high * 10.0**finer, 3))
-                if first <= last:
-                    return cls(finer, first, last, column.nullable)
+        for finer in range(places, finest + 1):
+            first, last = math.ceil(round(low * 10.0**finer, 3)), math.floor(round(high * 10.0**finer, 3))
+            if first <= last:
+                return cls(finer, first, last, column.nullable)
         return cls(places, round(low * 10.0**places), round(high * 10.0**places), column.nullable)
 
     @property

@@ -19,6 +19,7 @@ _BAND = 4
 """The least rows in a band, in deviations of the noise that a measurement of each column could afford."""
 _TARGET_BANDS = 6
 """The most bands of a regression's target."""
+_MOST_CELLS = 100_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,9 @@ class PrivateSynthesizer(PET):
     promise = "(ε, δ)-DP"
     dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
 
-    rows: int | None = param(None, "Rows to make; by default, a noisy count of those it learns from.", at_least=1)
+    rows: int | None = param(
+        None, "Rows to make; by default, a noisy count of those it learns from.", at_least=1, at_most=10_000_000
+    )
     epsilon: float = param(
         1.0, "The privacy budget ε, for one row added or removed; with --group, one person.", at_least=1e-6, at_most=1e6
     )
@@ -45,6 +48,11 @@ class PrivateSynthesizer(PET):
                 f"{self.name}: delta={self.delta:g} would allow whole rows to be published; "
                 f"with {count} {units}, give a delta below {1 / count:.2g}"
             )
+        if (self.rows or 0) * (width := len(table.columns)) > _MOST_CELLS:
+            raise InputError(
+                f"{self.name}: rows={self.rows} of {width} columns are more than {_MOST_CELLS:,} cells; "
+                f"give at most rows={_MOST_CELLS // width}"
+            )
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
         return Guarantee(
@@ -54,7 +62,7 @@ class PrivateSynthesizer(PET):
             neighbours="add-remove",
             unit="row" if train.people is None else "person",
             exact=True,
-            caveats=() if train.declared else ("bounds-from-data",),
+            rho=rho_for(self.epsilon, self.delta),
         )
 
     def release(self, train: Table, rng: Generator) -> Release:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -41,8 +41,17 @@ class Shape(ABC):
         return bands_of(self.counts, least, most or usual, ordered=ordered, nullable=self.column.nullable)
 
     def coder(self, bands: Ints) -> Callable[[Floats], Ints]:
-        """The function from values to their bands."""
+        """The function from values to their bands. A missing value that has no cell counts as the commonest."""
+        bands = np.append(bands, bands[np.argmax(self.counts)])
         return lambda values: bands[self.encode(values)]
+
+    def without_faint_blanks(self) -> "Shape":
+        """With no cell for missing values unless they stand out of the noise, which would otherwise make up blanks."""
+        counts, least = self.counts[:-1], min(3 * np.sqrt(self.variances[-1]), self.counts.sum() / 3)
+        if not self.column.nullable or self.counts[-1] >= least:
+            return self
+        column, counts = replace(self.column, nullable=False), counts * self.counts.sum() / counts.sum()
+        return replace(self, column=column, counts=counts, variances=self.variances[:-1])
 
     def draw(self, bands: Ints, drawn: Ints, rng: Generator) -> Floats:
         """A value from each of the bands `drawn`."""
@@ -55,7 +64,9 @@ def measure_shapes(curator: Curator, columns: Sequence[Column], rows: float, rho
     lengths = [Scale.of(column).length if column.numeric else 1 for column in columns]
     weights = np.searchsorted([SHORT, 128], lengths) * 1.5 + 1
     return [
-        (_Numbers if column.numeric else _Categories).measure(curator, variable, column, rows, float(share))
+        (_Numbers if column.numeric else _Categories)
+        .measure(curator, variable, column, rows, float(share))
+        .without_faint_blanks()
         for variable, (column, share) in enumerate(zip(columns, rho * weights / weights.sum(), strict=True))
     ]
 
@@ -68,12 +79,13 @@ class _Categories(Shape):
     def measure(cls, curator: Curator, variable: int, column: Column, rows: float, rho: float) -> Shape:
         size = max(len(column.categories) + column.nullable, 1)
         variances = np.full(size, curator.sigma(rho) ** 2)
-        curator.recode(variable, cls(column, np.zeros(size), variances).encode, size)
+        encode = cls(column, np.zeros(size), variances).encode
+        curator.recode(variable, lambda values: np.minimum(encode(values), size - 1), size)
         return cls(column, nearest_counts(curator.measure((variable,), rho), rows), variances)
 
     def encode(self, values: Floats) -> Ints:
         known = values.clip(0, max(len(self.column.categories) - 1, 0))
-        return np.where(np.isnan(values), len(self.counts) - 1, known).astype(np.int64)
+        return np.where(np.isnan(values), len(self.column.categories), known).astype(np.int64)
 
     def decode(self, cells: Ints, rng: Generator) -> Floats:
         return np.where(cells < len(self.column.categories), cells, np.nan)
@@ -83,29 +95,20 @@ class _Categories(Shape):
 class _Numbers(Shape):
     bins: Bins
     rounding: Rounding | None
-    low: int
-    high: int
-    """The lowest and highest tick that may be released."""
 
     @classmethod
     def measure(cls, curator: Curator, variable: int, column: Column, rows: float, rho: float) -> Shape:
         scale = Scale.of(column)
         steps = round_steps(column, scale) if scale.length > SHORT else []
         bins = Bins.measure(curator, variable, scale, rows, rho * (1 - _ROUNDING if steps else 1))
-        low, high = scale.first, scale.last
-        if not column.declared and scale.length > 2:
-            # These bounds are somebody's own values, so they are released only if many rows share them.
-            low, high = bins.common_range()
-            bins = bins.within(low, high)
         rounding = Rounding.measure(curator, variable, bins, steps, rho * _ROUNDING) if steps else None
-        return cls(column, bins.counts, bins.variances, bins, rounding, low, high)
+        return cls(column, bins.counts, bins.variances, bins, rounding)
 
     def encode(self, values: Floats) -> Ints:
         return self.bins.locate(self.bins.scale.ticks(values))
 
     def decode(self, cells: Ints, rng: Generator) -> Floats:
-        scale, drawn = self.bins.scale, self.bins.draw(cells, rng)
-        ticks = np.where(drawn > scale.last, drawn, drawn.clip(self.low, self.high))
+        scale, ticks = self.bins.scale, self.bins.draw(cells, rng)
         if self.rounding:
-            ticks = self.rounding.apply(ticks, cells, self.bins, (self.low, self.high), rng)
+            ticks = self.rounding.apply(ticks, cells, self.bins, (scale.first, scale.last), rng)
         return scale.values(ticks).clip(*self.column.bounds)
