@@ -1,6 +1,6 @@
 """A source to a Table, with what was set aside and what the user should know."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,16 +11,17 @@ from pettk.base.seeds import digest, fingerprint
 from pettk.base.tasks import IN_WORDS
 from pettk.data.formats.opening import read_source
 from pettk.data.hashes import cells_hash, values_hash
-from pettk.data.inference.checks import group_warnings, table_warnings
+from pettk.data.inference.checks import table_warnings
 from pettk.data.inference.columns import Feature, declare, read_feature
 from pettk.data.inference.conventions import Conventions
-from pettk.data.inference.person_numbers import person_warnings
+from pettk.data.inference.identifiers import IDENTIFIER, is_key
+from pettk.data.inference.persons import NOBODY, Finding, find_person, persons_of, worth_reading
 from pettk.data.inference.target import ONE_CLASS, Target, read_target
 from pettk.data.options import TableOptions
-from pettk.data.raw import Raw, clean, counted, fold
+from pettk.data.raw import Cells, Numbers, Raw, clean, counted, fold
 from pettk.data.rules.declared import with_rules
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
-from pettk.data.spelling.categories import codes_of, merged
+from pettk.data.spelling.categories import codes_of
 from pettk.data.summary import DataSummary
 from pettk.data.undeclared import undeclared
 
@@ -64,6 +65,11 @@ class Loaded:
     beside: Sequence[Feature] = ()
     """Columns that are left out on request but were asked for, each with a value for every row of the source."""
 
+    def check_people(self) -> None:
+        """Raise `InputError` if it is unclear whose the rows are. Nothing may be handed over until it is known."""
+        if self.summary.person_candidates:
+            raise InputError(_ask_for_group(self.summary.person_candidates))
+
     def with_beside(self) -> Table:
         """The table with the columns of `beside` at its end."""
         if not self.beside:
@@ -103,12 +109,8 @@ def load_table(
         raise InputError("the table does not fit in this machine's memory; take a sample of its rows") from None
     if varied_target:
         _check_target(loaded.table)
-    ungrouped = (
-        (group_warnings(raw, loaded.summary.dropped) or person_warnings(loaded.table))
-        if loaded.table.people is None
-        else []
-    )
-    summary = replace(loaded.summary, warnings=(*loaded.summary.warnings, *ungrouped, *table_warnings(loaded.table)))
+    warnings = table_warnings(loaded.table, no_group=loaded.options.no_group)
+    summary = replace(loaded.summary, warnings=(*loaded.summary.warnings, *warnings))
     return replace(loaded, summary=summary)
 
 
@@ -121,6 +123,20 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         declared[options.target] = Declaration(kind="categorical", categories=_classes(options), nullable=said.nullable)
     keep = {*(options.keep or ()), *(options.quasi_identifiers or ()), options.sensitive}
     warnings = list(raw.warnings)
+    found = Finding()
+    if options.group is None and not options.no_group:
+        held = {name: raw.cells(name) for name in worth_reading(raw.names)}
+        features_by_name = [name for name, said in declared.items() if said.kind not in (None, *SET_ASIDE)]
+        found = find_person(held, {*keep, options.target, *features_by_name})
+        options, raw = replace(options, group=found.column), _holding(raw, held)
+    people = None if options.group is None else persons_of(raw.cells(options.group))
+    if people is not None and found.column:
+        warnings.append(
+            f"column {found.column!r} says whose row it is, so risk, k and ε are for each of its {people.max() + 1:,} "
+            "people; if that is wrong, give --group with another column, or --no-group"
+        )
+    elif found.candidates:
+        warnings.append(f"the figures are for rows, and protect will stop: {_ask_for_group(found.candidates)}")
     target = Target(ONE_CLASS, np.zeros(len(raw)))
     if (name := options.target) is not None:
         source = Conventions(raw, options)
@@ -129,14 +145,17 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         warnings += source.warnings
     elif options.task or options.bins or options.classes:
         raise InputError("--task, --bins and --classes say how to read the target; name one in --target")
-    rows = np.flatnonzero(~np.isnan(target.codes))
-    if len(rows) < len(raw):
-        first = raw.where(int(np.isnan(target.codes).argmax()))
-        warnings.append(f"{counted(len(raw) - len(rows), 'row')} with no label (the first at {first}) left out")
+    unlabelled = np.isnan(target.codes)
+    if unlabelled.any():
+        first = raw.where(int(unlabelled.argmax()))
+        warnings.append(f"{counted(int(unlabelled.sum()), 'row')} with no label (the first at {first}) left out")
+    rows = np.flatnonzero(~unlabelled)
+    if people is not None:
+        rows, people = _with_person(rows, people, options, warnings)
     source = Conventions(raw.take(rows), options)
     compact = not exact and len(raw.names) > WIDE
     features, dropped, extra = [], {}, []
-    source_hashes, read_hashes = [], []
+    source_hashes, read_hashes = [], {}
     wanted = set(map(raw.find, beside))
     for j, name in enumerate(raw.names):
         declaration, cells = declared.get(name, Declaration()), raw.column(j)
@@ -156,17 +175,21 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
             if isinstance(feature, str):
                 dropped[name] = feature
             else:
-                read_hashes.append(digest(feature.column, values_hash(feature.values)))
+                read_hashes[name] = digest(feature.column, values_hash(feature.values))
                 features.append(_compacted(feature) if compact else feature)
         if name in wanted and dropped.get(name) == SET_ASIDE["ignore"]:
             declaration = Declaration() if declaration.kind in SET_ASIDE else declaration
             extra.append(read_feature(name, cells, Conventions(raw, options), declaration, keep=True))
+    truth = (target.numbers.values[rows], True) if target.numbers else (target.codes[rows], False)
+    stated = {*keep, *(name for name, said in declared.items() if said.kind)}
+    dropped |= dict.fromkeys(_keys(features, stated, truth, people), IDENTIFIER)
+    features = [feature for feature in features if feature.column.name not in dropped]
     if not features:
         why = "; ".join(f"{name!r}: {reason}" for name, reason in list(dropped.items())[:5])
         raise InputError(f"{raw.name} has no column to learn from" + (why and f" ({why}); name one with --keep"))
     if target.numbers:
         numbers = replace(target.numbers, values=target.numbers.values[rows])
-        read_hashes.append(digest(numbers.column, values_hash(numbers.values)))
+        read_hashes[numbers.column.name] = digest(numbers.column, values_hash(numbers.values))
         features.append(_compacted(numbers) if compact else numbers)
     marks = {feature.mark for feature in features}
     style = Style(
@@ -183,25 +206,26 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         labels=target.codes[rows].astype(np.int64),
         classes=target.classes,
         target=options.target or "",
-        people=None if options.group is None else _groups(options.group, source),
+        people=people,
         classes_declared=target.declared,
     )
     table = with_rules(_with_roles(table.narrowed(), options, dropped), schema.rules, warnings)
     summary = summary_of(table, dropped, None if raw.in_memory else raw.name, [*warnings, *source.warnings])
+    per_row = ["rows-not-people"] * bool(found.candidates)
     loaded = Loaded(
         table=table,
-        summary=summary,
+        summary=replace(summary, person_candidates=found.candidates),
         row_numbers=rows,
         options=options,
         declared=declared,
         style=style,
         cuts=target.cuts,
-        caveats=undeclared(table, dropped, declared, options, text=raw.delimiter is not None),
+        caveats=(*undeclared(table, dropped, declared, options, text=raw.delimiter is not None), *per_row),
         swayed=swayed,
         cells_sha256=digest(sorted(source_hashes)),
         beside=[feature for feature in extra if isinstance(feature, Feature)],
     )
-    return _keyed(loaded, read_hashes)
+    return _keyed(loaded, [read_hashes[name] for name in table.names])
 
 
 def _keyed(loaded: Loaded, columns: Sequence[str]) -> Loaded:
@@ -260,15 +284,46 @@ def _side_by_side(features: list[Feature]) -> Floats:
     return values
 
 
-def _groups(name: str, source: Conventions) -> Ints:
-    cells = source.without_missing(name, source.raw.cells(name).as_words())
-    cells, _ = merged(cells)
-    groups = np.argsort(np.argsort(np.array(cells.words, dtype=object)))[cells.codes]
-    if "" in cells.words:
-        alone = cells.codes == cells.words.index("")
-        groups[alone] = len(cells.words) + np.arange(alone.sum())
-        source.warnings.append(f"column {name!r} is empty in {counted(int(alone.sum()), 'row')}; each is its own group")
-    return np.unique(groups, return_inverse=True)[1]
+def _holding(raw: Raw, held: dict[str, Cells]) -> Raw:
+    """With columns that were made already, each of which is handed out once more and then let go."""
+    return replace(raw, column=lambda j: held.pop(raw.names[j], None) or raw.column(j))
+
+
+def _ask_for_group(candidates: Sequence[str]) -> str:
+    listed = " or ".join(map(repr, candidates[:8]))
+    return (
+        f"column {listed} may say whose row it is; give --group with the column that does, "
+        "or --no-group if each row is a different person"
+    )
+
+
+def _with_person(rows: Ints, people: Ints, options: TableOptions, warnings: list[str]) -> tuple[Ints, Ints]:
+    """Those of `rows` that have a person, and the person of each. The others might all be one person's."""
+    known = rows[people[rows] != NOBODY]
+    if not len(known):
+        raise InputError(f"column {options.group!r} names nobody in any row; give --group another, or --no-group")
+    if len(known) < len(rows):
+        warnings.append(
+            f"{counted(len(rows) - len(known), 'row')} with nobody in {options.group!r} left out, "
+            "since a guarantee for each person cannot cover them"
+        )
+    return known, np.unique(people[known], return_inverse=True)[1]
+
+
+def _keys(
+    features: Sequence[Feature], stated: Container[str | None], truth: tuple[Floats, bool], people: Ints | None
+) -> Iterator[str]:
+    """The features that are keys, though neither their headers nor their digits say so."""
+    firsts = None if people is None else np.unique(people, return_index=True)[1]
+    for feature in features:
+        column, values = feature.column, feature.values
+        if column.integer and not column.date_format and column.name not in stated:
+            # A person's second number is as distinct among people as a row's number is among rows.
+            personal = firsts is not None and np.mean(values == values[firsts][people]) > 0.99
+            rows = firsts if personal else slice(None)
+            others = [truth, *((one.values, one.column.numeric) for one in features[:WIDE] if one is not feature)]
+            if is_key(column.name, values[rows], ((other[rows], numeric) for other, numeric in others)):
+                yield column.name
 
 
 def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str]) -> Table:
@@ -306,6 +361,7 @@ def summary_of(table: Table, dropped: dict[str, str], name: str | None, warnings
         warnings=tuple(dict.fromkeys(warnings)),
         quasi_identifiers=table.quasi_identifiers,
         sensitive=table.sensitive,
+        people=None if table.people is None else len(np.unique(table.people)),
     )
 
 
@@ -331,9 +387,13 @@ def _from_table(table: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
             dropped[name] = SET_ASIDE[declared.kind]
         elif name in table.names or name != table.target:
             table = _declared_in(table, name, declared, warnings)
+    rows = np.arange(len(table))
+    if options.no_group:
+        table = replace(table, people=None)
     if options.group is not None:
-        people = np.unique(table.values[:, table.index(options.group)], return_inverse=True, equal_nan=False)[1]
-        table = replace(table, people=people)
+        people = persons_of(Numbers(table.values[:, table.index(options.group)]))
+        rows, people = _with_person(rows, people, options, warnings)
+        table = replace(table.take(rows), people=people)
         dropped[options.group] = _GROUP
     if dropped:
         kept = sorted({*range(len(table.columns))} - {table.index(name) for name in dropped})
@@ -348,13 +408,13 @@ def _from_table(table: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
             sensitive=None if table.sensitive in dropped else table.sensitive,
         )
     table = with_rules(_with_roles(table, options, dropped), schema.rules, warnings)
-    summary = summary_of(table, dropped, None, [*warnings, *table_warnings(table)])
+    summary = summary_of(table, dropped, None, [*warnings, *table_warnings(table, no_group=options.no_group)])
     caveats = ("bounds-from-data",) * (not table.declared)
     left_out = {fold(name) for name in beside} & {fold(name) for name in dropped if name != options.group}
     loaded = Loaded(
         table=table,
         summary=summary,
-        row_numbers=np.arange(len(table)),
+        row_numbers=rows,
         options=options,
         caveats=caveats,
         cells_sha256=fingerprint(source),

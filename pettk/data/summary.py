@@ -22,6 +22,10 @@ class DataSummary:
     warnings: tuple[str, ...] = ()
     quasi_identifiers: tuple[str, ...] | None = None
     sensitive: str | None = None
+    people: int | None = None
+    """How many there are, if a column says whose each row is."""
+    person_candidates: tuple[str, ...] = ()
+    """Columns that may say whose row it is, where the user named none and none clearly does."""
     pooled: Pooled | None = None
 
     @property

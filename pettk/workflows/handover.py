@@ -41,6 +41,7 @@ class Job:
         if data is None:
             raise InputError("give the data to protect: a file, a DataFrame or the name of a data set")
         loaded = load_data(data, options, exact=True)[0]
+        loaded.check_people()
         loaded = replace(loaded, table=loaded.table.narrowed())
         table = loaded.table
         if reason := why_not(pet, table.task):

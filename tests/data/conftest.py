@@ -25,8 +25,8 @@ def column(read):
 
     def load(cells, name="x", delimiter=",", **options):
         rows = np.arange(len(cells))
-        frame = pd.DataFrame({name: cells, "other": rows**2 % 1009, "y": rows // 2 % 2})
-        loaded = read(frame.to_csv(index=False, sep=delimiter), **options)
+        frame = pd.DataFrame({name: cells, "other": rows**2 % 13, "y": rows // 2 % 2})
+        loaded = read(frame.to_csv(index=False, sep=delimiter), **{"no_group": "group" not in options, **options})
         warnings = " | ".join(warning for warning in loaded.summary.warnings if repr(name) in warning)
         if name in loaded.summary.dropped:
             return loaded.summary.dropped[name], None, warnings

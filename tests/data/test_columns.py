@@ -174,13 +174,8 @@ def test_warnings_of_leaks_and_duplicates(read):
     columns = {"copy": y * 5, "split": y + RNG.random(300), "useful": y + RNG.normal(0, 0.4, 300), "constant": 1}
     frame = pd.DataFrame({**columns, "y": y})
     warnings = read(pd.concat([frame, frame[:4]])).summary.warnings
-    assert warnings[0].startswith("4 rows of 304 the same")
+    assert warnings[0].startswith("4 of the 304 rows repeat")
     assert [warning.split("'")[1] for warning in warnings[1:]] == ["copy", "split"]
-
-
-def test_the_group_is_no_feature(read):
-    loaded = read("who,x,y\nb,1,0\na,2,1\nb,3,0\n,4,1\n,5,0\n", group="who")
-    assert (loaded.table.names, loaded.table.people.tolist()) == (("x",), [1, 0, 1, 2, 3])
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,28 @@
 """What in a table would make its figures mislead."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from pettk.base import Column, Floats, Ints, Table
-from pettk.data.inference.identifiers import IDENTIFIER, repeats
-from pettk.data.raw import Raw, counted
+from pettk.data.raw import counted
 
 _RARE = 10
 _SAMPLE = 5000
 
 
-def table_warnings(table: Table) -> list[str]:
+def table_warnings(table: Table, *, no_group: bool = False) -> list[str]:
     warnings = []
-    if copies := _repeated_rows(table):
+    if (
+        table.people is None
+        and not no_group
+        and (copies := _repeated_rows(table))
+        and copies > _copies_by_chance(table)
+    ):
         warnings.append(
-            f"{counted(copies, 'row')} of {len(table):,} the same as an earlier one; copies on both sides of a split "
-            "flatter utility and hide membership; if they are one person's rows, give --group"
+            f"{copies:,} of the {len(table):,} rows repeat an earlier row, which is more than chance explains; copies "
+            "on both sides of a split flatter utility and hide membership, so remove any that are one person's"
         )
     counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
     rare = [f"{name!r} ({count})" for name, count in zip(table.classes, counts, strict=True) if count < _RARE]
@@ -43,16 +48,6 @@ def table_warnings(table: Table) -> list[str]:
     return warnings
 
 
-def group_warnings(raw: Raw, dropped: dict[str, str]) -> list[str]:
-    for name, reason in dropped.items():
-        if reason == IDENTIFIER and repeats(raw.cells(name).as_words()):
-            return [
-                f"identifier {name!r} repeats; if it names a person, give it as --group, or one person's rows will "
-                "count as different people's and flatter the figures"
-            ]
-    return []
-
-
 def _serial_dates(column: Column) -> bool:
     """Whether it is named like a date, and its numbers are days from 1900 to some day between 1927 and 2064."""
     named = re.search(r"(?i:(?<![a-z])(date|dob)(?![a-z]))|[a-z]Date", column.name)
@@ -68,6 +63,12 @@ def _repeated_rows(table: Table) -> int:
         labels = table.labels[start : start + 1024].tolist()
         seen.update(hash((row.tobytes(), label)) for row, label in zip(block, labels, strict=True))
     return len(table) - len(seen)
+
+
+def _copies_by_chance(table: Table) -> int:
+    """Twice as many as with each column shuffled by itself: strangers often agree in a few short columns."""
+    rng = np.random.default_rng(0)
+    return 2 * _repeated_rows(replace(table, values=rng.permuted(table.values, axis=0)))
 
 
 def _gives_away(values: Floats, labels: Ints) -> bool:

@@ -1,58 +1,38 @@
 """Which columns name a person or hold free text, and so must reach no model and no release."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from pettk.base import Floats
+from pettk.data.inference.headers import is_identifying, is_measure
+from pettk.data.inference.headers import spaced as spaced
 from pettk.data.inference.person_names import are_names
 from pettk.data.raw import Words
 
 IDENTIFIER = "identifier"
 FREE_TEXT = "free text"
 
-_WHO = (
-    "patient|person|customer|cust|client|user|subject|participant|respondent|employee|emp|staff|student|member|"
-    "account|passenger|applicant|record|case|household|policy|card|doctor|physician|contact|mother|father|spouse|"
-    "pat|subj|acct|kunden|konto|patienten|personal|mitarbeiter|versicherten|klant"
-)
-_PERSONAL = re.compile(
-    rf"(?:{_WHO}) ?(?:id|no|nr|nbr|num|number|nummer|key|name)|^(?:id|pid|uid|name|nom|nombre)$|"
-    r"^(?:patient|person|customer|client|user|participant|respondent|subj|kunde|cliente|paciente)$|"
-    r"(?:id|no|num|num[eé]ro)(?: de| du)? (?:cliente?|patient|paciente|compte|cuenta)|"
-    r"(?:first|last|sur|given|family|middle|maiden|full|nick|fore|vor|nach|f|l) ?name|"
-    r"ssn|mrn|iban|uuid|guid|e ?mail(?: address)?|(?:tele)?phone(?: no| number)?|mobile(?: no| number)?|"
-    r"passport(?: no| number)?|(?:social security|nhs|insurance|licen[cs]e) (?:no|number)|national id|"
-    r"(?:^|home |street |ip )address|^street"
-)
 _ID = re.compile(r"(?:^| )(?:id|identifier)$|^id ")
 _SERIAL = re.compile(r"(?:^| )(?:no|nr|num|nbr|number|code|key|ref|serial)$|\w{4}nr$|nummer$|^(?:index|row|unnamed 0)$")
-_MEASURE = re.compile(
-    r"\b(?:year|age|day|week|month|time|timestamp|date|epoch|created|updated|"
-    r"amount|price|income|revenue|population|score|count|salary|total|cost|value|balance|size|byte|sale|volume)s?\b"
-)
 _NOTES = re.compile(r"\b(?:notes?|comments?|remarks?|description|text|feedback|narrative|message)\b")
 _CONTACT = re.compile(
     r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|\d{3}-\d\d-\d{4}|"
     r"(\d{1,3}\.){3}\d{1,3}|(\+\d{1,3}[ .-]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\+\d[\d ()-]{8,}"
 )
-# One e-mail address or phone number, anywhere in a cell, would be published as a category.
 _ANY_CONTACT = re.compile(
     r"\w@[\w-]+\.[A-Za-z]{2}|\b\d{3}\)?[ -]\d{3}-\d{4}\b|\+\d{1,3} ?\d[\d ]{8}|\b0\d{2,4} \d{3,4} ?\d{3,4}\b"
 )
 _SERIAL_TEXT = re.compile(r"[A-Za-z]{1,8}[-_/ ]?\d{5,}[A-Za-z]?|\d{7,}")
 _CLINICAL = re.compile(r"\b(?:icd|diag|diagnosis|dx|cpt|snomed|loinc|atc|ndc|procedure)\b")
 _PAIR = re.compile(r"\d{1,3} ?/ ?\d{1,3}")
+_SAMPLE = 5000
 
 
-def spaced(name: str) -> str:
-    """A column's name as lower-case words: "PatientID" is "patient id", and "Emp #" is "emp no"."""
-    name = re.sub(r"#|\b[Nn][°º]", " no ", name)
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
-
-
-def _personal(name: str) -> bool:
-    return bool(re.search(rf"(?:^| )(?:{_PERSONAL.pattern})$", name))
+def has_contact(word: str) -> bool:
+    """Whether an e-mail address or a phone number stands anywhere in it."""
+    return bool(_ANY_CONTACT.search(word))
 
 
 def numbers_aside(name: str, values: Floats) -> str | None:
@@ -63,48 +43,86 @@ def numbers_aside(name: str, values: Floats) -> str | None:
     low, high = values.min(), values.max()
     if high - low < 4:
         return None
-    name = spaced(name)
+    personal, measure, name = is_identifying(name), is_measure(name), spaced(name)
     distinct = len(np.unique(values))
     share = distinct / len(values)
-    if _personal(name) and (distinct > 10 or share > 0.9):
+    if personal and (distinct > 10 or share > 0.9):
         return IDENTIFIER
     if _ID.search(name) and (share > 0.9 or (share > 0.2 and distinct > 50)):
         return IDENTIFIER
-    if _MEASURE.search(name) or distinct < 20:
+    if measure or distinct < 20:
         return None
     one_length = low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
     if share < 0.95:
         # A person's number comes back at each visit. Round sums, days such as 20240131 and clinical codes do too.
         innocent = (values % 100 == 0).mean() > 0.5 or 19e6 < low <= high < 21e6 or _CLINICAL.search(name)
         return IDENTIFIER if one_length and not innocent else None
-    numbered = distinct == len(values) and high - low < 1.1 * distinct
+    # Where amounts lie so close that many differ by 1, many are also equal. Numbers that are handed out never are.
+    steps = np.diff(np.sort(values))
+    numbered = np.count_nonzero(steps == 1) >= max(min(30, 0.8 * distinct), 20 * np.count_nonzero(steps == 0))
     return IDENTIFIER if numbered or one_length or _SERIAL.search(name) else None
+
+
+def is_key(name: str, values: Floats, others: Iterable[tuple[Floats, bool]]) -> bool:
+    """Whether these are whole numbers that are nearly all distinct, evenly spread and unrelated to the other columns.
+
+    Each of `others` has a column's values, and whether they are numbers and not codes. Amounts thin out toward their
+    ends, are often round, and go with something else.
+    """
+    filled = np.flatnonzero(~np.isnan(values))
+    ordered = np.sort(values[filled].astype(np.float64))
+    count = len(ordered)
+    if count < 30 or is_measure(name) or np.mean(np.diff(ordered) > 0) < 0.95 or np.mean(ordered % 1 == 0) < 0.99:
+        return False
+    # By the spread of the middle, so that a few odd values at either end decide nothing.
+    low, high = np.quantile(ordered, [0.05, 0.95])
+    uneven = np.abs(np.clip(0.05 + 0.9 * (ordered - low) / (high - low), 0, 1) - np.arange(count) / count).max()
+    if low < 0 or np.mean(ordered % 10 == 0) > 0.4 or uneven > 0.02 + 1.5 / np.sqrt(count):
+        return False
+    beyond = np.mean(np.abs(ordered - (low + high) / 2) > (0.56 + 3 / count**0.75) * (high - low))
+    rows = np.random.default_rng(0).permutation(filled)[:_SAMPLE]
+    return beyond < 0.015 and not any(_related(values[rows], other[rows], numeric) for other, numeric in others)
+
+
+def _related(values: Floats, other: Floats, numeric: bool) -> bool:
+    """Whether the other column's categories, or its fifths, explain more of the values than chance could."""
+    if numeric and not np.isnan(other).all():
+        other = np.where(np.isnan(other), np.nan, np.searchsorted(np.nanquantile(other, np.arange(1, 5) / 5), other))
+    _, groups, sizes = np.unique(other, return_inverse=True, return_counts=True)
+    scores = (values - values.mean()) / values.std()
+    explained = float((np.bincount(groups, scores) ** 2 / sizes).sum())
+    # By chance it is χ² with one degree of freedom less than there are groups.
+    free = len(sizes) - 1
+    return explained - free > max(0.02 * len(values), 10 + 5 * np.sqrt(2 * free))
 
 
 def words_aside(name: str, cells: Words) -> str | None:
     present = [(word, count) for word, count in zip(cells.words, cells.counts.tolist(), strict=True) if word]
     distinct, rows = len(present), sum(count for _, count in present)
     share = distinct / rows
-    mostly_once = sum(count == 1 for _, count in present) > distinct / 2
-    sample = sorted(word for word, _ in present)[:: max(1, distinct // 200)]
+    # A sample of the rows and not of the words, so that a few odd cells decide nothing.
+    present.sort()
+    ends = np.cumsum([count for _, count in present])
+    sample = [present[i][0] for i in np.searchsorted(ends, np.arange(0, rows, max(1, rows // 200)), side="right")]
     length = sum(max(len(word.split()), len(word) / 12) for word in sample) / len(sample)
-    name = spaced(name)
-    if _personal(name) and (
-        distinct > 10 or (share > 0.5 and distinct > 2) or (name.endswith("name") and distinct > 2)
-    ):
+    once = [word for word, count in present if count == 1]
+    written = len(once) > max(distinct / 2, rows / 10)
+    prose = sum(max(len(word.split()), len(word) / 12) for word in once[:200]) / max(len(once[:200]), 1)
+    personal, name = is_identifying(name), spaced(name)
+    if personal and (distinct > 10 or (share > 0.5 and distinct > 2) or (name.endswith("name") and distinct > 2)):
         return IDENTIFIER
     if sum(len(word) < 200 and bool(_CONTACT.fullmatch(word)) for word in sample) > len(sample) / 2:
         return IDENTIFIER
-    if mostly_once and ((length >= 5 and (distinct >= 10 or share > 0.9)) or (_NOTES.search(name) and length >= 2)):
+    if written and ((prose >= 5 and (distinct >= 10 or share > 0.9)) or (_NOTES.search(name) and prose >= 2)):
         return FREE_TEXT
-    if any(_ANY_CONTACT.search(word) for word, _ in present):
+    if sum(map(has_contact, sample)) > len(sample) / 2:
         return FREE_TEXT if length >= 4 else IDENTIFIER
     if _CLINICAL.search(name) and not _ID.search(name) and length < 2 and share <= 0.9:
         return None
-    if are_names(name, dict(present)) or (distinct > 10 and all(map(_SERIAL_TEXT.fullmatch, sample))):
+    if are_names(name, dict(present)) or (distinct > 10 and _mostly(_SERIAL_TEXT, sample)):
         return IDENTIFIER
     if (share > 0.9 and distinct >= 10) or (share > 0.5 and distinct > 50):
-        if all(map(_PAIR.fullmatch, sample)):
+        if _mostly(_PAIR, sample):
             return "two numbers in a cell"
         return FREE_TEXT if length >= 4 else IDENTIFIER
     if distinct > 50 and share > 0.1:
@@ -113,7 +131,5 @@ def words_aside(name: str, cells: Words) -> str | None:
     return None
 
 
-def repeats(cells: Words) -> bool:
-    """Whether an identifier looks like a key of people with several rows. Names and streets repeat by chance."""
-    keys = np.array([bool(re.search(r"[\d@]", word)) and not re.search(r"[^\W\d]{3} ", word) for word in cells.words])
-    return bool(10 < keys.sum() < 0.9 * cells.counts[keys].sum())
+def _mostly(pattern: re.Pattern[str], sample: list[str]) -> bool:
+    return sum(bool(pattern.fullmatch(word)) for word in sample) > 0.9 * len(sample)

@@ -1,13 +1,15 @@
 """Whether a column's values are people's names, whatever the column is called."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from importlib import import_module
+from itertools import pairwise
+from pkgutil import iter_modules
 
-_LOCALES = ("en_US", "en_GB", "en_IN", "de_DE", "es_ES", "es_MX", "fr_FR", "it_IT", "nl_NL", "pl_PL", "pt_BR", "tr_TR")
+from pettk.data.inference.headers import unaccented
+
 _TITLED = re.compile(r"(?:Dr|Prof|Mr|Mrs|Ms|Miss|Mme|Herr|Frau|Sra?)\.? [A-Z]")
 _HINT = re.compile(r"\b(?:first|last|given|family|middle|maiden|\w*name|nom|pr[eé]nom|nombre|apellidos?|naam|nome)\b")
 # Towns, makes, colours and months are often named like people.
@@ -16,6 +18,8 @@ _THING = re.compile(
     r"ward|hospital|school|make|brand|model|product|drug|colou?r|race|month|team|ort|stadt|ville|ciudad)\b"
 )
 _COMMONEST = 2000
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]{1,6}")
+"""In Chinese, Japanese and Korean a name has few characters, and no space after the family name."""
 
 
 def are_names(header: str, counts: Mapping[str, int]) -> bool:
@@ -24,33 +28,58 @@ def are_names(header: str, counts: Mapping[str, int]) -> bool:
     No list has every name, but the common ones cover most rows of any real column of names, however long it is.
     """
     common = dict(Counter(counts).most_common(_COMMONEST))
-    if sum(bool(_TITLED.match(word)) for word in common) > max(1, len(common) / 2):
+    titled = [count for word, count in common.items() if _TITLED.match(word)]
+    if len(titled) > 1 and sum(titled) > sum(common.values()) / 2:
         return True
     if len(common) < 3 or _THING.search(header):
         return False
-    parts = {word: _plain(word.rpartition(",")[2]).split() for word in common if not re.search(r"[\d_]", word)}
-    firsts = {word: tokens for word, tokens in parts.items() if 0 < len(tokens) <= 4}
+    parts = {word: unaccented(word.rpartition(",")[2]).split() for word in common if not re.search(r"[\d_]", word)}
+    firsts = {word: tokens for word, tokens in parts.items() if 0 < len(tokens) <= 5}
     if len(firsts) < 3:
         return False
-    given = [word for word, tokens in firsts.items() if tokens[0] in _listed("first_names")]
-    family = [word for word, tokens in firsts.items() if len(tokens) == 1 and tokens[0] in _listed("last_names")]
+    given = [word for word, tokens in firsts.items() if _has_given_name(tokens)]
+    weak = [word for word, tokens in firsts.items() if len(tokens) == 1 and _is_weak_name(tokens[0])]
     hinted = bool(_HINT.search(header))
     needed = 0.25 if hinted else 0.35 if len(common) > 50 else 0.6
     return any(
         len(known) >= (3 if hinted else fewest) and sum(map(common.__getitem__, known)) >= needed * sum(common.values())
-        for known, fewest in ((given, 3), (family, 8))
+        for known, fewest in ((given, 3), (weak, 8))
     )
 
 
-def _plain(text: str) -> str:
-    return "".join(
-        letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter)
-    )
+def _has_given_name(tokens: list[str]) -> bool:
+    """Whether it starts with a given name, or holds one next to a family name."""
+    if len(tokens) == 1 and _UNSPACED.fullmatch(word := tokens[0]):
+        splits = [(word[:cut], word[cut:]) for cut in (1, 2, 3)]
+        return (len(word) > 1 and word in _listed("first")) or any(map(_is_full_name, splits))
+    pairs = [*pairwise(tokens), *pairwise(reversed(tokens))]
+    return (tokens[0] in _listed("first") and tokens[0] not in _common_words()) or any(map(_is_full_name, pairs))
+
+
+def _is_weak_name(word: str) -> bool:
+    """A family name, or a given name of one character. Many a town and many a word is one too."""
+    return word in _listed("last") or (len(word) == 1 and word in _listed("first"))
+
+
+def _is_full_name(parts: tuple[str, str]) -> bool:
+    return parts[0] in _listed("last") and parts[1] in _listed("first")
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    """Such as "may" and "summer"."""
+    return frozenset(import_module("faker.providers.lorem.en_US").Provider.word_list)
 
 
 @cache
 def _listed(kind: str) -> frozenset[str]:
-    """Faker's names of this kind. Those of one or two letters are as likely to be codes."""
-    providers = (import_module(f"faker.providers.person.{locale}").Provider for locale in _LOCALES)
-    lists = (getattr(provider, name) for provider in providers for name in dir(provider) if name.startswith(kind))
-    return frozenset(_plain(name) for names in lists for name in names if len(name) > 2)
+    """The first or the last names of all of Faker's locales. One or two letters are as likely to be a code."""
+    package = import_module("faker.providers.person")
+    names: set[str] = set()
+    for locale in iter_modules(package.__path__):
+        provider = import_module(f"{package.__name__}.{locale.name}").Provider
+        for key in dir(provider):
+            # A property stands for the lists of women's and men's names, which are read by themselves.
+            if re.search(rf"{kind}_(\w+_)?names", key) and isinstance(held := getattr(provider, key), Collection):
+                names.update(held)
+    return frozenset(unaccented(name) for name in names if len(name) > 2 or _UNSPACED.fullmatch(name))
