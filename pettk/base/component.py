@@ -4,7 +4,7 @@ from contextvars import ContextVar
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, ClassVar
 
-from pettk.base.dial import Dial, implied_dial
+from pettk.base.dial import Dial
 from pettk.base.parameters import convert_fields, format_value
 from pettk.base.table import TaskName
 
@@ -42,8 +42,8 @@ class Component:
 
     @classmethod
     def privacy_dial(cls) -> Dial | None:
-        """Its `dial`, or the one that the names of its parameters imply."""
-        return cls.dial if isinstance(cls.dial, Dial) else implied_dial(declared.name for declared in fields(cls))
+        """Its `dial`, unless a parameter has taken that name."""
+        return cls.dial if isinstance(cls.dial, Dial) else None
 
     @property
     def params(self) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FormatStrFormatter, NullLocator
 
 from pettk.base import Dial
-from pettk.base.dial import implied_dial
 from pettk.components.estimator import NO_MODEL
 from pettk.report.drawing import INK, MUTED, legend_below, look, reach, shortened, squeeze_the_useless, tidy
 from pettk.report.verdicts import headline
@@ -95,7 +94,7 @@ class Sweep:
 
 def sweeps(results: Record) -> Iterator[Sweep]:
     """One chart for every few series. A parameter that has one value throughout gets none."""
-    dials = [(cell, dial) for cell in results.cells if (dial := cell.dial or implied_dial(cell.pet_params))]
+    dials = [(cell, cell.dial) for cell in results.cells if cell.dial]
     for (parameter, safer), dial in {(dial.parameter, dial.safer): dial for _, dial in dials}.items():
         series: dict[str, list[Cell]] = {}
         for cell in (cell for cell, own in dials if (own.parameter, own.safer) == (parameter, safer)):

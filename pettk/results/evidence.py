@@ -9,7 +9,7 @@ from pettk.protocol.anonymity import BrokenGuarantee
 from pettk.protocol.recipe import Recipe
 from pettk.results.advice import listed
 from pettk.results.recommendation import limits_for, objections, unsafe
-from pettk.results.records import Cell, Record, RunSummary
+from pettk.results.records import SCREENED, Cell, Record, RunSummary
 from pettk.risk.records import Risk
 
 
@@ -51,7 +51,7 @@ def find_evidence(
     stored = advice.limits or limits_for(None, None)
     limits = stored if max_risk is None else limits_for(max_risk, stored.require)
     cell = min(alike, key=lambda one: len(objections(one, results.data, run, limits)))
-    if cell.risk is None or cell.stage == "glanced":
+    if cell.risk is None or cell.stage == SCREENED:
         raise InputError(f"{source} did not measure the risk of {recipe.pet.label} in full; evaluate that setting")
     against = objections(cell, results.data, run, limits)
     if against and (max_risk is None or (max_risk < 1 and any(unsafe(cell, run, limits)))):

@@ -14,6 +14,8 @@ from pettk.results.subgroups import Subgroups, Trait
 from pettk.risk.records import Assessment, Exposure, Risk
 
 FORMAT = 1
+SCREENED = "glanced"
+"""The stage of a setting that a search measured in two rounds only, as results store it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""One table under one set of settings, on which batches of cells are planned and measured."""
+"""One table under one set of settings, on which cells are planned and measured."""
 
 import itertools
 import math
@@ -42,7 +42,7 @@ _LONG = 60
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Batch:
+class Plan:
     """Cells that share their rounds."""
 
     choices: Choices
@@ -69,9 +69,9 @@ class Session:
         )
         self._store = Store(enabled=settings.cache)
         self._baselines: dict[str, Outcome] = {}
-        """Every batch has them, so they are kept even where nothing is cached."""
+        """Every plan has them, so they are kept even where nothing is cached."""
 
-    def plan(self, choices: Choices, *, repeats: int | None = None, seed: int | None = None) -> Batch:
+    def plan(self, choices: Choices, *, repeats: int | None = None, seed: int | None = None) -> Plan:
         settings, table = self.settings, self.loaded.table
         rounds = make_rounds(
             table,
@@ -96,7 +96,7 @@ class Session:
             at: math.fsum(task.effort(context) for task in graph.behind(key)) for at, key in graph.results.items()
         }
         wanted = [graph.results[at] for at in in_order({at: cells[at] for at in graph.results}, efforts)]
-        return Batch(
+        return Plan(
             choices=choices,
             context=context,
             cells=cells,
@@ -104,56 +104,52 @@ class Session:
             schedule=Schedule(graph, wanted, self._store, self._baselines),
         )
 
-    def forecast(self, batch: Batch) -> Forecast:
+    def forecast(self, plan: Plan) -> Forecast:
         settings, rows = self.settings, len(self.loaded.table)
-        found = forecast(batch.context, batch.schedule.tasks, settings.jobs or default_jobs(batch.context))
+        found = forecast(plan.context, plan.schedule.tasks, settings.jobs or default_jobs(plan.context))
         savings = {
             "--sample 5000 evaluates on fewer rows": rows > 10_000,
             "--time-limit SECONDS recommends from what has finished by then": not settings.time_limit,
-            "--pet NAME tries only the PETs that you name": batch.choices.panel,
+            "--pet NAME tries only the PETs that you name": plan.choices.panel,
             "--jobs 1 needs less memory": found.processes > 1 and found.megabytes > 4000,
         }
         return replace(found, savings=tuple(flag for flag, helps in savings.items() if helps and found.seconds > 20))
 
-    def measure(self, batch: Batch, *, progress: bool) -> list[Cell | None]:
+    def measure(self, plan: Plan, *, progress: bool) -> list[Cell | None]:
         """None for each cell that had not finished when the time ran out or the user interrupted."""
-        if len(batch.schedule) and not self.stopped:
-            expected = self.forecast(batch)
+        if len(plan.schedule) and not self.stopped:
+            expected = self.forecast(plan)
             if progress and expected.seconds > _LONG:
                 print(f"pettk: {expected.words}", file=sys.stderr)
-            efforts = {task: task.effort(batch.context) for task in batch.schedule.tasks}
+            efforts = {task: task.effort(plan.context) for task in plan.schedule.tasks}
             try:
                 with (
                     closing(self._store),
-                    closing(self._workers(batch)) as workers,
+                    closing(self._workers(plan)) as workers,
                     ProgressBar(efforts, expected.seconds, shown=progress) as bar,
                 ):
-                    batch.schedule.run(workers, bar, self.deadline)
+                    plan.schedule.run(workers, bar, self.deadline)
             except KeyboardInterrupt:
                 self.stopped = "interrupted"
         outcomes = {
             position: outcome
-            for position, cell in enumerate(batch.cells)
-            if (
-                outcome := batch.schedule.results.get(batch.graph.results[position])
-                if cell.adapted.ok
-                else cell.adapted
-            )
+            for position, cell in enumerate(plan.cells)
+            if (outcome := plan.schedule.results.get(plan.graph.results[position]) if cell.adapted.ok else cell.adapted)
         }
-        plain_keys = (key for position, key in batch.graph.results.items() if batch.cells[position].pet.baseline)
-        self._baselines |= {key: batch.schedule.results[key] for key in plain_keys if key in batch.schedule.results}
-        if len(outcomes) < len(batch.cells):
+        plain_keys = (key for position, key in plan.graph.results.items() if plan.cells[position].pet.baseline)
+        self._baselines |= {key: plan.schedule.results[key] for key in plain_keys if key in plan.schedule.results}
+        if len(outcomes) < len(plan.cells):
             self.stopped = self.stopped or "time limit"
-        ruler = yardstick(batch.choices.metrics, batch.choices.headline, self.settings.max_risk, len(batch.cells))
-        cells = assemble([(batch.cells[at], outcome) for at, outcome in outcomes.items()], self.loaded, ruler)
+        ruler = yardstick(plan.choices.metrics, plan.choices.headline, self.settings.max_risk, len(plan.cells))
+        cells = assemble([(plan.cells[at], outcome) for at, outcome in outcomes.items()], self.loaded, ruler)
         finished = dict(zip(outcomes, cells, strict=True))
-        return [finished.get(position) for position in range(len(batch.cells))]
+        return [finished.get(position) for position in range(len(plan.cells))]
 
-    def summary(self, batch: Batch) -> RunSummary:
+    def summary(self, plan: Plan) -> RunSummary:
         settings, choices = self.settings, self.choices
         named = [step.label for step in resolve("steps", settings.steps or ())]
         return replace(
-            summarized(batch.context, choices.metrics, choices.headline, choices.usefulness, _classes(choices)),
+            summarized(plan.context, choices.metrics, choices.headline, choices.usefulness, _classes(choices)),
             seed=settings.seed,
             repeats=settings.repeats,
             test_on=settings.test_on,
@@ -168,19 +164,19 @@ class Session:
             code=source_hashes(_classes(choices)),
         )
 
-    def _workers(self, batch: Batch) -> Workers:
-        plugins = plugin_modules(_classes(batch.choices))
+    def _workers(self, plan: Plan) -> Workers:
+        plugins = plugin_modules(_classes(plan.choices))
         if self.settings.scheduler:
             try:
                 from pettk.run.executors.cluster import Cluster
             except ModuleNotFoundError:
                 raise Unavailable("--scheduler needs Dask; install pettk with the extra [dask]") from None
-            return Cluster(batch.context, self.settings.scheduler, plugins)
+            return Cluster(plan.context, self.settings.scheduler, plugins)
         if self.settings.jobs == 1:
-            return Workers(batch.context)
+            return Workers(plan.context)
         installed = {entry.plugin.module for kind in BASES for entry in registry().entries(kind)}
         code = digest(sorted(map(source_hash, installed)))
-        return Processes(batch.context, self.settings.jobs or default_jobs(batch.context), code)
+        return Processes(plan.context, self.settings.jobs or default_jobs(plan.context), code)
 
 
 def _classes(choices: Choices) -> set[type[Component]]:

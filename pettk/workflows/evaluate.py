@@ -13,7 +13,7 @@ from pettk.results.preview import Preview, PreviewCell
 from pettk.results.recommendation import recommend
 from pettk.results.records import Cell, RunSummary
 from pettk.run.measuring import unmeasured
-from pettk.run.session import Batch, Session
+from pettk.run.session import Plan, Session
 
 
 class Interrupted(KeyboardInterrupt):
@@ -38,10 +38,10 @@ def evaluate(
     Bad input raises `InputError` before any training. A cell that fails has a status and a reason, and raises nothing.
     """
     session = Session(data, TableOptions(target=target, **table_options), settings)
-    batch = session.plan(session.choices)
-    found = session.measure(batch, progress=progress)
-    left = (unmeasured(planned, Outcome()) for planned, cell in zip(batch.cells, found, strict=True) if cell is None)
-    run = replace(session.summary(batch), unfinished=tuple(cell.label for cell in left))
+    plan = session.plan(session.choices)
+    found = session.measure(plan, progress=progress)
+    left = (unmeasured(planned, Outcome()) for planned, cell in zip(plan.cells, found, strict=True) if cell is None)
+    run = replace(session.summary(plan), unfinished=tuple(cell.label for cell in left))
     return concluded(session, run, [cell for cell in found if cell])
 
 
@@ -64,10 +64,10 @@ def preview(data: Any = None, *, settings: Settings, progress: bool = False, **a
     return previewed(session, session.plan(session.choices))
 
 
-def previewed(session: Session, batch: Batch) -> Preview:
+def previewed(session: Session, plan: Plan) -> Preview:
     cells = []
-    for position, cell in enumerate(batch.cells):
-        tasks = len(batch.schedule.pending(batch.graph.results[position])) if cell.adapted.ok else 0
+    for position, cell in enumerate(plan.cells):
+        tasks = len(plan.schedule.pending(plan.graph.results[position])) if cell.adapted.ok else 0
         status = cell.adapted.status
         cells.append(
             PreviewCell(
@@ -80,10 +80,10 @@ def previewed(session: Session, batch: Batch) -> Preview:
         )
     return Preview(
         data=session.data,
-        run=session.summary(batch),
+        run=session.summary(plan),
         cells=tuple(cells),
-        tasks=len(batch.schedule),
-        attacks=tuple(attack.label for attack in batch.choices.attacks),
-        metrics=tuple(metric.label for metric in batch.choices.metrics),
-        forecast=session.forecast(batch),
+        tasks=len(plan.schedule),
+        attacks=tuple(attack.label for attack in plan.choices.attacks),
+        metrics=tuple(metric.label for metric in plan.choices.metrics),
+        forecast=session.forecast(plan),
     )

@@ -11,13 +11,13 @@ from pettk.base.options import taking
 from pettk.base.seeds import generator
 from pettk.components.attempts import attempt
 from pettk.data.options import TableOptions
+from pettk.protocol.bisection import Bisection
 from pettk.protocol.choices import Choices
 from pettk.protocol.settings import SearchSettings
-from pettk.protocol.walk import Walk
 from pettk.report.results import Results
 from pettk.results.preview import Preview
 from pettk.results.recommendation import limits_for, objections, unsafe
-from pettk.results.records import Cell, Limits
+from pettk.results.records import SCREENED, Cell, Limits
 from pettk.run.progress import Waiting
 from pettk.run.session import Session
 from pettk.workflows.evaluate import concluded, previewed
@@ -41,7 +41,7 @@ def search(
     progress: bool = False,
     **table_options: Any,
 ) -> Results:
-    """Walk each PET's privacy dial, and recommend the best setting that holds on fresh splits.
+    """Bisect each PET's privacy dial, and recommend the best setting that holds on fresh splits.
 
     With `min_utility`, that is the most protective setting whose interval's lower end keeps that share of the same
     model's unprotected figure. Otherwise it is the most useful setting within `max_risk`. The other arguments are those
@@ -64,20 +64,22 @@ class _Search:
         self.goal = settings.min_utility
         if not session.choices.attacks or session.choices.headline is None:
             raise InputError("a search needs a risk and a utility to go by; leave --attack none out")
-        walks = (Walk(*pair, safest_first=bool(self.goal)) for pair in session.choices.pairs if not pair[0].baseline)
-        self.walks = list({(walk.settings[0].spec, walk.model.spec): walk for walk in walks}.values())
-        if not self.walks:
+        dials = (
+            Bisection(*pair, safest_first=bool(self.goal)) for pair in session.choices.pairs if not pair[0].baseline
+        )
+        self.dials = list({(dial.settings[0].spec, dial.model.spec): dial for dial in dials}.values())
+        if not self.dials:
             raise InputError("there is no PET to search; name one with --pet, or leave the flag out")
-        self.first = session.plan(self._choices([(w.settings[w.next or 0], w.model) for w in self.walks], attack=True))
+        self.first = session.plan(self._choices([(w.settings[w.next or 0], w.model) for w in self.dials], attack=True))
         self.run_summary = replace(session.summary(self.first), kind="search", min_utility=self.goal)
         self.cells: dict[tuple[str, str], Cell] = {}
         self.shortfalls: dict[tuple[str, str], str] = {}
         if settings.require:
             train = self.first.context.train(0)
-            stated = {walk: attempt(walk.settings[0].guarantee, train, walk.model) for walk in self.walks}
-            self.walks = [
+            stated = {dial: attempt(dial.settings[0].guarantee, train, dial.model) for dial in self.dials}
+            self.dials = [
                 w for w, said in stated.items() if not said.ok or said.value.kind == settings.require
-            ] or self.walks
+            ] or self.dials
 
     def preview(self) -> Preview:
         found = previewed(self.session, self.first)
@@ -89,8 +91,8 @@ class _Search:
         session, deadline = self.session, self.session.deadline
         # A third of any time limit is kept for the confirmation, without which nothing can be recommended.
         session.deadline -= (self.settings.time_limit or 0) / 3
-        self._walk()
-        stopped, unfinished = session.stopped, [walk for walk in self.walks if walk.next is not None]
+        self._bisect()
+        stopped, unfinished = session.stopped, [dial for dial in self.dials if dial.next is not None]
         session.deadline, session.stopped = deadline, stopped if stopped == "interrupted" else None
         confirmed = self._confirm()
         keys = sorted(self.cells, key=self._place)
@@ -98,24 +100,24 @@ class _Search:
             "the search put another choice first, so " * bool(confirmed) + "it was not confirmed on fresh splits"
         )
         barred = {index: self.shortfalls.get(key, unconfirmed) for index, key in enumerate(keys) if key != confirmed}
-        names = (f"the search of {walk.settings[0].name}" for walk in unfinished)
+        names = (f"the search of {dial.settings[0].name}" for dial in unfinished)
         run = replace(self.run_summary, stopped=session.stopped or stopped, unfinished=tuple(dict.fromkeys(names)))
         return concluded(session, run, [self.cells[key] for key in keys], barred)
 
-    def _walk(self) -> None:
+    def _bisect(self) -> None:
         """All PETs step together, so that the workers stay busy and each has an answer early."""
-        while (walks := [walk for walk in self.walks if walk.next is not None]) and not self.session.stopped:
-            few = self.settings.repeats > _FEW_ROUNDS and any(walk.hasty for walk in walks)
-            probes = {walk: walk.next or 0 for walk in walks if walk.hasty or not few}
-            pairs = [(walk.settings[index], walk.model) for walk, index in probes.items()]
-            measured = self._measure(pairs, "glanced" if few else "tried", attack=not self.goal)
-            for (walk, index), pair in zip(probes.items(), pairs, strict=True):
+        while (dials := [dial for dial in self.dials if dial.next is not None]) and not self.session.stopped:
+            few = self.settings.repeats > _FEW_ROUNDS and any(dial.screens for dial in dials)
+            probes = {dial: dial.next or 0 for dial in dials if dial.screens or not few}
+            pairs = [(dial.settings[index], dial.model) for dial, index in probes.items()]
+            measured = self._measure(pairs, SCREENED if few else "tried", attack=not self.goal)
+            for (dial, index), pair in zip(probes.items(), pairs, strict=True):
                 if found := measured.get(_key(pair)):
-                    walk.tell(index, self._glance(pair, *found) if few else self._passes(pair, *found))
+                    dial.tell(index, self._screen(pair, *found) if few else self._passes(pair, *found))
                     if self.goal and not few and 0 < self.goal - (kept := self._kept(*found, "low")) < _CLEARLY:
-                        walk.near_misses[index] = kept
+                        dial.near_misses[index] = kept
 
-    def _glance(self, pair: Pair, cell: Cell, baseline: Cell | None) -> bool | None:
+    def _screen(self, pair: Pair, cell: Cell, baseline: Cell | None) -> bool | None:
         """What two rounds show, if they show it clearly. They have no references, so they understate a risk."""
         if cell.status != "ok":
             # Most often a setting too strict for the table, such as a k above its rows.
@@ -156,35 +158,35 @@ class _Search:
 
     def _confirm(self) -> tuple[str, str] | None:
         """The winner of a search is partly lucky, so it must pass again on splits that had no part in choosing it."""
-        places = {walk: self._winner(walk) for walk in self.walks if walk.found is not None}
+        places = {dial: self._winner(dial) for dial in self.dials if dial.found is not None}
         merit = dict.fromkeys(places, 0.0)
         if len(places) > 1 or not self.goal:
-            pairs = {walk: (walk.settings[index], walk.model) for walk, index in places.items()}
+            pairs = {dial: (dial.settings[index], dial.model) for dial, index in places.items()}
             self._measure(list(pairs.values()) if self.goal else [], "tried", attack=True)
-            merit = {walk: self._merit(pair) for walk, pair in pairs.items()}
-        places = {walk: index for walk, index in places.items() if merit[walk] < math.inf}
+            merit = {dial: self._merit(pair) for dial, pair in pairs.items()}
+        places = {dial: index for dial, index in places.items() if merit[dial] < math.inf}
         for turn in range(_MOST_CONFIRMATIONS):
             if not places or self.session.stopped:
                 break
-            walk = min(places, key=merit.__getitem__)
-            pair = walk.settings[places[walk]], walk.model
+            dial = min(places, key=merit.__getitem__)
+            pair = dial.settings[places[dial]], dial.model
             fresh = int(generator(self.settings.seed, "confirm", turn).integers(2**31))
             found = self._measure([pair], "confirmed", attack=True, seed=fresh).get(_key(pair))
             if found and self._passes(pair, *found) and self._merit(pair) < math.inf:
                 return _key(pair)
             # The next setting of this PET is about as good. One that failed for another reason gives up its place.
-            places[walk] += 1
-            if places[walk] == len(walk.settings) or (found and self._passes(pair, *found)):
-                del places[walk]
+            places[dial] += 1
+            if places[dial] == len(dial.settings) or (found and self._passes(pair, *found)):
+                del places[dial]
             elif found:
-                merit[walk] = max(merit[walk], self._standing(found[0]))
+                merit[dial] = max(merit[dial], self._standing(found[0]))
         return None
 
-    def _winner(self, walk: Walk) -> int:
+    def _winner(self, dial: Bisection) -> int:
         """Without a goal, the most useful setting that passed need not be the least protective one."""
-        passed = sorted(index for index, outcome in walk.outcomes.items() if outcome)
+        passed = sorted(index for index, outcome in dial.outcomes.items() if outcome)
         return (
-            passed[0] if self.goal else min(passed[::-1], key=lambda at: self._merit((walk.settings[at], walk.model)))
+            passed[0] if self.goal else min(passed[::-1], key=lambda at: self._merit((dial.settings[at], dial.model)))
         )
 
     def _merit(self, pair: Pair) -> float:
@@ -206,14 +208,14 @@ class _Search:
         if not pairs or self.session.stopped:
             return {}
         choices = self._choices(pairs, attack=attack)
-        batch = self.session.plan(choices, repeats=_FEW_ROUNDS if stage == "glanced" else None, seed=seed)
+        plan = self.session.plan(choices, repeats=_FEW_ROUNDS if stage == SCREENED else None, seed=seed)
         with Waiting(f"searching; {len(self.cells)} settings tried", shown=self.progress):
-            cells = self.session.measure(batch, progress=False)
+            cells = self.session.measure(plan, progress=False)
         found = {
             _key(pair): replace(cell, stage=stage) for pair, cell in zip(choices.pairs, cells, strict=True) if cell
         }
         baselines = {model: cell for (_, model), cell in found.items() if cell.baseline}
-        self.cells |= {key: cell for key, cell in found.items() if stage != "glanced" or key not in self.cells}
+        self.cells |= {key: cell for key, cell in found.items() if stage != SCREENED or key not in self.cells}
         return {
             key: (cell, baselines.get(key[1]))
             for key, cell in found.items()
@@ -230,9 +232,9 @@ class _Search:
         return replace(whole, attacks=(), metrics=(whole.headline,))
 
     def _place(self, key: tuple[str, str]) -> tuple[int, int]:
-        """Baselines first, then each PET's settings in the order of its walk."""
-        for number, walk in enumerate(self.walks):
-            specs = [(pet.spec, walk.model.spec) for pet in walk.settings]
+        """Baselines first, then each PET's settings in the order of its dial."""
+        for number, dial in enumerate(self.dials):
+            specs = [(pet.spec, dial.model.spec) for pet in dial.settings]
             if key in specs:
                 return number, specs.index(key)
         return -1, 0

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pettk
-from pettk.api import PET, Dial, Guarantee, Model, param
+from pettk.api import PET, Dial, Model, param
 from pettk.testing import example_table
 
 TABLE = example_table(600)
@@ -141,18 +141,6 @@ def test_a_goal_that_nothing_meets_is_said_and_gives_a_report(cli, tmp_path):
     assert "Ask for less than --min-utility" in " ".join(out.split())
     assert "with a PET and the default attacks" not in " ".join(out.split())
     assert "As the setting changes" in (tmp_path / "report.html").read_text(encoding="utf-8")
-
-
-def test_a_plugin_from_before_dials_keeps_its_sweep():
-    @dataclass(frozen=True, kw_only=True)
-    class Old(PET):
-        name = "old"
-        epsilon: float = param(1.0, "ε")
-
-        def guarantee(self, train, model=None):
-            return Guarantee(kind="dp", epsilon=self.epsilon, delta=0, neighbours="replace")
-
-    assert (Old().label, Old.privacy_dial().safer) == ("old epsilon=1", "lower")
 
 
 @pytest.fixture

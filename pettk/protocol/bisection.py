@@ -12,7 +12,7 @@ _WIDE = 6
 """While more settings than this are open, two rounds may settle a probe."""
 
 
-class Walk:
+class Bisection:
     """Finds where a test starts to pass. `settings` are ordered so that those that pass come last."""
 
     def __init__(self, pet: PET, model: Model, *, safest_first: bool) -> None:
@@ -60,7 +60,7 @@ class Walk:
         return gap[len(gap) // 2] if gap else None
 
     @property
-    def hasty(self) -> bool:
+    def screens(self) -> bool:
         return len(self.open) > _WIDE and (self.next or 0) < self._doubtful
 
     def tell(self, index: int, passed: bool | None) -> None:
