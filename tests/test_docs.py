@@ -50,10 +50,16 @@ def test_the_tutorial_and_the_example_install_conform_and_run(tmp_path):
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--target", where["site"]]
     python("pip", "install", *offline, tutorial, ROOT / "plugins/example", **where)
     tests = [tutorial / "test_rounding.py", ROOT / "plugins/example/tests"]
-    assert "3 passed" in python("pytest", "--import-mode=importlib", "-p", "no:cacheprovider", *tests, **where)
+    assert "4 passed" in python("pytest", "--import-mode=importlib", "-p", "no:cacheprovider", *tests, **where)
     words = "--pet rounding --pet input:sech --metric brier --model naive-bayes --attack none --jobs 1 --format json"
+    words += " --step significant digits=1"
     cells = json.loads(python("pettk", "evaluate", *words.split(), **where))["cells"]
     assert [cell["pet"] for cell in cells if "brier" in cell["utility"]] == ["none", "rounding", "input:sech"]
+    assert ["significant digits=1" in cell["steps"] for cell in cells] == [False, True, True]
+    words = "--data breast-cancer --pet synthetic:cart --step significant digits=1 --out out.csv"
+    python("pettk", "protect", *words.split(), **where)
+    numbers = re.findall(r"[\d.]+", (tmp_path / "out.csv").read_text().partition("\n")[2])
+    assert {len(number.replace(".", "").strip("0")) for number in numbers} <= {0, 1}
 
 
 def test_the_python_example_runs(capsys):

@@ -35,6 +35,8 @@ class PET(Component):
     """Whether each row is protected on its own, so that test rows can be released apart from training rows."""
     synthesizes: ClassVar[bool] = False
     """Whether it makes new rows from any table. It then learns from columns in which the table's rules cannot break."""
+    links_rows: ClassVar[bool] = False
+    """Whether its release says which rows are one person's, in `people`. The file then gives each a fresh key."""
     default_model: ClassVar[str | None] = None
     """The spec of the model to use where the user names none."""
     promise: ClassVar[str] = "none"

@@ -16,6 +16,10 @@ TaskName: TypeAlias = Literal["classification", "regression", "none"]
 ONE_CLASS = ("all",)
 """The classes of a table whose target, if it has one, is a number."""
 
+Role: TypeAlias = Literal["target", "person", "time", "weight", "quasi-identifier", "sensitive"]
+
+_ROLE_FIELDS = ("person", "time", "weight", "quasi_identifiers", "sensitive")
+
 UNKNOWN = -1
 """The code of a category that its column does not list. It appears only in rows that are scored or predicted."""
 
@@ -104,19 +108,20 @@ class Sets:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Table:
-    """Rows of features with a class label each. Treat its arrays as read-only; `dataclasses.replace` makes a copy.
+    """Columns of numbers and categories, some of which have `roles`. Its arrays are read-only; `replace` makes a copy.
 
-    In a regression the target is one of the numeric `columns`, and with no target `target` is "". In both, all rows
-    are of one class. So what publishes or attacks a table needs no code of its own for these tasks.
+    Two roles are held apart from `values`, as numbers from 0: a classification's target in `labels`, and whose each
+    row is in `people`. Any other table needs no labels, and gives those of one class to code that asks.
     """
 
     columns: tuple[Column, ...]
     values: Floats
     """Rows x columns: numbers and category codes, NaN where missing. Wide tables are float32: keep the dtype."""
-    labels: Ints
+    labels: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     """Each row's index into `classes`. A class may have no row."""
-    classes: tuple[str, ...]
-    target: str
+    classes: tuple[str, ...] = ONE_CLASS
+    target: str = ""
+    """The column to predict, if any. In a regression it is one of the numeric `columns`."""
     generalized: Mapping[str, Intervals | Sets] = field(default_factory=dict)
     """By column name, cells that are intervals, sets or `*`. `values` then holds their `points()`."""
     quasi_identifiers: tuple[str, ...] | None = None
@@ -124,7 +129,13 @@ class Table:
     sensitive: str | None = None
     """The feature, or the target, that the user named as sensitive."""
     people: Ints | None = None
-    """Whose each row is, as a number, if the user named a column in `--group`. A release never has this."""
+    """Whose each row is, as a number. A release has people only if its PET `links_rows`."""
+    person: str | None = None
+    """The name of the column that says whose each row is."""
+    time: str | None = None
+    """The numeric column that puts a person's rows in order."""
+    weight: str | None = None
+    """The numeric column that says how many people each row stands for. No model reads it."""
     classes_declared: bool = True
     """False if the list of classes was read from the rows."""
     rare_below: int = 5
@@ -133,6 +144,8 @@ class Table:
     """What the user's schema declares of every row, such as that one column is the sum of two others."""
 
     def __post_init__(self) -> None:
+        if not len(self.labels) and self.classes == ONE_CLASS:
+            object.__setattr__(self, "labels", np.zeros(len(self.values), dtype=np.int64))
         if self.values.shape != (len(self.labels), len(self.columns)):
             raise ValueError(
                 f"values of shape {self.values.shape} do not fit {len(self)} labels and {len(self.columns)} columns"
@@ -165,10 +178,21 @@ class Table:
 
     @property
     def features(self) -> "Table":
-        """What a model may read: the table without the column of a regression's target."""
-        if self.task != "regression":
-            return self
-        return self.select([name for name in self.names if name != self.target])
+        """What a model may read: the table without the columns of a regression's target and of the weight."""
+        names = [name for name in self.names if name not in (self.target, self.weight)]
+        return self if len(names) == len(self.columns) else self.select(names)
+
+    @property
+    def roles(self) -> dict[Role, tuple[str, ...]]:
+        """The columns that have each role."""
+        single: dict[Role, str | None] = {
+            "target": self.target,
+            "person": self.person,
+            "time": self.time,
+            "weight": self.weight,
+            "sensitive": self.sensitive,
+        }
+        return {role: (name,) for role, name in single.items() if name} | {"quasi-identifier": self.identifying}
 
     @property
     def truth(self) -> NDArray[Any]:
@@ -224,10 +248,15 @@ class Table:
         place = np.arange(len(self)) - np.searchsorted(self.people[order], self.people[order])
         return np.sort(order[place < rows_per_person])
 
-    def with_rows(self, values: Floats, labels: Ints) -> "Table":
+    def with_roles_of(self, other: "Table") -> "Table":
+        """With the columns that `other` names for each role but the target."""
+        return replace(self, **{name: getattr(other, name) for name in _ROLE_FIELDS})
+
+    def with_rows(self, values: Floats, labels: Ints | None = None, people: Ints | None = None) -> "Table":
         """Other rows under the same columns: what a synthesizer or a noise mechanism returns."""
         values = np.asarray(values, dtype=self.values.dtype)
-        return replace(self, values=values, labels=np.asarray(labels, dtype=np.int64), generalized={}, people=None)
+        labels = np.asarray(() if labels is None else labels, dtype=np.int64)
+        return replace(self, values=values, labels=labels, generalized={}, people=people)
 
     def generalize(self, cells: Mapping[str, Intervals | Sets]) -> "Table":
         """The same rows with these columns' cells made intervals or sets. The exact values are gone from the result."""

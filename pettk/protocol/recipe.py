@@ -28,7 +28,7 @@ from pettk.components.estimator import NoModel
 from pettk.components.predicting import predict, read_only
 from pettk.data.loading import Loaded
 from pettk.protocol.anonymity import verify
-from pettk.protocol.releases import as_written, check_form
+from pettk.protocol.releases import as_written, check_form, renumbered
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -180,10 +180,10 @@ class Recipe:
             if table.names != train.names:
                 raise ValueError(f"the steps of {self.pet.name} did not give back the columns that they were given")
             # The roles are the user's: a PET cannot meet k by naming fewer quasi-identifiers.
-            roles = {"quasi_identifiers": train.quasi_identifiers, "sensitive": train.sensitive}
-            table = replace(as_written(table), **roles, people=None)  # type: ignore[arg-type]
-            people = None if sources is None or train.people is None else train.people[sources]
-            verify(replace(table, people=people), one.guarantee)
+            table = as_written(table).with_roles_of(train)
+            real = None if sources is None or train.people is None else train.people[sources]
+            verify(replace(table, people=real), one.guarantee)
+            table = replace(table, people=renumbered(table.people, rng) if self.pet.links_rows else None)
         return Made(
             replace(table, rules=()),
             sources,

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
-from pettk.base import UNKNOWN, Component, Incompatible, Release, Table
+from pettk.base import UNKNOWN, Component, Incompatible, Ints, Release, Table
 from pettk.data.spelling.dates import EPOCH, to_moment
 
 
@@ -21,6 +22,8 @@ def check_form(maker: Component, train: Table, release: Release) -> None:
         raise ValueError(f"{maker.name} released an infinite value or a label that is no class")
     if table.task == "regression" and np.isnan(table.truth).any():
         raise ValueError(f"{maker.name} released a row with no value for the target")
+    if table.people is not None and len(table.people) != len(table):
+        raise ValueError(f"{maker.name} did not give one person for each released row")
     if release.sources is not None and len(release.sources) != len(table):
         raise ValueError(f"{maker.name} did not give one source for each released row")
 
@@ -39,6 +42,14 @@ def as_written(table: Table) -> Table:
             shown = [(to_moment(day, form) - EPOCH).total_seconds() / 86400 for day in days.tolist()]
             values[present, j] = np.array(shown)[places]
     return replace(table, values=values)
+
+
+def renumbered(people: Ints | None, rng: Generator) -> Ints | None:
+    """Numbers from 0 in a random order, since a PET's own may follow the real people's."""
+    if people is None:
+        return None
+    distinct, places = np.unique(people, return_inverse=True)
+    return rng.permutation(len(distinct))[places]
 
 
 def in_classes_of(real: Table, release: Release) -> Release:

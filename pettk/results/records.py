@@ -102,6 +102,8 @@ class Cell(Assessment):
     """Whether its model can be exported as ONNX."""
     baseline: bool = False
     publishes: bool = False
+    links_rows: bool = False
+    """Whether its table says which rows are one person's."""
     tested_on: Literal["real", "released"] = "real"
     guarantee: Guarantee = field(default_factory=Guarantee)
     utility: dict[str, Estimate] = field(default_factory=dict)

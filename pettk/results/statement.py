@@ -1,11 +1,12 @@
 """The side file: what may be said of a protected table or model to those who receive it."""
 
 import datetime
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pettk.base import PET, Guarantee, Table
+from pettk.base import PET, Guarantee, Step, Table
 from pettk.base.files import sha256
 from pettk.base.jsonable import plain, plain_parameter
 
@@ -16,7 +17,9 @@ def side_file(out: Path) -> Path:
     return out.with_name(out.name + ".json")
 
 
-def statement(pet: PET, guarantee: Guarantee, table: Table, output: Path | None = None) -> dict[str, Any]:
+def statement(
+    pet: PET, guarantee: Guarantee, table: Table, output: Path | None = None, steps: Sequence[Step] = ()
+) -> dict[str, Any]:
     """Nothing here is computed from the real rows, but for what the guarantee itself states."""
     stated = {
         "format": STATEMENT_FORMAT,
@@ -25,6 +28,7 @@ def statement(pet: PET, guarantee: Guarantee, table: Table, output: Path | None 
         "sha256": output and sha256(output),
         "pet": pet.name,
         "pet_params": {key: plain_parameter(value) for key, value in pet.params.items()},
+        "steps": [step.label for step in steps],
         "guarantee": plain(guarantee),
         "summary": guarantee.summary if guarantee.kind != "none" else "no formal guarantee",
         "caveats": guarantee.explained(),

@@ -11,7 +11,7 @@ from pettk.testing.formats import check_format
 from pettk.testing.mechanisms import check_mechanism
 from pettk.testing.metrics import check_metric
 from pettk.testing.models import check_model
-from pettk.testing.pets import check_pet
+from pettk.testing.pets import check_pet, check_step
 from pettk.testing.tables import awkward_tables, example_table
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "check_metric",
     "check_model",
     "check_pet",
+    "check_step",
     "check_study",
     "example_table",
 ]
@@ -31,6 +32,7 @@ __all__ = [
 _CHECKS: dict[str, Any] = {
     "mechanisms": check_mechanism,
     "pets": check_pet,
+    "steps": check_step,
     "models": check_model,
     "attacks": check_attack,
     "metrics": check_metric,

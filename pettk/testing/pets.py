@@ -1,12 +1,16 @@
-"""The check for PETs."""
+"""The checks for PETs and for steps."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.random import default_rng
+from numpy.random import Generator, default_rng
 
-from pettk.base import PET, Encoder, Model, Release, Table
+from pettk.base import ANY_TASK, PET, Dial, Encoder, Guarantee, Model, Release, Step, Table
 from pettk.base.seeds import fingerprint
 from pettk.base.table import TaskName
-from pettk.protocol.choices import default_model, default_recipe
+from pettk.protocol.choices import default_model, default_recipe, offered_steps
+from pettk.protocol.recipe import Recipe
+from pettk.protocol.settings import StepOptions
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling, tasks_of
 from pettk.testing.models import check_learner
 from pettk.testing.tables import example_table
@@ -46,6 +50,46 @@ def _check_in_task(pet: PET, model: Model, task: TaskName, *, seeds: bool) -> No
             pet.check(train)
             encoded = Encoder.fit(check_release(pet, train).table).transform(awkward)
             expect(np.isfinite(encoded).all(), pet, "made a release that no model can learn from")
+
+
+def check_step(step: Step) -> None:
+    """On awkward tables it gives back the columns that it was given, the same for the same seed, and changes no input.
+
+    It is tried beside the default steps, on a PET that hands on its rows: once as a synthesizer, and once under DP.
+    """
+    check_declaration(step)
+    served = 0
+    for task in tasks_of(step):
+        for pet in (_Echo(), _Echo(epsilon=100.0)):
+            table = example_table(400, task=task)
+            if not step.serves(pet, pet.guarantee(table)) or (pet.epsilon and not step.keeps_dp):
+                continue
+            served += 1
+            recipe = Recipe(pet=pet).with_steps(offered_steps(StepOptions(steps=[step]), task), table)
+            before = fingerprint(table)
+            first, second = (fingerprint(recipe.make([(table, default_rng(0))])[0].table) for _ in range(2))
+            expect(before == fingerprint(table), step, "changed the table that it was given")
+            expect(first == second, step, "must take all its randomness from `rng`")
+            for case, awkward, members in awkward_splits(task):
+                with handling(step, case):
+                    recipe.make([(awkward.take(members).narrowed(), default_rng(0))])
+    expect(served, step, "serves neither a synthesizer nor a DP one, so it cannot be checked here")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Echo(PET):
+    name = "echo"
+    tasks = ANY_TASK
+    publishes = synthesizes = True
+    dial = Dial("epsilon", "lower", (0.01, 1000))
+    epsilon: float | None = None
+
+    def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
+        claim = Guarantee(kind="dp", epsilon=self.epsilon or 0, delta=0, neighbours="replace")
+        return claim if self.epsilon else Guarantee()
+
+    def release(self, train: Table, rng: Generator) -> Release:
+        return Release(replace(train, values=train.values.copy()))
 
 
 def check_release(pet: PET, train: Table, seed: int = 0) -> Release:

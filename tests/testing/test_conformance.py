@@ -18,14 +18,16 @@ from pettk.api import (
     Attack,
     Column,
     Guarantee,
+    Incompatible,
     Judgement,
     Mechanism,
     Model,
+    Prepared,
     RecipientMetric,
     Release,
     Scores,
+    Step,
     Table,
-    Unavailable,
     UtilityMetric,
     given,
 )
@@ -52,11 +54,7 @@ def test_built_in_conforms(kind):
     if isinstance(component, PET):
         testing.check_pet(component, small(default_model(component)))
         return
-    try:
-        testing.check(component)
-    except Unavailable as absent:
-        assert component.kind == "datasets"
-        pytest.skip(str(absent))
+    testing.check(component)
 
 
 class HalfNoise(Mechanism):
@@ -96,6 +94,15 @@ class FalseK(PET):
 
     def release(self, train, rng):
         return Release(train)
+
+
+class Forgetful(Step):
+    """Takes a column away, and does not give it back."""
+
+    name = "forgetful"
+
+    def prepare(self, train, pet, guarantee, budget, rng):
+        return Prepared(train.select(train.names[1:]))
 
 
 class Brittle(Model):
@@ -192,6 +199,7 @@ class Silent(Errors):
         (Unclipped, "must clip"),
         (Unseeded, "randomness from `rng`"),
         (FalseK, "not 5-anonymous"),
+        (Forgetful, "did not give back the columns"),
         (Brittle, "a class of three rows"),
         (Backwards, "does not score members higher"),
         (Errors, "higher is better"),
@@ -219,7 +227,7 @@ def test_the_tables_are_of_the_task_that_was_asked_for(task):
 @st.composite
 def generated_tables(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    rows, classes = draw(st.integers(12, 50)), draw(st.integers(2, 4))
+    rows, classes = draw(st.integers(24, 120)), draw(st.integers(2, 4))
     names = draw(st.lists(st.text(min_size=1, max_size=6), min_size=2, max_size=5, unique=True))
     columns, values = [], []
     for name in names[1:]:
@@ -243,21 +251,38 @@ def generated_tables(draw):
     ).narrowed()
 
 
+def statuses_on_generated_tables(pet):
+    statuses = []
+
+    @settings(max_examples=6)
+    @given_example(table=generated_tables())
+    def run(table):
+        options = {"attacks": [], "metrics": ["accuracy"], "repeats": 1, "jobs": 1, "cache": False}
+        cell = pettk.evaluate(table, pets=[pet], models=[small(default_model(pet))], **options).cells[-1]
+        assert cell.status == "ok" or (cell.status == "incompatible" and cell.reason), cell.reason
+        assert not cell.errors
+        statuses.append(cell.status)
+
+    run()
+    return statuses
+
+
 @pytest.mark.parametrize("kind", [kind for kind in BUILT_IN if kind.kind == "pets"], ids=lambda kind: kind.name)
-@settings(max_examples=6)
-@given_example(table=generated_tables())
-def test_every_pet_runs_on_generated_tables(kind, table):
-    pet = small(kind(k=2) if "k" in kind().params else kind())
-    results = pettk.evaluate(
-        table,
-        pets=[pet],
-        models=[small(default_model(pet))],
-        attacks=[],
-        metrics=["accuracy"],
-        repeats=1,
-        jobs=1,
-        cache=False,
-    )
-    cell = results.cells[-1]
-    assert cell.status == "ok" or (cell.status == "incompatible" and cell.reason), cell.reason
-    assert not cell.errors
+def test_every_pet_runs_on_generated_tables(kind):
+    statuses = statuses_on_generated_tables(small(kind(k=2) if "k" in kind().params else kind()))
+    assert 2 * statuses.count("ok") >= len(statuses)
+
+
+class Declining(PET):
+    """Takes no table at all."""
+
+    name = "declining"
+
+    def release(self, train, rng):
+        raise Incompatible("no")
+
+
+def test_a_pet_that_declines_every_table_does_not_pass():
+    assert set(statuses_on_generated_tables(Declining())) == {"incompatible"}
+    with pytest.raises(Incompatible):
+        testing.check(Declining)

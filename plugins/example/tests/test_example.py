@@ -1,9 +1,9 @@
 import pytest
 
 from pettk.testing import check
-from pettk_example import Brier, Sech
+from pettk_example import Brier, Sech, Significant
 
 
-@pytest.mark.parametrize("component", [Sech, Brier])
+@pytest.mark.parametrize("component", [Sech, Significant, Brier])
 def test_conforms(component):
     check(component)

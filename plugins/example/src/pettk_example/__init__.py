@@ -1,11 +1,24 @@
-"""A mechanism and a metric for pettk."""
+"""A mechanism, a step and a metric for pettk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Bounds, Budget, Floats, Mechanism, Predictions, Shape, UtilityMetric, hookimpl
+from pettk.api import (
+    Bounds,
+    Budget,
+    Floats,
+    Mechanism,
+    Predictions,
+    Prepared,
+    Shape,
+    Step,
+    Table,
+    UtilityMetric,
+    hookimpl,
+    param,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +38,23 @@ class Sech(Mechanism):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Significant(Step):
+    """Rounds each released number to a few significant digits. Dates and ranges stay as they are."""
+
+    name = "significant"
+    keeps_dp = True  # It reads the release alone.
+
+    digits: int = param(2, "The digits to keep.", at_least=1, at_most=15)
+
+    def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
+        values = release.values.copy()
+        for j, column in enumerate(release.columns):
+            if column.numeric and not column.date_format and column.name not in release.generalized:
+                values[:, j] = [float(f"{value:.{self.digits}g}") for value in values[:, j]]
+        return replace(release, values=values)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Brier(UtilityMetric):
     """The mean squared error of the predicted probabilities (Brier 1950)."""
 
@@ -40,6 +70,11 @@ class Brier(UtilityMetric):
 @hookimpl
 def pettk_mechanisms() -> list[type[Mechanism]]:
     return [Sech]
+
+
+@hookimpl
+def pettk_steps() -> list[type[Step]]:
+    return [Significant]
 
 
 @hookimpl
