@@ -14,6 +14,8 @@ from pettk_plugins.attacks.counting import Cells, excess, summed_excess
 
 _REACHES = (2, 8, 32)
 """One-way bins are centred on a row's value, and take in this many real rows to each side."""
+_PAIRED = ((3, 3), (8, 24))
+"""The most bins and categories of a column in the coarse and in the fine two-way counts."""
 _WIDEST, _BLOCKS = 256, 4
 """Columns are paired within blocks of at most this many cells, and there are at most this many blocks."""
 
@@ -39,10 +41,12 @@ class Marginals(Attack):
         real, binned = evidence.rows, Binned.of(evidence)
         classes = binned.classes
         families = [reduce(np.add, (_one_way(axes, classes) for axes in binned.parts))]
-        if len(binned) > 1:
-            families += [_two_way(binned.cut(*sizes), classes) for sizes in ((3, 3), (8, 24))]
-        if len(binned) > 2 and self.triples:
-            families.append(summed_excess(binned.cut(4, 8), _triples(len(binned), self.triples), classes)[:, None])
+        # Every round must give the same signals, however many columns its own release happens to show.
+        nothing = np.zeros((2, 1, len(real)))
+        if len(real.columns) > 1:
+            families += [_two_way(binned.cut(*sizes), classes) if len(binned) > 1 else nothing for sizes in _PAIRED]
+        if len(real.columns) > 2 and self.triples:
+            families.append(_three_way(binned, self.triples) if len(binned) > 2 else nothing)
         signals = np.concatenate(families, axis=1)[: 1 + (len(real.classes) > 1)].reshape(-1, len(real)).T
         return Scores(standardized(signals).mean(axis=1), signals=signals)
 
@@ -84,6 +88,11 @@ def _two_way(cells: Cells, classes: Cells) -> Floats:
     block_of = block_of[: np.searchsorted(block_of, _BLOCKS)]
     pairs = np.argwhere(np.triu(block_of[:, None] == block_of, 1))
     return 2 * summed_excess(cells, pairs, classes)[:, None]
+
+
+def _three_way(binned: Binned, most: int) -> Floats:
+    """Without and with the label x 1 x rows."""
+    return summed_excess(binned.cut(4, 8), _triples(len(binned), most), binned.classes)[:, None]
 
 
 @lru_cache(maxsize=8)
