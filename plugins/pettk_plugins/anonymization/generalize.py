@@ -32,7 +32,7 @@ class Generalize(Anonymizer):
             check_hierarchy(table.columns[j], table.values[:, j])
 
     def _anonymize(self, train: Table, criteria: Criteria) -> tuple[Ints, dict[str, Intervals | Sets], int]:
-        hierarchies = [Hierarchy.of(train.columns[j], train.values[:, j]) for j in map(train.index, train.identifying)]
+        hierarchies = [Hierarchy.of(train, j, self.k) for j in map(train.index, train.identifying)]
         # A constant column tells no rows apart, so it stays as it is.
         hierarchies = [hierarchy for hierarchy in hierarchies if hierarchy.levels[-1].size > 1]
         fewest = max(len(train) - int(self.suppression * len(train) + 1e-9), 1)

@@ -1,18 +1,16 @@
 """The levels at which one quasi-identifier can be released: the user's, or made from the rows."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 import numpy as np
 
-from pettk.api import Column, Floats, InputError, Intervals, Ints, Sets
+from pettk.api import Column, Floats, InputError, Intervals, Ints, Sets, Table
+from pettk_plugins.anonymization.cuts import HALVINGS, Scale, band_of
 from pettk_plugins.anonymization.loss import penalties
-
-_HALVINGS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ ByRow: TypeAlias = tuple[Level, Ints, Floats]
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """A column's levels below `*`, coarsest first. The last leaves the values as they are."""
+    """A column's levels below `*`, coarsest first. The last leaves the values as they are, if k allows."""
 
     column: Column
     ranks: Ints
@@ -42,15 +40,25 @@ class Hierarchy:
     levels: tuple[Level, ...]
 
     @classmethod
-    def of(cls, column: Column, values: Floats) -> "Hierarchy":
-        distinct, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
-        coarser = _banded(column, values, distinct) if column.numeric else _pooled(column, distinct, counts)
-        levels = [Level(np.arange(len(distinct)), len(distinct), np.ones(len(distinct)), None)]
-        for codes, cells in coarser:
-            # A level that joins no values loses information and hides nothing; one that joins them all is `*`.
-            if 1 < np.count_nonzero(np.bincount(codes)) < len(distinct):
-                levels.append(Level(codes, len(cells.missing), 1 - penalties(column, distinct, cells)[codes], cells))
-        return cls(column, ranks.astype(np.int32), tuple(reversed(levels)))
+    def of(cls, table: Table, j: int, k: int) -> "Hierarchy":
+        column = table.columns[j]
+        distinct, ranks, counts = np.unique(table.values[:, j], return_inverse=True, return_counts=True)
+
+        def level(codes: Ints, cells: Intervals | Sets) -> Level:
+            return Level(codes, len(cells.missing), 1 - penalties(column, distinct, cells)[codes], cells)
+
+        finest = Level(np.arange(len(distinct)), len(distinct), np.ones(len(distinct)), None)
+        if column.numeric:
+            scale = Scale.of(table, j)
+            coarser = [level(band_of(distinct, bands), bands) for bands in _banded(scale)]
+            if k < scale.few and not scale.common.all():
+                # A group this small could show a number that few people hold.
+                finest = level(band_of(distinct, bands := scale.finest()), bands)
+        else:
+            coarser = [level(codes, cells) for codes, cells in _pooled(column, distinct, counts)]
+        # A level that joins no values loses information and hides nothing; one that joins them all is `*`.
+        useful = [one for one in coarser if 1 < np.count_nonzero(np.bincount(one.codes)) < len(distinct)]
+        return cls(column, ranks.astype(np.int32), (*reversed(useful), finest))
 
     @cached_property
     def nested(self) -> bool:
@@ -121,75 +129,13 @@ def _rare_pools(size: int, codes: Ints, counts: Ints) -> Iterator[Ints]:
         yield pools
 
 
-def _banded(column: Column, values: Floats, distinct: Floats) -> Iterator[tuple[Ints, Intervals]]:
-    """Numbers in bands that each run from a cut point up to the next. Missing is a band of its own, the last."""
-    present = np.sort(values[~np.isnan(values)])
-    if not len(present) or present[0] == present[-1]:
+def _banded(scale: Scale) -> Iterator[Intervals]:
+    """The user's bands, or up to 32, 16, 8, 4 and 2. The outermost end on the declared bounds, or on round numbers."""
+    if len(scale.values) < 2:
         return
-    dtype = values.dtype
-    lowest, highest = _ends(column, float(present[0]), float(present[-1]))
-    for points in column.bands if column.bands is not None else _median_cuts(present):
-        cuts = np.unique(np.array(points, dtype=dtype))
-        bands = np.searchsorted(cuts, distinct, side="right")
-        codes = np.where(np.isnan(distinct), len(cuts) + 1, bands)
-        low = np.array([lowest, *cuts, np.nan], dtype=dtype)
-        high = np.array([*_just_below(cuts, column.decimals), highest, np.nan], dtype=dtype)
-        # A value with more decimals than its column states must still lie in its band.
-        np.fmax.at(high, codes, distinct)
-        yield codes, Intervals(low, np.maximum(high, low), np.arange(len(low)) == len(cuts) + 1)
-
-
-def _just_below(cuts: Floats, decimals: int | None) -> Floats:
-    """Each band's upper end: 39 below a cut at 40 for whole numbers. For any numbers, the cut itself is shown."""
-    if decimals is None:
-        return cuts
-    # The slack allows for a cut such as 0.3, which float32 holds as a little more.
-    scaled = cuts.astype(np.float64) * 10.0**decimals
-    nearest = np.round(scaled)
-    return (np.where(np.isclose(scaled, nearest, rtol=2e-7, atol=0), nearest, np.ceil(scaled)) - 1) / 10.0**decimals
-
-
-def _ends(column: Column, lowest: float, highest: float) -> tuple[float, float]:
-    """Round numbers, or the declared bounds, so that the outer bands do not show the extreme rows' own values."""
-    slack = (highest - lowest) / 10
-    low, high = _roundest(lowest - slack, lowest), _roundest(highest, highest + slack)
+    column, (low, high) = scale.column, scale.ends()
     if column.declared:
-        declared_low, declared_high = column.bounds
-        return declared_low if declared_low <= lowest else low, declared_high if declared_high >= highest else high
-    return low, high
-
-
-def _median_cuts(ordered: Floats) -> list[Sequence[float]]:
-    """Nested cut points for up to 32, 16, 8, 4 and 2 bands: each band is cut at a round number near its median."""
-    levels: list[Sequence[float]] = []
-    cuts: list[float] = []
-    for _ in range(_HALVINGS):
-        edges = [0, *np.searchsorted(ordered, np.array(cuts, dtype=ordered.dtype)), len(ordered)]
-        bands = [ordered[start:end] for start, end in pairwise(edges)]
-        more = [_middle(band) for band in bands if len(band) and band[0] < band[-1]]
-        if not more:
-            break
-        cuts = sorted([*cuts, *more])
-        levels.insert(0, cuts)
-    return levels
-
-
-def _middle(band: Floats) -> float:
-    """The roundest number that leaves from 40% to 60% of the band below it, or as near to half as ties allow."""
-    gaps = np.flatnonzero(band[1:] != band[:-1]) + 1
-    offsets = np.abs(gaps / len(band) - 0.5)
-    near = gaps[offsets <= max(0.1, offsets.min())]
-    return _roundest(float(np.nextafter(band[near[0] - 1], band.dtype.type(np.inf))), float(band[near[-1]]))
-
-
-def _roundest(low: float, high: float) -> float:
-    """The number in [low, high] with the fewest digits, and of those the nearest to the middle."""
-    if low <= 0 <= high:
-        return 0.0
-    top = math.ceil(math.log10(max(abs(low), abs(high))))
-    for digits in range(-top, 17 - top):
-        fives = round(low + high, digits) / 2
-        for candidate in (round(low / 2 + high / 2, digits), fives):
-            if low <= candidate <= high:
-                return candidate
-    return high
+        low = column.bounds[0] if column.bounds[0] <= scale.values[0] else low
+        high = column.bounds[1] if column.bounds[1] >= scale.values[-1] else high
+    levels = column.bands if column.bands is not None else list(islice(scale.halvings(), HALVINGS))[::-1]
+    yield from (scale.bands(cuts, (low, high)) for cuts in levels)

@@ -1,13 +1,16 @@
 """Multidimensional k-anonymity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pettk.api import Column, Floats, Intervals, Ints, Sets, Table
+from pettk.api import Floats, Intervals, Ints, Sets, Table
 from pettk_plugins.anonymization.base import Anonymizer
 from pettk_plugins.anonymization.criteria import Criteria
+from pettk_plugins.anonymization.cuts import Scale, band_of
 
 # Where l or t forbids the cut at the median, these are tried in turn, as shares of the rows.
 _CUTS = np.array([1 / 2, 1 / 3, 2 / 3])
@@ -19,7 +22,8 @@ class Mondrian(Anonymizer):
 
     Mondrian (LeFevre, DeWitt and Ramakrishnan 2006). The rows are cut in two on their widest quasi-identifier, as near
     its median as k, l and t allow, until no cut is left. Each row then shows its group's range of numbers and set of
-    categories. No row is suppressed, and hierarchies are not used.
+    categories. A range ends on round cuts between values, or on a value that many hold. No row is suppressed, and
+    hierarchies are not used.
     """
 
     name = "anonymize:mondrian"
@@ -28,12 +32,18 @@ class Mondrian(Anonymizer):
 
     def _anonymize(self, train: Table, criteria: Criteria) -> tuple[Ints, dict[str, Intervals | Sets], int]:
         positions = [train.index(name) for name in train.identifying]
-        parts = list(_Space(train, positions).partition(criteria))
+        bands = {j: Scale.of(train, j).finest() for j in positions if train.columns[j].numeric}
+        keys = {j: band_of(train.values[:, j], bands[j]) if j in bands else train.values[:, j] for j in positions}
+        parts = list(_Space(keys, bands).partition(criteria))
         order, sizes = np.concatenate(parts), np.array([len(part) for part in parts])
         groups = np.empty(len(train), dtype=np.int64)
         groups[order] = np.repeat(np.arange(len(parts)), sizes)
         cells = {
-            train.columns[j].name: _summarize(train.columns[j], train.values[order, j], sizes).take(groups)
+            train.columns[j].name: (
+                _ranges(bands[j], keys[j][order], sizes)
+                if j in bands
+                else _sets(len(train.columns[j].categories), keys[j][order], sizes)
+            ).take(groups)
             for j in positions
         }
         return np.arange(len(train)), cells, len(parts)
@@ -42,14 +52,15 @@ class Mondrian(Anonymizer):
 class _Space:
     """The quasi-identifiers as ranks, one line of `ranks` a column. Ranks run on from one column to the next."""
 
-    def __init__(self, table: Table, positions: list[int]) -> None:
-        self.ranks = np.empty((len(positions), len(table)), dtype=np.int32)
-        self.categorical = np.flatnonzero(~table.numeric[positions])
+    def __init__(self, keys: Mapping[int, NDArray[Any]], bands: Mapping[int, Intervals]) -> None:
+        """By column, each row's category, or which of the column's `bands` it is in."""
+        self.ranks = np.empty((len(keys), len(next(iter(keys.values())))), dtype=np.int32)
+        self.categorical = np.flatnonzero([j not in bands for j in keys])
         places, start = [], 0
-        for line, j in zip(self.ranks, positions, strict=True):
-            distinct, ranks, counts = np.unique(table.values[:, j], return_inverse=True, return_counts=True)
-            if table.columns[j].numeric:
-                places.append(_places(distinct))
+        for line, j in zip(self.ranks, keys, strict=True):
+            distinct, ranks, counts = np.unique(keys[j], return_inverse=True, return_counts=True)
+            if j in bands:
+                places.append(_places(bands[j].points()[distinct]))
             else:
                 # By falling frequency, so that a cut leaves common categories exact and pools the rare ones.
                 ranks = np.argsort(np.argsort(-counts, kind="stable"))[ranks]
@@ -101,12 +112,15 @@ def _places(distinct: Floats) -> Floats:
     return np.append(places, [1 + 1 / len(distinct)] * (len(distinct) - len(present)))
 
 
-def _summarize(column: Column, values: Floats, sizes: Ints) -> Intervals | Sets:
-    """One cell for each run of `sizes` values."""
-    starts, absent = np.cumsum(sizes) - sizes, np.isnan(values)
-    missing = np.logical_or.reduceat(absent, starts)
-    if column.numeric:
-        return Intervals(np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts), missing)
-    holds = np.zeros((len(sizes), len(column.categories)), dtype=bool)
-    holds[np.repeat(np.arange(len(sizes)), sizes)[~absent], values[~absent].astype(np.int64)] = True
-    return Sets(holds, missing)
+def _ranges(bands: Intervals, codes: Ints, sizes: Ints) -> Intervals:
+    """One cell for each run of `sizes` bands."""
+    starts, own = np.cumsum(sizes) - sizes, bands.take(codes)
+    low, high = np.fmin.reduceat(own.low, starts), np.fmax.reduceat(own.high, starts)
+    return Intervals(low, high, np.logical_or.reduceat(own.missing, starts))
+
+
+def _sets(categories: int, codes: NDArray[Any], sizes: Ints) -> Sets:
+    """One cell for each run of `sizes` codes."""
+    holds = np.zeros((len(sizes), categories + 1), dtype=bool)
+    holds[np.repeat(np.arange(len(sizes)), sizes), np.nan_to_num(codes, nan=categories).astype(np.int64)] = True
+    return Sets(holds[:, :-1], holds[:, -1])

@@ -13,6 +13,8 @@ Keys = NDArray[np.uint64]
 _PAIRS = 1 << 18
 _CELLS = 1 << 16
 """About the most cells to hash at a time."""
+_FAR = 0.1
+"""A number that lies this share of a release's range beyond it may be a member's that was pulled in."""
 
 
 def keys(values: Floats | Ints | Bools, salts: Sequence[int] | Ints, columns: Sequence[Column] = ()) -> Keys:
@@ -81,21 +83,28 @@ def distinct_released(release: Table, columns: Sequence[int]) -> tuple[Ints, Int
 
 
 def blanked_alike(real: Table, release: Table) -> Table:
-    """The real rows without the categories that the release never shows, in the columns where it has missing cells.
+    """The real rows with what the release never shows taken out, as it is taken out of the members' rows.
 
-    A member whose rare category was blanked then still matches its released row.
+    So a member still matches its released row if its rare category was blanked, its lone gap was filled in with the
+    usual value, or its outlying number was pulled in.
     """
     values = real.values.copy()
-    for j in np.flatnonzero(~real.numeric):
-        cells, shown = release.generalized.get(real.columns[j].name), release.values[:, j]
-        blanks = np.isnan(shown).any()
-        if isinstance(cells, Sets):
-            blanks, shown = cells.missing.any(), np.flatnonzero(cells.holds.any(axis=0)).astype(values.dtype)
-        if blanks:
-            size = len(real.columns[j].categories)
-            hidden = np.ones(size + 2, dtype=bool)
-            hidden[np.fmin(shown, size).astype(np.int64)] = False
-            values[hidden[np.fmin(values[:, j], size).astype(np.int64)], j] = np.nan
+    for column, own, shown in zip(real.columns, values.T, release.values.T, strict=True):
+        cells = release.generalized.get(column.name)
+        blanks = np.isnan(shown).any() if cells is None else cells.missing.any()
+        if column.numeric:
+            ends = np.array([cells.low, cells.high]) if isinstance(cells, Intervals) else shown
+            low, high = float(np.fmin.reduce(ends, axis=None)), float(np.fmax.reduce(ends, axis=None))
+            if np.isnan(low):
+                own[:] = np.nan
+            elif np.isfinite(high - low):
+                np.copyto(own, own.clip(low, high), where=np.abs(own - own.clip(low, high)) > _FAR * (high - low))
+        else:
+            shown = np.flatnonzero(cells.holds.any(axis=0)).astype(values.dtype) if isinstance(cells, Sets) else shown
+            own[~np.isin(own, shown)] = np.nan
+        if not blanks and (gaps := np.isnan(own)).any() and not gaps.all():
+            found, counts = np.unique(own[~gaps], return_counts=True)
+            own[gaps] = np.quantile(own[~gaps], 0.5, method="lower") if column.numeric else found[counts.argmax()]
     return replace(real, values=values)
 
 
@@ -143,17 +152,24 @@ class Side:
         inside[codes == self.absent] = self.missing[boxes]
         return inside
 
-    @property
-    def claims(self) -> Bools:
-        """Boxes x marks: the values that a box drawn tightly round its rows must have got from one of them."""
-        return self.ends != -2 if self.holds is None else self.holds
+    def marks(self, boxes: Ints, rows: Ints) -> Iterator[tuple[Bools, Ints, Ints]]:
+        """The ways in which boxes may have been drawn tightly round their rows, the tightest first.
 
-    def marks(self, boxes: Ints, rows: Ints) -> tuple[Ints, Ints]:
-        """Of these pairs of a box and a row within it, those in which the row is on a mark, and that mark."""
+        Each gives, as boxes x marks, what a box must have got from one of its rows; and of these pairs of a box and a
+        row within it, those in which the row is on a mark, and that mark.
+        """
         if self.holds is not None:
-            return np.arange(len(rows)), self.codes[rows]
-        pairs, marks = np.nonzero(self.ends[boxes] == self.codes[rows, None])
-        return pairs, marks
+            yield self.holds, np.arange(len(rows)), self.codes[rows]
+            return
+        yield self.ends != -2, *np.nonzero(self.ends[boxes] == self.codes[rows, None])
+        # Ends that were moved out to cuts still have a row between them and the column's next cut.
+        cuts = np.union1d(self.low, self.high.astype(np.int64) + 1)
+        outer = np.searchsorted(cuts, np.column_stack([self.low, self.high]), "right")
+        claims = (self.ends != -2) & (outer[:, :1] < outer[:, 1:])
+        yield (
+            claims,
+            *np.nonzero(claims[boxes] & (outer[boxes] == np.searchsorted(cuts, self.codes[rows, None], "right"))),
+        )
 
 
 @dataclass(frozen=True, eq=False)

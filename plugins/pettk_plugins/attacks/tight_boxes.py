@@ -13,8 +13,8 @@ _SURE = 1e-4
 def sharpened(shares: Floats, boxes: Boxes, box_of: Ints) -> Floats:
     """Each row's chance of being a member, given that each mark of a group was set by one of its members.
 
-    A mark is an end of an interval, or a category in a set. `shares` are the chances that the counts of released rows
-    alone give, and `box_of` is a box that holds each row, or -1. The method is belief propagation.
+    A mark is an interval's end or outermost stretch, or a category in a set. `shares` are the chances that the counts
+    of released rows alone give, and `box_of` is a box that holds each row, or -1. The method is belief propagation.
     """
     inside = np.flatnonzero(box_of >= 0)
     box = box_of[inside]
@@ -51,11 +51,11 @@ def _marks(boxes: Boxes, box: Ints, inside: Ints) -> tuple[Ints, Ints]:
     rows: list[Ints] = [np.empty(0, dtype=np.int64)]
     marks, start = rows.copy(), 0
     for side in boxes.sides:
-        claims = side.claims[first]
-        row, mark = side.marks(box, inside)
-        numbers = boxes.groups[box[row]] * claims.shape[1] + mark
-        if np.count_nonzero(np.diff(np.sort(numbers), prepend=-2)) >= 0.95 * claims.sum():
-            rows.append(row)
-            marks.append(start + numbers)
-            start += claims.size
+        for claims, row, mark in side.marks(box, inside):
+            numbers = boxes.groups[box[row]] * claims.shape[1] + mark
+            if np.count_nonzero(np.diff(np.sort(numbers), prepend=-2)) >= 0.95 * claims[first].sum():
+                rows.append(row)
+                marks.append(start + numbers)
+                start += claims[first].size
+                break
     return np.concatenate(rows), np.concatenate(marks)

@@ -118,6 +118,7 @@ def test_mondrian_cuts_at_the_median_and_reports_what_it_lost():
         labels=np.array([0, 1, 0, 1]),
         classes=("a", "b"),
         target="y",
+        rare_below=1,
     )
     release = Mondrian(k=2).release(table, RNG)
     cells = release.table.generalized["x"]
@@ -129,14 +130,14 @@ def test_mondrian_cuts_beside_a_tied_median():
     values = np.array([0.0] * 8 + [1, 1])[:, None]
     columns = (Column(name="x", kind="numeric"),)
     table = Table(columns=columns, values=values, labels=np.arange(10) % 2, classes=("a", "b"), target="y")
-    assert Mondrian(k=2).release(table, RNG).details["information-lost"] == 0
+    assert Mondrian(k=2).release(replace(table, rare_below=1), RNG).details["information-lost"] == 0
 
 
 def test_a_cell_that_may_be_missing_has_lost_something():
     values = np.array([[0.0], [0], [1], [np.nan]])
     columns = (Column(name="x", kind="numeric"),)
     table = Table(columns=columns, values=values, labels=np.arange(4) % 2, classes=("a", "b"), target="y")
-    assert Mondrian(k=2).release(table, RNG).details["information-lost"] == 0.25
+    assert Mondrian(k=2).release(replace(table, rare_below=1), RNG).details["information-lost"] == 0.25
 
 
 @both
@@ -169,3 +170,44 @@ def test_rare_categories_that_were_made_missing_stay_out_of_the_file(tmp_path, a
     pettk.protect(rows, target="y", quasi_identifiers=["age", "town"], pet=anonymizer(k=7), out=out)
     assert "hamlet" not in out.read_text()
     assert pd.read_csv(out, dtype=str, keep_default_na=False).groupby(["age", "town"]).size().min() >= 7
+
+
+def range_ends(table, name):
+    cells = table.generalized.get(name)
+    return np.unique(table.values[:, table.index(name)] if cells is None else [cells.low, cells.high])
+
+
+@pytest.mark.parametrize("pet", [Mondrian(), Mondrian(k=2), Generalize(), Generalize(k=2, suppression=0.9)], ids=str)
+@pytest.mark.parametrize("decimals", [0, 2, None])
+@pytest.mark.parametrize("visits", [1, 6])
+def test_ranges_end_on_round_cuts_that_are_nobodys_value(pet, decimals, visits):
+    rng = np.random.default_rng(3)
+    values = np.repeat(rng.lognormal(10.5, 0.4, 400).round(9 if decimals is None else decimals), 2)
+    values[:2] = 150_000
+    table = Table(
+        columns=(Column(name="salary", kind="numeric", decimals=decimals),),
+        values=np.tile(values, visits)[:, None],
+        labels=np.arange(800 * visits) % 2,
+        classes=("a", "b"),
+        target="y",
+        people=np.arange(800 * visits) % 800 if visits > 1 else None,
+    )
+    release = pet.release(table, RNG)
+    ends = range_ends(release.table, "salary")
+    assert not np.isin(ends, values).any()
+    assert (release.table.generalized["salary"].low % 100 == 0).mean() > 0.75
+    assert release.details["information-lost"] < 0.04
+
+
+def test_mondrian_keeps_values_that_many_hold_and_cuts_dates_by_the_calendar():
+    rng = np.random.default_rng(4)
+    columns = (
+        Column(name="rating", kind="numeric", decimals=0),
+        Column(name="born", kind="numeric", decimals=0, date_format="%Y-%m-%d"),
+    )
+    values = np.c_[rng.integers(1, 6, 300), rng.integers(-10_000, 10_000, 300)].astype(float)
+    table = Table(columns=columns, values=values, labels=np.arange(300) % 2, classes=("a", "b"), target="y")
+    made = Mondrian().release(table, RNG).table
+    assert range_ends(made, "rating").tolist() == [1, 2, 3, 4, 5]
+    assert (pd.to_datetime(made.generalized["born"].low, unit="D").day == 1).mean() > 0.9
+    assert not np.isin(range_ends(made, "born"), values[:, 1]).any()

@@ -21,7 +21,7 @@ def with_column(table, name, **changes):
 
 def least_loss(table, k, l, limit):
     """By trying every combination of levels, with pandas to do the grouping."""
-    hierarchies = [Hierarchy.of(table.columns[j], table.values[:, j]) for j in map(table.index, table.identifying)]
+    hierarchies = [Hierarchy.of(table, j, k) for j in map(table.index, table.identifying)]
     losses = []
     for levels in itertools.product(*([None, *hierarchy.levels] for hierarchy in hierarchies)):
         pairs = list(zip(hierarchies, levels, strict=True))
@@ -96,6 +96,8 @@ def test_an_outlier_is_suppressed_only_within_the_limit():
 
 def test_automatic_bands_have_round_ends_that_are_no_rows_own():
     values = np.random.default_rng(2).uniform(1234, 8765, 500).round(2)
-    coarsest = Hierarchy.of(Column(name="x", kind="numeric", decimals=2), values).levels[0].cells
+    columns = (Column(name="x", kind="numeric", decimals=2),)
+    table = Table(columns=columns, values=values[:, None], labels=np.arange(500) % 2, classes=("a", "b"), target="y")
+    coarsest = Hierarchy.of(table, 0, 5).levels[0].cells
     assert coarsest.low[:2].tolist() == [1000, 5000]
     assert coarsest.high[:2].tolist() == [4999.99, 9000]
