@@ -1,4 +1,4 @@
-"""Restoring the class balance and the missing-value rates, for a generator that keeps neither."""
+"""For a generator that keeps neither the class balance nor the missing-value rates, and clips to real extremes."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Encoder, Floats, Ints, Table
+from pettk_plugins.synthesis.crowd import FEW
 
 _ATTEMPTS = 5
 
@@ -47,3 +48,17 @@ def with_real_missing_rates(values: Floats, train: Table, rng: Generator) -> Flo
         elif len(filled):
             cells[rng.choice(blank, excess, replace=False)] = cells[rng.choice(filled, excess)]
     return values
+
+
+def safe_limits(train: Table, rng: Generator) -> Floats:
+    """2 x columns: for each number, a mean over the `FEW` lowest people and one over the highest, to clip to."""
+    limits = np.tile([[-np.inf], [np.inf]], len(train.columns))
+    for j in np.flatnonzero(train.numeric):
+        rising = np.argsort(train.values[:, j])[: np.count_nonzero(~np.isnan(train.values[:, j]))]
+        for side, rows in enumerate((rising, rising[::-1]) if len(rising) else ()):
+            outer = train.values[rows[np.sort(np.unique(train.persons[rows], return_index=True)[1])[:FEW]], j]
+            mean = np.average(outer, weights=rng.uniform(0.5, 1.5, len(outer)))
+            # Rounding must not lead back to an extreme that few people hold.
+            others = outer[outer != outer[0]]
+            limits[side, j] = np.clip(mean, *sorted((others[0], outer[-1]))) if len(others) else outer[0]
+    return limits

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from pettk.api import Floats, Incompatible, Release, Table, current_device, param
 from pettk_plugins.synthesis.crowd import Crowd
-from pettk_plugins.synthesis.repair import at_real_balance, with_real_missing_rates
+from pettk_plugins.synthesis.repair import at_real_balance, safe_limits, with_real_missing_rates
 from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
 
 _TABLE = "rows"
@@ -36,8 +36,8 @@ class _FromSDV(Synthesizer):
         labels = self._draw_labels(train, Crowd.of(train, 1.0, rng), rng)
         with _contained(rng):
             values, relabelled = at_real_balance(self._fit(train, rng), train, labels, rng)
-        made = as_table(train, with_real_missing_rates(values, train, rng), labels)
-        return Release(made, details={"rows-relabelled": relabelled})
+        values = with_real_missing_rates(values, train, rng).clip(*safe_limits(train, rng))
+        return Release(as_table(train, values, labels), details={"rows-relabelled": relabelled})
 
     def _fit(self, train: Table, rng: Generator) -> Callable[[int], Floats]:
         """A function that makes rows, with the label as their last column.

@@ -6,14 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import ANY_TASK, PET, Dial, Floats, Guarantee, Incompatible, Ints, Model, Release, Table, param
+from pettk.api import (
+    ANY_TASK,
+    PET,
+    Dial,
+    Floats,
+    Guarantee,
+    Incompatible,
+    InputError,
+    Ints,
+    Model,
+    Release,
+    Table,
+    param,
+)
 from pettk_plugins.synthesis.crowd import FEW, Crowd
 
-_NO_GUARANTEE = "Synthetic rows carry no guarantee by being synthetic; synthetic:mst has one."
-_RARE_CLASS = (
-    f"A class of the target is held by fewer than {FEW} people. It appears in the release, which shows that someone "
-    "has it: merge it with another class or leave its rows out."
-)
+_MOST_CELLS = 100_000_000
+"""Making and writing a cell takes tens of bytes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +34,19 @@ class Synthesizer(PET):
     synthesizes = True
     tasks = ANY_TASK
 
-    rows: int | None = param(None, "Rows to make; by default, as many as it learns from.", at_least=1)
+    rows: int | None = param(
+        None, "Rows to make; by default, as many as it learns from.", at_least=1, at_most=10_000_000
+    )
+
+    def check(self, table: Table) -> None:
+        if (self.rows or 0) * len(table.columns) > _MOST_CELLS:
+            raise InputError(
+                f"{self.name}: rows={self.rows} of {len(table.columns)} columns are more than {_MOST_CELLS:,} cells; "
+                f"give at most rows={_MOST_CELLS // len(table.columns)}"
+            )
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
-        held_by = train.holders(train.labels, len(train.classes))
-        rare = train.task == "classification" and ((held_by > 0) & (held_by < FEW)).any()
-        return Guarantee(note=f"{_NO_GUARANTEE} {_RARE_CLASS}" if rare else _NO_GUARANTEE)
+        return Guarantee(note="Synthetic rows carry no guarantee by being synthetic; synthetic:mst has one.")
 
     def _draw_labels(self, train: Table, crowd: Crowd, rng: Generator) -> Ints:
         """The release's labels: independent draws, but with a row for every class that has one, if there is room."""

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from pettk.api import Column, Incompatible, Table
 from pettk.testing.tables import example_table
-from pettk_plugins.synthesis import ACTGAN, CART, DGAN
+from pettk_plugins.synthesis import ACTGAN, CART, CTGAN, DGAN, Copula
 
 OURS = pytest.mark.parametrize("pet", [ACTGAN(steps=2, calibrate=False), DGAN(steps=2), CART()], ids=lambda p: p.name)
 
@@ -84,13 +84,14 @@ def test_many_rare_categories_become_missing_cells(pet):
     assert 0.3 < np.isnan(made.values).mean() < 0.7
 
 
-def test_a_class_of_few_people_draws_a_warning_without_its_count():
-    table = example_table(100)
-    rare = replace(table, labels=(np.arange(100) < 3).astype(int))
-    one_person = replace(table, labels=(np.arange(100) < 20).astype(int), people=np.arange(100).clip(min=19))
-    assert "A class of the target" not in CART().guarantee(table).note
-    assert "A class of the target" in CART().guarantee(rare).note
-    assert CART().guarantee(rare).note == CART().guarantee(one_person).note
+@pytest.mark.parametrize("pet", [Copula(rows=5000), CTGAN(epochs=1, rows=2000)], ids=lambda pet: pet.name)
+def test_sdv_does_not_clip_to_a_real_extreme(pet):
+    table = numbers(100, 2)
+    table = replace(table, values=np.c_[table.values[:, 0], np.maximum(table.values[:, 1], 0.5)]).narrowed()
+    made = made_by(pet, table).values
+    assert np.all(made.max(axis=0) < table.values.max(axis=0))
+    assert made[:, 0].min() > table.values[:, 0].min()
+    assert made[:, 1].min() == pytest.approx(0.5)
 
 
 @OURS
