@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
 from pettk.base.arrays import Bools, Floats
+from pettk.base.coarse import coarse_columns, coarse_scaling, held_missing
 from pettk.base.portable import Graph
 from pettk.base.table import UNKNOWN, Column, Sets, Table
 
@@ -25,28 +27,26 @@ class Encoder:
     hidden: tuple[str, ...] = ()
     """Columns that were one generalised cell, such as `*`, in every row. A model has learnt nothing of them, so
     real values there would only be noise to it: they encode as zeros."""
+    limit: float = 1e6
+    """Unless `bounded`, scaled numbers are clipped to this size, in either direction."""
 
     @classmethod
-    def fit(cls, table: Table) -> "Encoder":
-        """Standardise and impute by the mean. This reads the rows, so a DP learner must use `from_domain`."""
+    def fit(cls, table: Table, rng: Generator | None = None) -> "Encoder":
+        """Standardise roughly, and impute by the centre. It keeps no exact statistic, and no category that few hold.
+
+        With `rng`, the centres and scales get noise before they are rounded, and so tell less still. This reads the
+        rows, so a DP learner must use `from_domain`.
+        """
         table = table.features
-        missing = np.isnan(table.values)
-        nullable = np.asarray(missing.any(axis=0))
-        for name, cells in table.generalized.items():
-            nullable[table.index(name)] = cells.missing.any()
-        numeric = table.numeric
-        numbers, present = table.values[:, numeric], ~missing[:, numeric]
-        counts = np.maximum(present.sum(axis=0), 1)
-        centre = numbers.sum(axis=0, where=present, dtype=np.float64) / counts
-        numbers -= centre.astype(numbers.dtype)
-        scale = np.sqrt(np.square(numbers, out=numbers).sum(axis=0, where=present, dtype=np.float64) / counts)
-        constant = scale <= 4 * np.finfo(numbers.dtype).eps * np.abs(centre)
+        centre, scale, limit = coarse_scaling(table.values[:, table.numeric], table.people, table.rare_below, rng)
+        columns = coarse_columns(table, (centre, scale))
+        nullable = held_missing(table) | np.array([not (one.numeric or one.categories) for one in columns], dtype=bool)
         hidden = tuple(
             name
             for name, cells in table.generalized.items()
             if all((part == part[:1]).all() for part in vars(cells).values())
         )
-        return cls(table.columns, centre, np.where(constant, 1.0, scale), nullable, bounded=False, hidden=hidden)
+        return cls(columns, centre, np.where(scale > 0, scale, 1.0), nullable, False, hidden, limit)
 
     @classmethod
     def from_domain(cls, columns: tuple[Column, ...]) -> "Encoder":
@@ -87,7 +87,7 @@ class Encoder:
         hidden = np.array([name in self.hidden for name in table.names], dtype=bool)[numeric]
         numbers[missing | hidden] = 0
         missing[:, hidden] = False
-        limit = 1.0 if self.bounded else 1e6
+        limit = 1.0 if self.bounded else self.limit
         count = numbers.shape[1]
         encoded[:, :count] = np.clip(numbers, -limit, limit, out=numbers)
         flags = missing[:, self.nullable[numeric]]
@@ -105,7 +105,7 @@ class Encoder:
             shown = np.array([name not in self.hidden for name in numeric])
             present = graph.op("Less", graph.op("Abs", numbers), np.inf)
             scaled = graph.op("Div", graph.op("Sub", numbers, self.centre), self.scale)
-            limit = 1.0 if self.bounded else 1e6
+            limit = 1.0 if self.bounded else self.limit
             clipped = graph.op("Clip", graph.op("Where", graph.op("And", present, shown), scaled, 0.0), -limit, limit)
             # Rounded as `transform` rounds, so that a value beside a tree's cut falls on the same side.
             parts.append(graph.cast(graph.cast(clipped, np.float32), np.float64))
@@ -144,10 +144,16 @@ class TargetScale:
     """Scaled values are clipped to this size, in either direction."""
 
     @classmethod
-    def fit(cls, table: Table) -> "TargetScale":
-        """Standardise. This reads the rows, so a DP learner must use `from_domain`."""
-        truth = table.truth.astype(np.float64)
-        return cls(float(truth.mean()), float(truth.std()), 1e6)
+    def fit(cls, table: Table, rng: Generator | None = None) -> "TargetScale":
+        """Standardise roughly, as `Encoder.fit` does. This reads the rows, so a DP learner must use `from_domain`."""
+        centre, scale, limit = coarse_scaling(table.truth[:, None], table.people, table.rare_below, rng)
+        return cls(float(centre[0]), float(scale[0]), limit)
+
+    @classmethod
+    def of(cls, truth: Floats) -> "TargetScale":
+        """As `fit`, from the target's values alone."""
+        centre, scale, limit = coarse_scaling(truth[:, None], None, Table.rare_below)
+        return cls(float(centre[0]), float(scale[0]), limit)
 
     @classmethod
     def from_domain(cls, table: Table) -> "TargetScale":

@@ -23,6 +23,7 @@ from pettk.base import (
     Step,
     Table,
 )
+from pettk.base.coarse import coarse_columns
 from pettk.base.seeds import digest
 from pettk.components.estimator import NoModel
 from pettk.components.predicting import predict, read_only
@@ -219,17 +220,18 @@ def fit(jobs: Sequence[tuple[Recipe, Made, Generator]]) -> list[Trained]:
         if len(found) != len(places):
             raise ValueError("fit_many did not return one predictor for each job")
         predictors |= zip(places, found, strict=True)
-    # Copies, since an empty view would keep the rows alive.
-    empties = (table.with_rows(table.values[:0].copy(), table.labels[:0].copy()) for _, table, _ in given)
-    return [Trained(predictors[at], empty) for at, empty in enumerate(empties)]
+    return [Trained(predictors[at], _emptied(table)) for at, (_, table, _) in enumerate(given)]
 
 
 def _to_learn(recipe: Recipe, made: Made) -> Table:
-    """A model may store its table's columns, so those of a release must tell no more than its cells do."""
+    """Any model may store its table's columns, so under a PET their bounds are coarse and no category is unused."""
     rows = made.table
-    if not recipe.pet.changes_data():
+    if recipe.pet.baseline or rows.declared:
         return rows
-    # A generalised column keeps its real bounds in a release, so it is narrowed by its midpoints.
-    points = replace(rows, generalized={}).narrowed().columns
-    kept = [not column.numeric and column.name in rows.generalized for column in rows.columns]
-    return rows.recoded([old if keep else new for old, new, keep in zip(rows.columns, points, kept, strict=True)])
+    pairs = zip(rows.narrowed().columns, coarse_columns(rows), strict=True)
+    return rows.recoded([replace(column, bounds=coarse.bounds) for column, coarse in pairs])
+
+
+def _emptied(table: Table) -> Table:
+    # Copies, since an empty view would keep the rows alive.
+    return replace(table.with_rows(table.values[:0].copy(), table.labels[:0].copy()), columns=coarse_columns(table))

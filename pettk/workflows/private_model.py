@@ -213,7 +213,8 @@ def exporter(job: Job, made: Made) -> Callable[[Path], None]:
 
     def write(path: Path) -> None:
         path.write_bytes(model._onnx(pet))
-        rows = model._empty.with_rows(made.table.values[:_PROBES], made.table.labels[:_PROBES])
+        rows = made.table.with_rows(made.table.values[:_PROBES], made.table.labels[:_PROBES])
+        rows = rows.recoded(model._empty.columns)
         written, expected = restored(OnnxPredictor(path.read_bytes())), predict(model._predictor, rows)
         alike = np.isclose(predict(written._predictor, rows), expected, rtol=0, atol=1e-3 * np.abs(expected).max())
         if written.guarantee_ != made.guarantee or not alike.all():

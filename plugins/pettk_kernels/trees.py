@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Floats, Graph, Ints
+from pettk.base import Floats, Graph, Ints, TargetScale
 from pettk_kernels.growing import LEAF, Grower, Tree
 
 
@@ -82,9 +82,10 @@ class Trees:
 
 
 def _amounts(truth: Floats | Ints) -> tuple[Ints, Floats, Floats, Floats]:
-    """Standardised, since a sum of squares loses a small variance beside a large mean."""
+    """Roughly standardised, since a sum of squares loses a small variance beside a large mean."""
     numbers = truth.astype(np.float64)
-    centre, scale = numbers.mean(keepdims=True), numbers.std() or 1.0
+    target = TargetScale.of(numbers)
+    centre, scale = np.array([target.centre]), target.scale or 1.0
     return np.zeros(len(truth), dtype=np.int64), (numbers - centre) / scale, np.array([[scale]]), centre
 
 

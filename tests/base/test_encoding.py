@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.api import UNKNOWN, Column, Encoder, Intervals, Sets, Table
+from pettk.api import UNKNOWN, Column, Encoder, Intervals, Sets, Table, TargetScale
 
 COLUMNS = (Column(name="n", kind="numeric"), Column(name="c", kind="categorical", categories=("a", "b", "c")))
 
@@ -60,3 +60,42 @@ def test_a_column_that_the_release_hides_tells_a_model_nothing():
     release = table([1, 0], [19, 2]).generalize(cells)
     encoder = Encoder.fit(release)
     assert (encoder.transform(table([500, 1], [np.nan, 2])) == encoder.transform(release)).all()
+
+
+def crowd(rng, rows=300):
+    values = np.c_[rng.normal(50_000, 9_000, rows), rng.integers(2, size=rows)]
+    return table(*values)
+
+
+def stored(encoder):
+    return encoder.columns, encoder.centre.tolist(), encoder.scale.tolist(), encoder.nullable.tolist()
+
+
+def test_a_few_odd_people_leave_no_trace_in_the_encoder():
+    usual = crowd(np.random.default_rng(0))
+    odd = table(*usual.values, [7e6, 2], [-7e6, 2], [np.nan, np.nan], [9e6, 2])
+    assert stored(Encoder.fit(odd.narrowed())) == stored(Encoder.fit(usual.narrowed()))
+    assert stored(Encoder.fit(odd))[1:3] == ([50_000], [10_000])
+    assert np.abs(Encoder.fit(odd).transform(odd)).max() == 32
+
+
+def test_one_person_with_many_rows_is_still_one_person():
+    usual = crowd(np.random.default_rng(0))
+    odd = replace(table(*usual.values, *[[7e6, 2], [np.nan, 2]] * 10), people=np.minimum(np.arange(320), 300))
+    assert stored(Encoder.fit(odd.narrowed())) == stored(Encoder.fit(usual.narrowed()))
+
+
+def test_a_column_that_few_have_filled_in_stores_none_of_their_values():
+    rows = crowd(np.random.default_rng(0))
+    rows.values[9:, 0] = np.nan
+    encoder = Encoder.fit(rows.narrowed())
+    assert (encoder.centre[0], encoder.scale[0], encoder.columns[0].bounds) == (0, 1, (0, 0))
+
+
+def test_a_target_is_scaled_as_coarsely_and_noise_stays_on_the_grid():
+    rows = replace(crowd(np.random.default_rng(0)), target="n")
+    assert TargetScale.fit(rows) == TargetScale.of(np.append(rows.truth, 7e6)) == TargetScale(50_000, 10_000, 32)
+    noisy = [TargetScale.fit(rows, np.random.default_rng(seed)) for seed in range(40)]
+    assert {one.scale for one in noisy} <= {5_000, 10_000, 20_000}
+    assert len({one.centre for one in noisy}) > 1
+    assert all(2 * one.centre % one.scale == 0 for one in noisy)

@@ -23,7 +23,7 @@ class NaiveBayes(Model):
     tags = frozenset({"naive-bayes"})
     requires = ("sklearn.naive_bayes",)
 
-    smoothing: float = param(0.01, "Added to each variance, as a share of the column's variance.", above=0)
+    smoothing: float = param(0.01, "Added to each variance, as a share of the column's variance, roughly.", above=0)
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
         from scipy.special import softmax
@@ -34,7 +34,8 @@ class NaiveBayes(Model):
         numbers = int(table.numeric.sum())
         present, sizes = np.unique(table.labels, return_counts=True)
         varying = np.flatnonzero(np.ptp(encoded[:, :numbers], axis=0) > 0)
-        gaussians = GaussianNB(var_smoothing=self.smoothing)
+        # scikit-learn's smoothing is a share of the largest variance, and the encoder's scales are only rough.
+        gaussians = GaussianNB(var_smoothing=self.smoothing / max(encoded[:, varying].var(axis=0), default=1.0))
         if len(varying):
             gaussians.fit(encoded[:, varying], table.labels)
         counts = np.stack([encoded[table.labels == label, numbers:].sum(axis=0, dtype=np.float64) for label in present])

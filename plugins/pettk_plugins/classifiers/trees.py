@@ -57,4 +57,9 @@ class Boosting(Model):
             early_stopping=False,
             random_state=int(rng.integers(2**31)),
         )
-        return fit_estimator(boosting, table)
+        predictor = fit_estimator(boosting, table)
+        # The bins' edges are up to 255 exact quantiles of each column, which name nearly every member. Only training
+        # needs them, and scikit-learn has no public way to let them go.
+        if bins := getattr(boosting, "_bin_mapper", None):
+            bins.bin_thresholds_ = []
+        return predictor

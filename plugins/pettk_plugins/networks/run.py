@@ -39,9 +39,10 @@ class Run:
             kept = table.at_most(rule.rows_per_person, rng)
             table = table.take(kept[np.argsort(table.people[kept], kind="stable")])
             owned = np.unique(table.persons, return_counts=True)[1]
-        encoder = Encoder.from_domain(table.features.columns) if private else Encoder.fit(table)
-        scale = TargetScale.from_domain if private else TargetScale.fit
-        target = scale(table) if table.task == "regression" else None
+        encoder = Encoder.from_domain(table.features.columns) if private else Encoder.fit(table, rng)
+        target = None
+        if table.task == "regression":
+            target = TargetScale.from_domain(table) if private else TargetScale.fit(table, rng)
         units = len(table) if owned is None else len(owned)
         batch, steps = model.schedule(units)
         return cls(model, rule, table, encoder, target, batch, steps, Draws(units, batch, rng, secret=private), owned)

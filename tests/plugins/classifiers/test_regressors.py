@@ -5,9 +5,8 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
+from pettk.api import Encoder
 from pettk.components.predicting import predict
 from pettk.testing import example_table
 from pettk_plugins.classifiers import Boosting, Forest, Linear, Majority
@@ -33,9 +32,9 @@ def predicted(model, train=TRAIN, test=TEST):
     ],
 )
 def test_a_regressor_equals_scikit_learns(model, peer):
-    expected = (
-        make_pipeline(StandardScaler(), peer).fit(TRAIN.features.values, TRAIN.truth).predict(TEST.features.values)
-    )
+    encoder = Encoder.fit(TRAIN)
+    train, test = ((rows.features.values - encoder.centre) / encoder.scale for rows in (TRAIN, TEST))
+    expected = peer.fit(train, TRAIN.truth).predict(test)
     # A held-out value that lies on a tree's threshold may be rounded to either side of it.
     assert np.isclose(predicted(model), expected, rtol=1e-5).mean() > 0.97
 
