@@ -5,6 +5,7 @@ from pettk.base.attack import Attack, Evidence, Need, References, Scores, given
 from pettk.base.claims import Claim, Comparison
 from pettk.base.compiled import compiled
 from pettk.base.component import Component, current_device
+from pettk.base.contents import Contents
 from pettk.base.dataset import Dataset, data_folder
 from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale

@@ -9,13 +9,16 @@ from numpy.random import Generator
 
 from pettk.base.arrays import Bools, Floats
 from pettk.base.component import Component
+from pettk.base.contents import Contents
 from pettk.base.model import Predictor
 from pettk.base.signals import weigh
 from pettk.base.table import Table
 
 T = TypeVar("T")
 
-Need: TypeAlias = Literal["predictions", "queries", "release", "references", "refits", "auxiliary", "signals"]
+Need: TypeAlias = Literal[
+    "predictions", "queries", "contents", "release", "references", "refits", "auxiliary", "signals"
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +60,12 @@ class Evidence:
     """With predictions or queries: the model's mean loss on its members, which Yeom et al. take as known."""
     queries: Predictor | None = None
     """The model itself."""
+    contents: Contents | None = None
+    """Every number and label that the model's file holds."""
     release: Table | None = None
     """The published table, shuffled, with the same category codes as `rows`."""
     references: References | None = None
-    """Not offered together with queries or refits. An attack on the release gets them in `Attack.calibrate`."""
+    """Not offered together with queries or refits. With the release or contents, they come in `Attack.calibrate`."""
     refits: Callable[[Table, Generator], Predictor] | None = None
     """Runs the whole pipeline, PET included, on other rows."""
     auxiliary: Table | None = None
@@ -116,15 +121,20 @@ class Attack(Component):
         raise NotImplementedError
 
     def calibrate(self, signals: Floats, references: References, rng: Generator) -> Floats:
-        """For an attack that needs references, with the release or signals: a better score for each row.
+        """For an attack that needs references, with the release, contents or signals: a better score for each row.
 
-        `score` reads each release once, without references. Where there are other rounds, this then gets the round's
+        `score` reads each round once, without references. Where there are other rounds, this then gets the round's
         standardized `Scores.signals`, rows x signals, and those of the others. By default it takes out what is usual
         for each row, and weighs the signals as the references suggest. With no other round, as in an audit, this is
         not called, and the signals get weights that are learnt on other rows.
         """
         sides = [side.mean(axis=0) for side in references.balanced(references.signals, rng) if len(side)]
         return weigh(signals, references.signals, references.members, np.mean(sides, axis=0) if sides else None)
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether it gets its references in `calibrate`, and not in `score`."""
+        return "references" in self.needs and bool({"release", "signals", "contents"} & self.needs)
 
     @property
     def surface(self) -> Literal["model", "table"]:

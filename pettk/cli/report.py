@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from itertools import islice
 from pathlib import Path
 
 from pettk.base import InputError
@@ -19,8 +20,8 @@ def run(arguments: argparse.Namespace) -> int:
     results = Results.load(arguments.results)
     if arguments.out.exists() and arguments.out.samefile(arguments.results):
         raise InputError(f"--out {arguments.out} would overwrite the results; name another file")
-    if results.understates_table_risk:
-        print(f"pettk: warning: {next(Answer(results).alarms())}", file=sys.stderr)
+    for alarm in islice(Answer(results).alarms(), results.understates_table_risk + results.understates_model_risk):
+        print(f"pettk: warning: {alarm}", file=sys.stderr)
     results.save_report(arguments.out)
     print(f"wrote {arguments.out}", file=sys.stderr)
     return 0

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pettk.report.remarks import QUERIES_ONLY
 from pettk.report.terms import meaning
 from pettk.report.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
 from pettk.results.advice import listed, weaknesses
@@ -50,6 +51,12 @@ class Answer:
             yield (
                 "The table risks here may be far too low. These results come from an earlier pettk, whose attacks did "
                 "not count released values, and whose synthesizers leaked there. Evaluate again before you publish."
+            )
+        if results.understates_model_risk:
+            yield (
+                "The model risks here are for queries only, and may be far too low. These results come from an earlier "
+                "pettk, which did not attack the parameters in a model's file, and whose files could name people. "
+                "Evaluate and train again before you hand a model over."
             )
         if violated := [cell.label for cell in results.cells if cell.dp_check and cell.dp_check.violated]:
             yield (
@@ -106,7 +113,7 @@ class Answer:
             f"Someone who knows a person's row and has the {what} can tell whether that person was in the data "
             f"{odds(risk.value)} times in 100, and at worst {odds(risk.high, up=True)}; a coin gets 50. "
             f"That is a risk of {risk.value:.3f} (up to {risk.high:.3f}){limit}."
-        )
+        ) + f" {QUERIES_ONLY}" * bool(share != "table" and cell.model_exposure and cell.model_exposure.queries_only)
 
     def hardest_hit(self, cell: Cell) -> list[str]:
         said = [*cell.warnings[:_MOST_SAID], *(trait.words for trait in cell.exposed[:1])]

@@ -8,6 +8,7 @@ from pettk.results.records import Cell
 MATCHES_EXPECTED = (
     "So few different rows are possible that matches with real rows are expected; the risk covers what they give away."
 )
+QUERIES_ONLY = "The model's risk is for queries only: no attack read the parameters in its file, which may tell more."
 
 
 def caveats(cell: Cell) -> Iterator[str]:
@@ -37,6 +38,8 @@ def notes(cell: Cell) -> Iterator[str]:
     for side, exposure in cell.exposures(None).items():
         if exposure and not exposure.strong:
             yield f"No strong attack ran on the {side}, so a low risk is no evidence of privacy."
+        if exposure and exposure.queries_only:
+            yield QUERIES_ONLY
         if exposure and exposure.most_exposed:
             yield f"Rows most exposed by the {side}, counted from 0: {', '.join(map(str, exposure.most_exposed))}"
 

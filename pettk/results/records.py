@@ -210,6 +210,12 @@ class Record(Plain):
         return self.run.date is None and any(cell.table_risk for cell in self.cells)
 
     @property
+    def understates_model_risk(self) -> bool:
+        """Whether a model's risk comes from a release of pettk that had no attack on a model's file."""
+        exposures = (cell.model_exposure for cell in self.cells if cell.model_risk and self.run.share != "table")
+        return any(exposure is None or exposure.queries_only is None for exposure in exposures)
+
+    @property
     def failed(self) -> bool:
         """Whether any cell, attack or metric broke."""
         return any(cell.status == "failed" or cell.errors for cell in self.cells)

@@ -168,8 +168,12 @@ def _exposure(
     inference = scale.highest_advantage(_aimed_at("attribute", runs))
     tpr = scale.highest_tpr(decided, {run.name: run.guesses for run in membership})
     exposed = scale.most_exposed(decided, tpr.attack, count) if tpr and count else ()
+    on_model, read = runs[0].attack.surface == "model", [run for run in membership if "contents" in run.attack.needs]
+    # A file can be read with no reference, but only references show what the model has learnt by heart.
+    telling = [run for run in membership if run not in read or len(scale.rounds.references(0))]
     return Exposure(
-        strong=risk is not None and any(run.attack.strong for run in membership),
+        strong=risk is not None and any(run.attack.strong for run in telling),
+        queries_only=not read if on_model else None,
         tpr_at_1pct_fpr=tpr,
         unique_rows=among_unique,
         inference=inference[0] if inference else None,

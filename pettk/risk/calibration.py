@@ -1,4 +1,4 @@
-"""The second step of the attacks on a release: each round's signals joined, and set against the other rounds'.
+"""The second step of the attacks on a release or on a model's contents: signals joined, and set against other rounds'.
 
 A signal is read from one round alone. So a score owes nothing to its round's complement, and nothing to its own row's
 membership but what the release or the model shows.
@@ -45,14 +45,14 @@ def complete(
                 attack: attempt(_join, attack, np.concatenate(parts, axis=2), table, rounds) for attack in joiners
             }
     for attack, first in found.items():
-        if first.ok and attack.surface == "table" and "references" in attack.needs:
+        if first.ok and attack.calibrates:
             found[attack] = attempt(calibrated, attack, first.value, rounds)
     return {attack: found[attack] for attack in attacks}
 
 
 def _signals(attack: Attack, scores: Sequence[Scores]) -> Floats:
     """Rounds x rows x signals, standardized."""
-    if attack.surface == "model" and "references" in attack.needs and scores[0].signals is None:
+    if "references" in attack.needs and not attack.calibrates and scores[0].signals is None:
         raise Incompatible("its scores draw on the other rounds")
     signals = [part.values if part.signals is None else part.signals for part in scores]
     # Only held-out rows are set aside as auxiliary, so a gap in the scores would give a row's side away.

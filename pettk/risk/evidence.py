@@ -10,6 +10,7 @@ from numpy.random import Generator
 from pettk.base import (
     Attack,
     Bools,
+    Contents,
     Evidence,
     Floats,
     Incompatible,
@@ -43,6 +44,7 @@ def score_round(
     *,
     predictions: Floats | None = None,
     queries: Predictor | None = None,
+    contents: Contents | None = None,
     release: Table | None = None,
     references: References | None = None,
     refits: Callable[[Table, Generator], Predictor] | None = None,
@@ -72,6 +74,7 @@ def score_round(
         predictions=None if predictions is None else predictions[scored],
         training_loss=training_loss,
         queries=queries,
+        contents=contents,
         release=release,
         references=references,
         refits=refits,

@@ -27,6 +27,9 @@ class Exposure:
 
     strong: bool
     """Whether a strong attack ran."""
+    queries_only: bool | None = None
+    """For a model: whether its file went unread, so that the risk is that of asking it questions. Results from before
+    any attack read a file have None."""
     tpr_at_1pct_fpr: Risk | None = None
     unique_rows: Risk | None = None
     """The risk among the rows that have no duplicate; with groups, among the people who have such a row."""

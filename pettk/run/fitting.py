@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Attack, Bools, Component, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
+from pettk.base import Attack, Bools, Component, Contents, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.predicting import predict
 from pettk.data.pictures import Pooled, pooled
@@ -189,14 +189,15 @@ def _test(context: Context, fit: Fit, predictor: Predictor, test: Release) -> Te
     return Tested(labels=test.table.truth, probabilities=predict(predictor, test.table), rows=rows)
 
 
-def _attack(context: Context, fit: Fit, attack: Attack, predictor: Predictor, probabilities: Floats) -> Scores:
+def _attack(context: Context, fit: Fit, attack: Attack, model: Trained, probabilities: Floats) -> Scores:
     return score_round(
         attack,
         context.table,
         context.rounds.members[fit.index],
         context.rng("attack", fit.index, fit.cell.pet, fit.cell.model, attack),
         predictions=probabilities,
-        queries=partial(predict, predictor) if "queries" in attack.needs else None,
+        queries=partial(predict, model) if "queries" in attack.needs else None,
+        contents=Contents.of(model) if "contents" in attack.needs else None,
         refits=partial(_refit, fit.cell.recipe) if "refits" in attack.needs else None,
     )
 

@@ -9,6 +9,7 @@ from numpy.random import Generator, default_rng
 from pettk.base import (
     Attack,
     Bools,
+    Contents,
     Evidence,
     Predictor,
     References,
@@ -65,9 +66,9 @@ def _scores(attack: Attack, table: Table, members: Bools, train: Table) -> Score
     rng = default_rng(0)
     halves = np.array([rng.permutation(len(table)) % 2 == 0 for _ in range(4)])
     halves = np.vstack([halves, ~halves])
-    if attack.surface == "table":
+    if attack.surface == "table" or "contents" in attack.needs:
         scores = _read(attack, table, members, train)
-        if "references" not in attack.needs:
+        if not attack.calibrates:
             return scores
         others = [_read(attack, table, half, table.take(half)) for half in halves[::4]]
         rounds = Rounds(np.vstack([members, halves[::4]]), np.array([0, 1, 1]), np.arange(len(table)), 0)
@@ -89,6 +90,11 @@ def _scores(attack: Attack, table: Table, members: Bools, train: Table) -> Score
 
 def _read(attack: Attack, table: Table, members: Bools, train: Table) -> Scores:
     """An attack that joins others gets one signal that says whether a row is in `train`, and one of noise."""
+    if "contents" in attack.needs:
+        model = _memorize(train, rng := default_rng(0))
+        queries, refits = model if "queries" in attack.needs else None, _memorize if "refits" in attack.needs else None
+        parts = {"predictions": model(table), "contents": Contents.of(model), "queries": queries, "refits": refits}
+        return score_round(attack, table, members, rng, **parts)
     if "signals" not in attack.needs:
         return score_round(attack, table, members, default_rng(0), release=train.narrowed())
     equal = duplicates(table.with_rows(np.r_[table.values, train.values], np.r_[table.labels, train.labels]))

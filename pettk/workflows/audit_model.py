@@ -1,8 +1,10 @@
 """The attacks on a model that the user has already trained."""
 
+import inspect
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +15,9 @@ from pettk.base import (
     Attack,
     AttackMetric,
     Bools,
+    Contents,
     Floats,
+    Incompatible,
     InputError,
     References,
     Scores,
@@ -21,6 +25,7 @@ from pettk.base import (
     UtilityMetric,
     suggest,
 )
+from pettk.base.contents import UNREADABLE
 from pettk.base.options import taking
 from pettk.base.seeds import generator
 from pettk.components.attempts import attempt, describe_error
@@ -34,12 +39,32 @@ from pettk.protocol.rounds import make_rounds
 from pettk.protocol.settings import AuditSettings
 from pettk.report.audit import Audit, audit_of
 from pettk.results.records import Cell
+from pettk.risk.calibration import calibrated
 from pettk.risk.evidence import score_round
 from pettk.run.auditing import audit_context, audit_record, audited_cell, overlap, warnings_of
+from pettk.workflows.private_model import PrivateEstimator
 
 _EACH_SIDE = 4
 """Reference models that each row should be in, and out of."""
 _MOST_REFERENCES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    outputs: Floats
+    """For every row."""
+    fitted: Any = None
+
+    @property
+    def readable(self) -> bool:
+        """What a function can reach, such as the user's own rows, is not what its model's file would hold."""
+        return not (self.fitted is None or inspect.isroutine(self.fitted) or isinstance(self.fitted, partial))
+
+    def contents(self) -> Contents:
+        if not self.readable:
+            raise Incompatible(UNREADABLE)
+        # A private model pickles as one string of bytes.
+        return Contents.of(vars(self.fitted) if isinstance(self.fitted, PrivateEstimator) else self.fitted)
 
 
 @taking(AuditSettings, beside=TableOptions)
@@ -82,14 +107,13 @@ def audit_model(
             found = np.asarray(found)[:, None] == np.asarray(classes)
         return arranged(found, None if classes is None else list(classes), table, "the model")
 
-    def retrained(members: Bools, rng: Generator) -> Floats:
-        if refit:
-            return outputs(refit(X[members], y[members]))
-        return outputs(seeded_clone(fitted, rng, reseed=True).fit(X[members], y[members]))
+    def retrained(members: Bools, rng: Generator) -> _Model:
+        model = (refit or seeded_clone(fitted, rng, reseed=True).fit)(X[members], y[members])
+        return _Model(outputs(model), model)
 
     clonable = refit or hasattr(fitted, "get_params")
     name = type(fitted).__name__ if hasattr(fitted, "get_params") else "the model"
-    return _audit(name, outputs(fitted), tables, retrained if clonable else None, references, settings)
+    return _audit(name, _Model(outputs(fitted), fitted), tables, retrained if clonable else None, references, settings)
 
 
 @taking(AuditSettings, beside=TableOptions)
@@ -101,20 +125,20 @@ def audit_predictions(
     tables, labelled = load_sides(train, holdout, options)
     if tables.table.task == "none":
         raise InputError("name the column that the model predicts in --target")
-    return _audit(
-        "the model", read_predictions(predictions, tables.table, labelled, options), tables, None, None, settings
-    )
+    model = _Model(read_predictions(predictions, tables.table, labelled, options))
+    return _audit("the model", model, tables, None, None, settings)
 
 
 def _audit(
     name: str,
-    outputs: Floats,
+    model: _Model,
     tables: AuditTables,
-    retrained: Callable[[Bools, Generator], Floats] | None,
+    retrained: Callable[[Bools, Generator], _Model] | None,
     count: int | None,
     settings: AuditSettings,
 ) -> Audit:
     context, table, members = audit_context(tables, settings), tables.table, tables.members
+    outputs = model.outputs
     if problem := overlap(tables):
         raise InputError(problem)
     check_order(outputs, table, members, "the predictions")
@@ -126,8 +150,8 @@ def _audit(
             "weaker test and the true risk may be higher; pettk.audit_model in Python runs the stronger one"
         )
 
-        def retrained(members: Bools, rng: Generator) -> Floats:
-            return predict(stand_in.fit(table.take(members).narrowed(), rng), table)
+        def retrained(members: Bools, rng: Generator) -> _Model:
+            return _Model(predict(stand_in.fit(table.take(members).narrowed(), rng), table))
 
     attacks = _attacks(settings.attacks, table)
     share = context.train_fraction
@@ -137,15 +161,23 @@ def _audit(
         count = min(math.ceil(_EACH_SIDE / min(share, 1 - share)), _MOST_REFERENCES)
     elif not isinstance(count, int) or count < 2:
         raise InputError(f"`references` is a whole number from 2 up, not {count!r}")
-    references = None
+    references, others = None, []
     if any("references" in attack.needs for attack in attacks):
         seed = int(generator(settings.seed, "references").integers(2**31))
         splits = make_rounds(table, repeats=count, train_fraction=share, seed=seed, groups=table.people).members
-        references = References(
-            np.stack([retrained(side, generator(seed, at)) for at, side in enumerate(splits)]), splits
-        )
+        others = [(retrained(side, generator(seed, at)), side) for at, side in enumerate(splits)]
+        references = References(np.stack([other.outputs for other, _ in others]), splits)
+
+    def read(attack: Attack, at: int, one: _Model, side: Bools) -> Scores:
+        rng = context.rng("audit", at, attack)
+        return score_round(attack, table, side, rng, predictions=one.outputs, contents=one.contents())
 
     def score(attack: Attack) -> list[Scores]:
+        if "contents" in attack.needs:
+            each = [(model, members), *(pair for pair in others if attack.calibrates and pair[0].readable)]
+            found = [read(attack, at, *pair) for at, pair in enumerate(each)]
+            rounds = replace(context.rounds, members=np.stack([side for _, side in each]), pairs=np.arange(len(each)))
+            return calibrated(attack, found, rounds)[:1] if attack.calibrates else found
         given = references if "references" in attack.needs else None
         return [
             score_round(attack, table, members, context.rng("audit", 0, attack), predictions=outputs, references=given)
@@ -162,7 +194,7 @@ def _audit(
 
 def _attacks(given: Any, table: Table) -> list[Attack]:
     def on_outputs(attack: Attack) -> bool:
-        return attack.needs <= {"predictions", "references", "auxiliary"} and table.task in attack.tasks
+        return attack.needs <= {"predictions", "contents", "references", "auxiliary"} and table.task in attack.tasks
 
     if given is None:
         return list(filter(on_outputs, flagged("attacks", "default")))

@@ -52,7 +52,11 @@ def test_a_function_and_a_regressor_on_arrays():
     assert (found.risk.value > 0.3, found.warnings) == (True, ())
     arrays = [(X.to_numpy(), y.to_numpy()) for X, y in sides]
     model = RandomForestRegressor(15, random_state=0).fit(*arrays[0])
-    assert pettk.audit_model(model, *arrays).risk.value == pytest.approx(found.risk.value, abs=0.1)
+    read = pettk.audit_model(model, *arrays)
+    assert read.attacks["lira"]["advantage"].value == pytest.approx(found.attacks["lira"]["advantage"].value, abs=0.1)
+    # The trees' cuts lie midway between members, and only the estimator shows them.
+    assert read.risk.value > found.risk.value + 0.1
+    assert (read.exposure.queries_only, found.exposure.queries_only) == (False, True)
 
 
 def test_bad_input_is_named(fitted):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pettk.base import AttackMetric, Estimate
 from pettk.components.specs import flagged
 from pettk.report.audit import Audit
-from pettk.report.remarks import MATCHES_EXPECTED
+from pettk.report.remarks import MATCHES_EXPECTED, QUERIES_ONLY
 from pettk.report.terminal.console import figure_column, plain_console, plain_table
 
 _SHOWN = 40
@@ -48,6 +48,8 @@ def print_audit(found: Audit) -> None:
                 console.print(f"{title}: {_figure(risk)}")
         if found.risk and not exposure.strong:
             console.print("No strong attack ran, so a low risk is no evidence of privacy.", style="bold yellow")
+        if exposure.queries_only:
+            console.print(QUERIES_ONLY, style="yellow")
         if exposure.copies_rows is not None:
             console.print()
             console.print(_copies(found, exposure.copies_rows), style="bold red" if found.copied_rows else "")

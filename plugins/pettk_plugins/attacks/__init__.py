@@ -17,6 +17,7 @@ from pettk_plugins.attacks.metrics import (
     TPRAtLowFPR,
     TruePositiveRate,
 )
+from pettk_plugins.attacks.parameters import Parameters
 from pettk_plugins.attacks.reconstruction import Reconstruction
 from pettk_plugins.attacks.refit import Refit
 from pettk_plugins.attacks.shadow import Shadow
@@ -24,7 +25,7 @@ from pettk_plugins.attacks.shadow import Shadow
 
 @hookimpl
 def pettk_attacks() -> list[type[Attack]]:
-    on_models: list[type[Attack]] = [MaxPosterior, Loss, Shadow, Attribute, LiRA, RMIA]
+    on_models: list[type[Attack]] = [MaxPosterior, Loss, Shadow, Attribute, LiRA, RMIA, Parameters]
     on_rows: list[type[Attack]] = [ExactMatch, NearestRecord, Density, SinglingOut, Linkability, Inference]
     return [*on_models, *on_rows, Marginals, Reconstruction, Refit, Combined]
 

@@ -60,6 +60,13 @@ def _likelihoods(outputs: Floats, rows: Table) -> Floats:
     return 1 / (1 + np.abs(_residuals(outputs, rows)) / _SMALL_RESIDUAL)
 
 
+def own_fit(outputs: Floats, rows: Table) -> Floats:
+    """2 x rows, from one model alone and higher where it fits a row better: on an open scale, and from 0 to 1."""
+    fit = -np.abs(_residuals(outputs, rows)) if rows.task == "regression" else _log_odds(outputs, rows.labels)
+    # A model that gives one answer to all fits no row better than another; its classes' shares are no sign.
+    return np.stack([fit, _likelihoods(outputs, rows)]) * np.ptp(outputs, axis=0).any()
+
+
 class _Windows(NamedTuple):
     """For each row, the tenth of the rows that are nearest to it in some level, as a range of `order`."""
 
