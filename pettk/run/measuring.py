@@ -225,6 +225,7 @@ def unmeasured(cell: PlannedCell, outcome: Outcome) -> Cell:
         portable=bool(getattr(cell.adapted.value, "portable", False)),
         baseline=cell.pet.baseline,
         publishes=cell.pet.publishes,
+        links_rows=cell.pet.links_rows,
         tested_on=cell.tested_on,
     )
 
