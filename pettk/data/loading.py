@@ -62,6 +62,8 @@ class Loaded:
     """Equal exactly when the same table was read in the same way, whatever the file's name, encoding or limits."""
     cells_sha256: str = ""
     """Of the source's cells before any option applies, whatever the names and the order of its rows and columns."""
+    most_rows: int | None = None
+    """The most rows that one person has in the source, with a label or not."""
     beside: Sequence[Feature] = ()
     """Columns that are left out on request but were asked for, each with a value for every row of the source."""
 
@@ -145,6 +147,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         warnings += source.warnings
     elif options.task or options.bins or options.classes:
         raise InputError("--task, --bins and --classes say how to read the target; name one in --target")
+    most_rows = None if people is None else int(np.bincount(people[people != NOBODY], minlength=1).max())
     unlabelled = np.isnan(target.codes)
     if unlabelled.any():
         first = raw.where(int(unlabelled.argmax()))
@@ -207,6 +210,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         classes=target.classes,
         target=options.target or "",
         people=people,
+        person=options.group,
         classes_declared=target.declared,
     )
     table = with_rules(_with_roles(table.narrowed(), options, dropped), schema.rules, warnings)
@@ -222,6 +226,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         cuts=target.cuts,
         caveats=(*undeclared(table, dropped, declared, options, text=raw.delimiter is not None), *per_row),
         swayed=swayed,
+        most_rows=most_rows,
         cells_sha256=digest(sorted(source_hashes)),
         beside=[feature for feature in extra if isinstance(feature, Feature)],
     )
@@ -389,11 +394,11 @@ def _from_table(table: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
             table = _declared_in(table, name, declared, warnings)
     rows = np.arange(len(table))
     if options.no_group:
-        table = replace(table, people=None)
+        table = replace(table, people=None, person=None)
     if options.group is not None:
         people = persons_of(Numbers(table.values[:, table.index(options.group)]))
         rows, people = _with_person(rows, people, options, warnings)
-        table = replace(table.take(rows), people=people)
+        table = replace(table.take(rows), people=people, person=options.group)
         dropped[options.group] = _GROUP
     if dropped:
         kept = sorted({*range(len(table.columns))} - {table.index(name) for name in dropped})
@@ -418,6 +423,7 @@ def _from_table(table: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
         options=options,
         caveats=caveats,
         cells_sha256=fingerprint(source),
+        most_rows=None if table.people is None else int(np.bincount(table.people).max()),
         beside=[
             Feature(one, source.values[:, j]) for j, one in enumerate(source.columns) if fold(one.name) in left_out
         ],

@@ -157,7 +157,8 @@ def test_labels(read):
     assert loaded.summary.classes == {"NO": 1, "Yes": 3}
     assert loaded.row_numbers.tolist() == [0, 1, 3, 4]
     said = " ".join(loaded.summary.warnings)
-    assert all(part in said for part in ("1 cell merged", "2 rows with no label", "too few rows"))
+    assert all(part in said for part in ("1 cell merged", "2 rows with no label"))
+    assert "too few rows" in read("x,y\n" + "1,a\n" * 6 + "2,b\n" * 20).summary.warnings[-1]
     assert read(pd.DataFrame({"x": [1, 5, 2, 8], "y": [10.0, 2.0, None, 0.0]})).table.classes == ("0", "2", "10")
 
 

@@ -67,6 +67,11 @@ def test_ordinary_categories_are_data(values):
     assert dropped(table(x=np.resize(values.split(), 300))) == {}
 
 
+def test_labels_that_start_with_the_same_name_are_data():
+    labels = ["male single", "male married", "male divorced", "female"]
+    assert dropped(table(x=np.resize(labels, 300))) == {}
+
+
 def test_towns_that_are_named_like_people_are_data():
     assert dropped(table(town=np.resize(["Austin", "Charlotte", "Florence", "Lincoln", "Victoria"], 300))) == {}
 
@@ -100,6 +105,10 @@ def test_keys_are_told_from_amounts(rows):
 @pytest.mark.parametrize("header", ["income", "Jahresgehalt", "importe", "연소득", "сумма"])
 def test_a_header_can_vouch_for_an_even_amount(header):
     assert dropped(table(1000, **{header: numbers(1000)[0]["even"]})) == {}
+
+
+def test_serial_dates_are_data():
+    assert dropped(table(60, seen=np.random.default_rng(0).permutation(700)[:60] + 44_927)) == {}
 
 
 def test_a_key_can_be_kept():

@@ -14,22 +14,18 @@ _SAMPLE = 5000
 
 def table_warnings(table: Table, *, no_group: bool = False) -> list[str]:
     warnings = []
-    if (
-        table.people is None
-        and not no_group
-        and (copies := _repeated_rows(table))
-        and copies > _copies_by_chance(table)
-    ):
+    copies = _repeated_rows(table) if table.people is None and not no_group else 0
+    if copies > len(table) / 100 and copies > _copies_by_chance(table):
         warnings.append(
             f"{copies:,} of the {len(table):,} rows repeat an earlier row, which is more than chance explains; copies "
             "on both sides of a split flatter utility and hide membership, so remove any that are one person's"
         )
-    counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
-    rare = [f"{name!r} ({count})" for name, count in zip(table.classes, counts, strict=True) if count < _RARE]
-    if rare and table.task == "classification":
+    # A class that still fewer hold is left out, and is not to be named.
+    held = table.holders(table.labels, len(table.classes))
+    if (rare := int(((held >= table.rare_below) & (held < _RARE)).sum())) and table.task == "classification":
         warnings.append(
-            f"too few rows to split well in {counted(len(rare), 'class')}: {', '.join(rare[:5])}"
-            f"{', ...' * (len(rare) > 5)}; figures that average over classes will be unsteady, so merge rare classes"
+            f"fewer than {_RARE} people are in {counted(rare, 'class')}, which is too few rows to split well; figures "
+            "that average over classes will be unsteady, so merge rare classes"
         )
     warnings += [
         f"column {column.name!r} looks like a spreadsheet's serial dates, and is read as plain numbers; "

@@ -77,7 +77,8 @@ def is_key(name: str, values: Floats, others: Iterable[tuple[Floats, bool]]) -> 
     # By the spread of the middle, so that a few odd values at either end decide nothing.
     low, high = np.quantile(ordered, [0.05, 0.95])
     uneven = np.abs(np.clip(0.05 + 0.9 * (ordered - low) / (high - low), 0, 1) - np.arange(count) / count).max()
-    if low < 0 or np.mean(ordered % 10 == 0) > 0.4 or uneven > 0.02 + 1.5 / np.sqrt(count):
+    days = 36_000 < low < high < 50_000  # A spreadsheet's dates of this century.
+    if low < 0 or days or np.mean(ordered % 10 == 0) > 0.4 or uneven > 0.02 + 1.5 / np.sqrt(count):
         return False
     beyond = np.mean(np.abs(ordered - (low + high) / 2) > (0.56 + 3 / count**0.75) * (high - low))
     rows = np.random.default_rng(0).permutation(filled)[:_SAMPLE]

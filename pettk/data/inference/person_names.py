@@ -41,8 +41,10 @@ def are_names(header: str, counts: Mapping[str, int]) -> bool:
     weak = [word for word, tokens in firsts.items() if len(tokens) == 1 and _is_weak_name(tokens[0])]
     hinted = bool(_HINT.search(header))
     needed = 0.25 if hinted else 0.35 if len(common) > 50 else 0.6
+    # "male single" and "male married" start with one name between them.
     return any(
-        len(known) >= (3 if hinted else fewest) and sum(map(common.__getitem__, known)) >= needed * sum(common.values())
+        len({firsts[word][0] for word in known}) >= (3 if hinted else fewest)
+        and sum(map(common.__getitem__, known)) >= needed * sum(common.values())
         for known, fewest in ((given, 3), (weak, 8))
     )
 
