@@ -15,7 +15,7 @@ from pettk_plugins.attacks.views import Stored, View
 _NOISES = np.append(1e-4, np.geomspace(0.01, 100, 9))
 """The variances to try for a stored statistic's own error, as multiples of what the choice of members gives it."""
 _MOST_EQUATIONS = 1300
-_MOST_STEPS = 40
+_MOST_STEPS, _MOST_PRODUCTS = 40, 5 * 10**8
 _RIDGES = (1e-4, 0.3)
 
 
@@ -43,7 +43,11 @@ def moments(stored: Stored) -> Floats:
             terms, shifts, noise = (
                 np.concatenate(part, axis=-1)[..., :_MOST_EQUATIONS] for part in zip(*parts, strict=True)
             )
-            found[group] += terms @ np.linalg.solve(terms.T @ terms + np.diag(noise), shifts)
+            terms, shifts = terms / np.sqrt(noise), shifts / np.sqrt(noise)
+            if len(terms) < len(shifts):
+                found[group] += np.linalg.solve(terms @ terms.T + np.eye(len(terms)), terms @ shifts)
+            else:
+                found[group] += terms @ np.linalg.solve(terms.T @ terms + np.eye(len(shifts)), shifts)
     return found
 
 
@@ -80,9 +84,11 @@ def _nearest(terms: Floats, shifts: Floats, counts: Floats, view: View) -> tuple
     # In the model's own units, noise is of one size in all columns.
     shape = np.median(errors) ** 2 / errors**2 if view.scaled else np.ones(len(errors))
     terms, shift = terms[:, varies] / lengths[varies], np.clip(standard[best], -30, 30)
-    roots, axes = np.linalg.eigh(terms.T @ terms / np.sqrt(np.outer(shape, shape)))
+    # A hundred or so columns tell the noise well enough.
+    some = slice(None, None, -(-len(shape) // 128))
+    roots, axes = np.linalg.eigh(terms[:, some].T @ terms[:, some] / np.sqrt(np.outer(shape[some], shape[some])))
     totals = np.maximum(roots, 0) + _NOISES[:, None]
-    misfit = (np.square(shift / np.sqrt(shape) @ axes) / totals + np.log(totals)).sum(axis=1)
+    misfit = (np.square((shift / np.sqrt(shape))[some] @ axes) / totals + np.log(totals)).sum(axis=1)
     noise = _NOISES[misfit.argmin()]
     return _Equations(terms, shift, noise * shape), np.nan_to_num(shifts[best]) * (noise < 1)
 
@@ -135,7 +141,9 @@ def _solved(features: Floats, residuals: Floats, sums: Floats, roots: Floats, ri
     from scipy.sparse.linalg import LinearOperator, cg
 
     diagonal = roots[:, None] + ridge
-    if residuals.shape[1] == 1:
+    steps = min(_MOST_PRODUCTS // (features.size * residuals.shape[1]), _MOST_STEPS)
+    # That is exact for one output. For many, it serves where the table is too large to go further.
+    if residuals.shape[1] == 1 or steps < 3:
         return sums / diagonal
     shape, size = sums.shape[1:], sums[0].size
 
@@ -146,5 +154,5 @@ def _solved(features: Floats, residuals: Floats, sums: Floats, roots: Floats, ri
     system = LinearOperator((size, size), gram, dtype=np.float64)
     rough = LinearOperator((size, size), lambda flat: (flat.reshape(shape) / diagonal).ravel(), dtype=np.float64)
     return np.stack(
-        [cg(system, one.ravel(), M=rough, rtol=1e-3, maxiter=_MOST_STEPS)[0].reshape(shape) for one in sums]
+        [cg(system, one.ravel(), M=rough, rtol=1e-3, maxiter=steps)[0].reshape(shape) for one in sums]
     )
