@@ -110,7 +110,7 @@ class Scale:
         room = low <= high + self._step / 2
         cuts, ranks = self._roundest(np.where(room, low, upper), np.where(room, high, upper))
         cuts = cuts.astype(self.values.dtype).clip(np.nextafter(self.values[under], np.inf), self.values[over])
-        return cuts, ranks + 0.5 * ~room
+        return cuts, ranks + 2.5 * ~room
 
     @property
     def _step(self) -> float:
