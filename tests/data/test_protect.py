@@ -22,7 +22,7 @@ class Copy(PET):
     publishes = True
 
     def release(self, train, rng):
-        return Release(train)
+        return Release(train, np.arange(len(train)))
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_two_exports_with_noise_differ_and_the_side_file_does_not(people, tmp_pa
     assert side["sha256"] == hashlib.sha256((tmp_path / "a.csv").read_bytes()).hexdigest()
     assert side | {"sha256": "", "date": ""} == other | {"sha256": "", "date": ""}
     assert "seed" not in json.dumps(side)
-    assert (side["guarantee"]["epsilon"], side["guarantee"]["caveats"][0]) == (5, "bounds-from-data")
+    assert (side["guarantee"]["epsilon"], "bounds-from-data" in side["guarantee"]["caveats"]) == (5, False)
 
 
 def test_rows_come_back_shuffled_in_the_users_own_formats(tmp_path):

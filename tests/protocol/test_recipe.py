@@ -168,5 +168,5 @@ def test_a_release_can_carry_people_under_fresh_keys(tmp_path):
     pettk.protect(frame, group="patient", pet=Linking(), out=tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.csv").patient.value_counts().to_dict() == dict.fromkeys(range(1, 51), 4)
     assert "patient" not in pettk.protect(frame, group="patient", pet=Jitter()).to_frame()
-    results = pettk.evaluate(frame, group="patient", pets=[Linking()], attacks="nearest-row", repeats=2, jobs=1)
+    results = pettk.evaluate(frame, group="patient", pets=[Linking()], attacks="nearest-record", repeats=2, jobs=1)
     assert any("links a person's rows" in why for why in results.recommendation.objections(1))

@@ -51,7 +51,7 @@ def evaluated(tmp_path_factory):
     frame.to_csv(folder / "t.csv", index=False)
     (folder / "s.toml").write_text("columns.age.bounds = [0, 120]")
     base = {"target": "outcome", "date_order": "dmy", "no_group": True}
-    results = pettk.evaluate(folder / "t.csv", pets=[DP, "anonymize:mondrian"], attacks="nearest-row", **base, **QUICK)
+    results = pettk.evaluate(folder / "t.csv", pets=[DP, "anonymize:mondrian"], attacks="nearest-record", **base, **QUICK)
     results.save(folder)
     return folder, base | {"evidence": folder / "results.json", "max_risk": 1}
 
@@ -141,7 +141,7 @@ def test_a_setting_that_was_ruled_out_is_refused_until_the_limit_admits_it(tmp_p
 
 def test_evidence_from_a_sample_says_so(tmp_path):
     options = {"target": "outcome", "max_risk": 1}
-    pettk.evaluate(table(), pets=DP, sample=150, attacks="nearest-row", **options, **QUICK).save(tmp_path)
+    pettk.evaluate(table(), pets=DP, sample=150, attacks="nearest-record", **options, **QUICK).save(tmp_path)
     protected = pettk.protect(table(), pet=DP, evidence=tmp_path / "results.json", **options)
     assert any("a sample of 150 of the 300 rows" in warning for warning in protected.warnings)
 
