@@ -1,6 +1,7 @@
 """The decision in plain sentences, for the person who must sign it. The page and the terminal share them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -187,6 +188,14 @@ class Answer:
             word = {1: "ties", 2: "qualifies too"}.get(found.rank, "is ruled out")
             sentences.append(f"{results.cells[index].label} {word}: {found.why}.")
         return " ".join(sentences)
+
+    def not_run(self) -> str | None:
+        """The commonest reason for which choices stopped, since it may say what to give them."""
+        stopped = [cell for cell in self.results.cells if cell.status == "incompatible" and cell.reason]
+        if not stopped:
+            return None
+        reason = Counter(cell.reason for cell in stopped).most_common(1)[0][0]
+        return f"{listed([cell.pet_label or cell.pet for cell in stopped if cell.reason == reason], most=2)}: {reason}."
 
     def next_step(self) -> tuple[list[str], str | None]:
         """What to do, and a command or a Python program for it."""

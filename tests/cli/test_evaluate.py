@@ -83,8 +83,8 @@ def test_json_follows_the_contract_and_out_writes_three_files(cli, tmp_path):
     baseline, cell = results["cells"]
     assert (baseline["pet"], baseline["guarantee"]["kind"], baseline["table_risk"]) == ("none", "none", None)
     assert (cell["pet"], cell["pet_params"]["epsilon"], cell["model"]) == ("input:laplace", 50, "naive-bayes")
-    assert (cell["guarantee"]["epsilon"], cell["guarantee"]["delta"]) == (50, 0)
-    assert "bounds-from-data" in cell["guarantee"]["caveats"]
+    assert (cell["guarantee"]["epsilon"], cell["guarantee"]["delta"]) == (50, 1e-7)
+    assert "bounds-from-data" not in cell["guarantee"]["caveats"]
     assert cell["attacks"]["loss"]["attack-auc"].keys() == cell["utility"]["f1"].keys() == {"value", "low", "high"}
     assert cell["risk"].keys() == {"value", "low", "high", "attack"}
     assert cell["seconds"].keys() == {"release", "fit", "measure"}
@@ -117,10 +117,20 @@ def test_describe_gives_parameters_guarantee_and_source(cli):
 
 @pytest.mark.parametrize("form", ["table", "csv"])
 def test_a_terminal_without_greek_letters_gets_the_results(files, form):
-    words = ["evaluate", "--data", "t.csv", "--target", "[bold]Outcome", "--pet", "input:laplace", "--attack", "none"]
+    words = [
+        "evaluate",
+        "--data",
+        "t.csv",
+        "--target",
+        "[bold]Outcome",
+        "--pet",
+        "input:laplace epsilon=100",
+        "--attack",
+        "none",
+    ]
     with redirect_stdout(io.TextIOWrapper(written := io.BytesIO(), encoding="ascii")):
         assert main([*words, *map(str, QUICK), "--format", form, "--verbose"]) == 0
-        assert rb"DP \u03b5=1" in written.getvalue()
+        assert rb"DP \u03b5=100" in written.getvalue()
 
 
 def test_out_does_not_overwrite_the_data(cli, files, tmp_path):

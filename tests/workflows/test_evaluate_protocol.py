@@ -47,7 +47,7 @@ def test_a_pet_sees_only_its_rounds_rows_bounds_and_categories():
             seen.append(train)
             return Release(train)
 
-    run(table, pets=[Spy], repeats=2)
+    run(table, pets=[Spy], repeats=2, rare_below=1)
     assert [len(train) for train in seen] == [40, 40]
     assert sorted("sometimes" in train.columns[4].categories for train in seen) == [False, True]
     for train in seen:
@@ -125,7 +125,9 @@ def test_a_false_claim_of_k_fails_its_cell():
     assert "not 5-anonymous" in cell.reason
 
 
-def test_the_weakest_round_sets_the_guarantee_and_groups_add_their_caveat():
+def test_the_weakest_round_sets_the_guarantee_and_groups_add_their_caveat(tmp_path):
+    (schema := tmp_path / "schema.toml").write_text("columns.x.bounds = [0, 7]")
+
     class BySize(PET):
         name = "by-size"
 
@@ -133,8 +135,8 @@ def test_the_weakest_round_sets_the_guarantee_and_groups_add_their_caveat():
             return Guarantee(kind="dp", epsilon=len(train), delta=0, neighbours="replace")
 
     frame = pd.DataFrame({"x": np.arange(41) % 7, "person": np.arange(41), "y": np.arange(41) % 2})
-    guarantee = run(frame, target="y", group="person", pets=[BySize]).cells[1].guarantee
-    assert (guarantee.epsilon, guarantee.caveats) == (21, ("bounds-from-data", "rows-not-people"))
+    guarantee = run(frame, target="y", classes="0,1", schema=schema, group="person", pets=[BySize]).cells[1].guarantee
+    assert (guarantee.epsilon, "rows-not-people" in guarantee.caveats) == (21, True)
 
 
 def test_each_pet_brings_its_model_and_that_models_baseline():
@@ -183,16 +185,6 @@ def test_any_scikit_learn_classifier_is_a_model_and_is_seeded():
         run(models=[StandardScaler()])
     (unsuited,) = run(models=[LinearRegression()]).cells
     assert (unsuited.status, unsuited.reason) == ("incompatible", "LinearRegression does not serve a classification")
-
-
-def test_classes_cut_at_the_rows_own_quantiles_keep_the_caveat(tmp_path):
-    (schema := tmp_path / "schema.toml").write_text("format = 1\n[columns.x]\nbounds = [0, 7]\n")
-    frame = pd.DataFrame({"x": np.arange(60) % 7, "y": np.arange(60) / 7})
-    declared, quantiles = (
-        run(frame, target="y", schema=schema, bins=bins, pets=["input:laplace"]).cells[1].guarantee
-        for bins in ([4.0], 2)
-    )
-    assert ["bounds-from-data" in guarantee.caveats for guarantee in (declared, quantiles)] == [False, True]
 
 
 def test_serial_dates_are_not_read_as_numbers_in_silence():

@@ -51,7 +51,9 @@ def evaluated(tmp_path_factory):
     frame.to_csv(folder / "t.csv", index=False)
     (folder / "s.toml").write_text("columns.age.bounds = [0, 120]")
     base = {"target": "outcome", "date_order": "dmy", "no_group": True}
-    results = pettk.evaluate(folder / "t.csv", pets=[DP, "anonymize:mondrian"], attacks="nearest-record", **base, **QUICK)
+    results = pettk.evaluate(
+        folder / "t.csv", pets=[DP, "anonymize:mondrian"], attacks="nearest-record", **base, **QUICK
+    )
     results.save(folder)
     return folder, base | {"evidence": folder / "results.json", "max_risk": 1}
 

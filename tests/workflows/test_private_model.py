@@ -18,10 +18,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 import pettk
 from pettk.api import Model
-from pettk.data.options import TableOptions
 from pettk.workflows import private_model as workflow
 
-pytestmark = pytest.mark.filterwarnings("ignore:column .* gives the target away", "ignore:.* same as an earlier")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 # The middle of the range and half its width are what an encoder stores.
 LOWEST, HIGHEST = 11.125, 987.375
@@ -48,6 +47,7 @@ def frame():
 
 def train(frame, target, pet, **options):
     frame = frame.assign(high=frame.band == "high")
+    options |= {"classes": "high,low,mid"} if target == "band" else {}
     return pettk.private_model(
         frame.drop(columns=[*{"cost", "band", "high"} - {target}]), target=target, pet=pet, **options
     )
@@ -106,7 +106,7 @@ def test_onnx_runtime_alone_predicts_as_the_model_does(frame, tmp_path, target, 
     side = json.loads((tmp_path / "model.onnx.json").read_text())
     assert side["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
     assert (side["pet"], side["target"]) == (pet.split()[0], target)
-    assert "bounds-from-data" in side["guarantee"]["caveats"]
+    assert "bounds-from-data" not in side["guarantee"]["caveats"]
 
 
 def test_a_loaded_model_can_be_saved_again_in_either_form(frame, tmp_path):
@@ -120,7 +120,7 @@ def test_a_loaded_model_can_be_saved_again_in_either_form(frame, tmp_path):
 
 
 @pytest.mark.parametrize("pet", ["dp:logistic", "dp:naive-bayes", "dp:forest", "dp:sgd", "dp:linear"])
-def test_with_a_schema_the_file_holds_no_real_extreme(frame, tmp_path, pet):
+def test_with_or_without_a_schema_the_file_holds_no_real_extreme(frame, tmp_path, pet):
     target, schema, path = "cost" if pet == "dp:linear" else "band", tmp_path / "schema.toml", tmp_path / "m.onnx"
     classes = 'categories = ["high", "low", "mid"]'
     schema.write_text(
@@ -131,14 +131,11 @@ def test_with_a_schema_the_file_holds_no_real_extreme(frame, tmp_path, pet):
     )
     frame.loc[0, "city"] = "Atlantis"
     rows, traces = frame[["dose", "city", target]], [LOWEST, HIGHEST, (LOWEST + HIGHEST) / 2, (HIGHEST - LOWEST) / 2]
-    pettk.private_model(rows, target=target, pet=pet).save(path)
-    assert np.isin(traces, numbers_in(path)).any()
-    assert "bounds-from-data" in pettk.load_model(path).guarantee_.caveats
-    rows = rows.drop(index=0)
-    pettk.private_model(rows, target=target, pet=pet, schema=schema).save(path)
-    assert not np.isin(traces, numbers_in(path)).any()
-    assert str(HIGHEST).encode() not in path.read_bytes()
-    assert "bounds-from-data" not in pettk.load_model(path).guarantee_.caveats
+    for given, options in ((rows, {}), (rows.drop(index=0), {"schema": schema})):
+        pettk.private_model(given, target=target, pet=f"{pet} epsilon=10", **options).save(path)
+        assert not np.isin(traces, numbers_in(path)).any()
+        assert not any(text.encode() in path.read_bytes() for text in (str(HIGHEST), "Atlantis"))
+        assert "bounds-from-data" not in pettk.load_model(path).guarantee_.caveats
 
 
 def test_a_neighbours_model_does_not_store_the_release_in_the_order_of_the_real_rows(frame):
@@ -153,7 +150,6 @@ def test_a_model_of_a_release_holds_no_real_extreme(frame, pet):
     fitted = train(frame[["dose", "cost", "band"]], "band", pet, model="logistic")
     stored = pickle.dumps(fitted)
     assert not any(np.array(value, order).tobytes() in stored for value in (LOWEST, HIGHEST) for order in ("<d", ">d"))
-    assert "bounds-from-data" in fitted.guarantee_.caveats
 
 
 @pytest.mark.parametrize("pet", ["dp:linear epsilon=100", "dp:sgd epsilon=100", "anonymize:mondrian k=3"])
@@ -195,22 +191,19 @@ def test_a_model_with_no_onnx_form_is_refused_by_name(frame, tmp_path, model, na
 
 
 def test_an_export_is_refused_before_any_budget_is_spent(frame, tmp_path, monkeypatch):
-    training = workflow.Training.of(frame, "input:laplace", "stacking", TableOptions(target="band"))
-    monkeypatch.setattr(workflow, "make_releases", None)
+    monkeypatch.setattr("pettk.protocol.recipe.Recipe.make", None)
     with pytest.raises(pettk.InputError, match="stacking cannot be saved as ONNX"):
-        training.export(tmp_path / "model.onnx")
+        pettk.protect(frame, target="band", pet="input:laplace", model="stacking", out=tmp_path / "model.onnx")
 
 
 def test_domains_that_are_found_privately_lift_the_caveat_and_cost_a_part_of_epsilon(frame, tmp_path):
     rows, path = frame[["age", "dose", "cost"]], tmp_path / "model.onnx"
-    training = workflow.Training.of(rows, "dp:linear epsilon=40", None, TableOptions(target="cost"), 0.25)
-    assert training.adapted.learner.epsilon == 30
-    training.export(path)
+    pettk.protect(rows, target="cost", pet="dp:linear epsilon=40", find_domain=0.25, out=path)
     guarantee = pettk.load_model(path).guarantee_
     assert (
         guarantee == pettk.private_model(rows, target="cost", pet="dp:linear epsilon=40", find_domain=0.25).guarantee_
     )
-    assert guarantee.epsilon == 40
+    assert (guarantee.epsilon, "Of this ε, 10 went" in guarantee.note) == (40, True)
     assert "bounds-from-data" not in guarantee.caveats
     assert not np.isin([(LOWEST + HIGHEST) / 2, (HIGHEST - LOWEST) / 2], numbers_in(path)).any()
 

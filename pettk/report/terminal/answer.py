@@ -63,6 +63,7 @@ def _print_decision(console: Console, answer: Answer) -> None:
         caveats = [one if one in CAVEATS else "see --verbose" for one in cell.guarantee.caveats]
         item("Promise", answer.promised(cell), f"Caveats: {', '.join(dict.fromkeys(caveats))}." * bool(caveats))
     item("Others", answer.runner_up())
+    item("Not run", answer.not_run())
     steps, code = answer.next_step()
     item("Next", *steps)
     if code:

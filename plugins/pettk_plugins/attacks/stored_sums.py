@@ -153,6 +153,4 @@ def _solved(features: Floats, residuals: Floats, sums: Floats, roots: Floats, ri
 
     system = LinearOperator((size, size), gram, dtype=np.float64)
     rough = LinearOperator((size, size), lambda flat: (flat.reshape(shape) / diagonal).ravel(), dtype=np.float64)
-    return np.stack(
-        [cg(system, one.ravel(), M=rough, rtol=1e-3, maxiter=steps)[0].reshape(shape) for one in sums]
-    )
+    return np.stack([cg(system, one.ravel(), M=rough, rtol=1e-3, maxiter=steps)[0].reshape(shape) for one in sums])
