@@ -32,6 +32,9 @@ class Source(Protocol):
     def check_size(self, *, rows: int = 0, columns: int = 0, unpacked: int = 0) -> None:
         """Refuse a table that is past the user's limits. Call it as soon as a size is known; `unpacked` is in bytes."""
 
+    def declared(self, column: str) -> tuple[str | None, tuple[str, ...] | None]:
+        """The kind and the categories that a schema gives a column, each None if it gives none."""
+
     def warn(self, message: str) -> None:
         """Tell the user of a guess. The message must quote no cell."""
 

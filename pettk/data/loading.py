@@ -54,8 +54,6 @@ class Loaded:
     """Where a numeric target was cut into classes."""
     caveats: tuple[str, ...] = ()
     """What the rows decided, for a DP guarantee."""
-    swayed: tuple[str, ...] = ()
-    """What must be declared before any DP guarantee can hold."""
     spent: Budget = field(default_factory=lambda: Budget(0.0))
     """What it cost to find the domains privately."""
     key: str = ""
@@ -202,7 +200,6 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         affixes={feature.column.name: feature.affixes for feature in features if any(feature.affixes)},
     )
     columns = tuple(feature.column for feature in features)
-    swayed = tuple(feature.swayed for feature in features if feature.swayed and feature.column.declared)
     table = Table(
         columns=columns,
         values=_side_by_side(features),
@@ -225,7 +222,6 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         style=style,
         cuts=target.cuts,
         caveats=(*undeclared(table, dropped, declared, options, text=raw.delimiter is not None), *per_row),
-        swayed=swayed,
         most_rows=most_rows,
         cells_sha256=digest(sorted(source_hashes)),
         beside=[feature for feature in extra if isinstance(feature, Feature)],
@@ -414,14 +410,12 @@ def _from_table(table: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
         )
     table = with_rules(_with_roles(table, options, dropped), schema.rules, warnings)
     summary = summary_of(table, dropped, None, [*warnings, *table_warnings(table, no_group=options.no_group)])
-    caveats = ("bounds-from-data",) * (not table.declared)
     left_out = {fold(name) for name in beside} & {fold(name) for name in dropped if name != options.group}
     loaded = Loaded(
         table=table,
         summary=summary,
         row_numbers=rows,
         options=options,
-        caveats=caveats,
         cells_sha256=fingerprint(source),
         most_rows=None if table.people is None else int(np.bincount(table.people).max()),
         beside=[

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pettk.base import Floats, InputError, Ints, suggest
+from pettk.base import Bools, Floats, InputError, Ints, suggest
 
 NESTED = "\x00nested"
 """The word for a cell that holds a list or an object."""
@@ -101,6 +101,21 @@ class Words:
         position = {word: code for code, word in enumerate(dict.fromkeys(words))}
         codes = np.array([position[word] for word in words], dtype=np.int32)
         return replace(self, words=list(position), codes=codes[self.codes])
+
+    def matching(self, test: Callable[[str], object]) -> Bools:
+        """Which words pass the test."""
+        return np.fromiter(map(bool, map(test, self.words)), bool, len(self.words))
+
+    def blanked(self, words: Bools) -> "Words":
+        if not words.any():
+            return self
+        return self.respelled(["" if gone else word for word, gone in zip(self.words, words.tolist(), strict=True)])
+
+    def sample(self, size: int) -> list[str]:
+        """The text of at most so many cells that are not empty. Each word has its share, whatever the rows' order."""
+        ends = np.cumsum(self.counts * self.matching(bool))
+        places = np.linspace(0, ends[-1], min(size, ends[-1]), endpoint=False)
+        return [self.words[i] for i in np.searchsorted(ends, places, side="right")]
 
     def take(self, rows: Ints) -> "Words":
         codes = self.codes[rows]

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pettk.base import Column, Floats, InputError, Intervals, Sets
-from pettk.data.inference.columns import read_like, read_measure
+from pettk.data.inference.columns import read_like
 from pettk.data.inference.conventions import Conventions
+from pettk.data.inference.measures import read_measure
 from pettk.data.limits import check_categories
 from pettk.data.raw import Cells, Numbers, Words, counted
 from pettk.data.spelling.categories import in_order, merged
@@ -27,8 +28,10 @@ class Released:
 def read_released(column: Column, cells: Cells, conventions: Conventions) -> Released:
     if isinstance(cells, Numbers) and column.numeric and not column.date_format and not np.isinf(cells.values).any():
         return Released(column, read_like(column, cells, conventions))
-    words = conventions.without_missing(column.name, cells.as_words(), column.categories)
-    return (_numbers if column.numeric else _categories)(column, words, conventions)
+    words = cells.as_words()
+    if column.numeric:
+        return _numbers(column, words.blanked(conventions.missing(words)), conventions)
+    return _categories(column, conventions.without_missing(column.name, words, column.categories), conventions)
 
 
 def _numbers(column: Column, cells: Words, conventions: Conventions) -> Released:
@@ -38,7 +41,8 @@ def _numbers(column: Column, cells: Words, conventions: Conventions) -> Released
     ends = replace(Words.of_text([end for span in spans for end in (span.low, span.high)]), typed=cells.typed)
     # Each end takes the place of a row that holds it, so that a message about it can name the line.
     rows = np.repeat(np.unique(cells.codes, return_index=True)[1], 2)
-    low, high = read_measure(column, ends, conventions.at(rows)).values[ends.codes].reshape(-1, 2).T
+    conventions.accept(reading := read_measure(column, ends, conventions.at(rows)))
+    low, high = reading.values[ends.codes].reshape(-1, 2).T
     step = None if column.decimals is None else 10.0**column.decimals
     for i, span in enumerate(spans):
         # No real value is beyond the column's end: this is a real cell's own <5, which was read as 5.

@@ -12,7 +12,7 @@ from typing import Any
 from pettk.base import InputError, suggest
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean, number_text
-from pettk.data.spelling.dates import read_date, write_date
+from pettk.data.spelling.dates import is_date, read_date, write_date
 from pettk.data.spelling.numbers import read_number
 
 FORMAT = 1
@@ -20,9 +20,11 @@ FORMAT = 1
 SET_ASIDE = {"identifier": "identifier", "text": "free text", "ignore": "left out on request"}
 """The kinds that are no feature, with the reason that is shown for each."""
 STORED_OPTIONS = (
-    *("target", "task", "quasi_identifiers", "sensitive", "group", "bins"),
+    *("target", "task", "classes", "quasi_identifiers", "sensitive", "group", "no_group", "bins"),
     *("sheet", "header", "encoding", "delimiter", "decimal", "date_order", "missing"),
 )
+_RIVALS = ({"group", "no_group"}, {"classes", "bins"})
+"""A flag for one of these overrides the other in a schema too."""
 _KEYS = {
     "numeric": ("bounds", "nullable", "decimals", "unit", "bands"),
     "date": ("bounds", "nullable", "format", "bands"),
@@ -87,9 +89,11 @@ def _schema(stored: dict[str, Any], options: TableOptions) -> Schema:
     if not isinstance(columns, dict) or not all(isinstance(entry, dict) for entry in columns.values()):
         raise InputError("give each column a section of its own, such as [columns.age]")
     for key, value in stored.items():
-        if isinstance(value, dict | bool | datetime.date | datetime.time):
-            raise InputError(f"{key} is a name, a number or a list, as its flag takes it")
-    options = replace(options, **{key: value for key, value in stored.items() if getattr(options, key) is None})
+        if isinstance(value, dict | datetime.date | datetime.time) or isinstance(value, bool) != (key == "no_group"):
+            raise InputError(f"{key} is {'true or false' if key == 'no_group' else 'a name, a number or a list'}")
+    given = {key for key in STORED_OPTIONS if getattr(options, key) is not None and getattr(options, key) is not False}
+    given |= {key for rivals in _RIVALS if given & rivals for key in rivals}
+    options = replace(options, **{key: value for key, value in stored.items() if key not in given})
     declarations = {}
     for name, entry in columns.items():
         try:
@@ -159,7 +163,7 @@ def _unit(text: Any) -> tuple[str, str]:
 def _check_format(form: Any) -> None:
     # The 13th, so that the order of day and month shows.
     written = write_date(19_735.75, form) if isinstance(form, str) else ""
-    if not (read_date(written, "dmy") or read_date(written, "mdy")):
+    if not is_date(written):
         raise InputError('format is a way of writing dates that pettk can read, such as "%d/%m/%Y" or "%Y-%m-%d %H:%M"')
 
 

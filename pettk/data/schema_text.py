@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import tomlkit
 
-from pettk.base import Column
+from pettk.base import Column, Floats, Ints, Table
+from pettk.data.bounds import round_bounds
 from pettk.data.loading import Loaded, kind_of
+from pettk.data.quorum import MANY, Quorum
 from pettk.data.rules.finding import rules_of
 from pettk.data.rules.kinds import Fixed
 from pettk.data.schema import FORMAT, SET_ASIDE, STORED_OPTIONS, Declaration
@@ -16,9 +20,9 @@ from pettk.data.spelling.dates import to_moment
 _INTRODUCTION = """\
 # A pettk schema: edit it, and pass it as --schema.
 #
-# The lines below that start with # show what was seen in the rows, so keep this file as private as the table.
-# Remove the # only once a line says what you knew without the rows, such as the limits of a scale or a full list of
-# codes. That makes the column's domain public; once no such line is left, a DP guarantee needs no caveat about it.
+# The lines below that start with # are proposals from the rows: round bounds, and the categories that many people
+# hold. Removing a # declares that line public, and a DP method then spends nothing on finding it. So remove it only
+# if you could have written the line without the rows, and mend it first if you know better.
 #
 # Kinds are numeric, categorical and date, or identifier, text and ignore, which set a column aside.
 """
@@ -30,7 +34,7 @@ def schema_text(loaded: Loaded) -> str:
     lines = [_INTRODUCTION, _entry("format", FORMAT)]
     seen = {"decimal": loaded.style.mark} | ({"task": table.task} if table.task == "regression" else {})
     for key in STORED_OPTIONS:
-        if (value := getattr(loaded.options, key)) is not None:
+        if (value := getattr(loaded.options, key)) is not None and value is not False:
             lines.append(_entry(key, value))
         elif key in _EXAMPLES:
             lines.append(f"## {_entry(key, _EXAMPLES[key])}")
@@ -43,8 +47,9 @@ def schema_text(loaded: Loaded) -> str:
             "## The rows obey these rules. A DP method keeps one only if you list it under `rules`.",
             *(f"##   {_value(text)}," for text in found),
         ]
-    for column in table.columns:
-        lines += ["", f"[columns.{_key(column.name)}]", *_column(column, loaded)]
+    for j, column in enumerate(table.columns):
+        proposed = column if column.declared else _proposed(column, table.values[:, j], table)
+        lines += ["", f"[columns.{_key(column.name)}]", *_column(proposed, loaded)]
     kinds = {reason: kind for kind, reason in SET_ASIDE.items()}
     for name, reason in loaded.summary.dropped.items():
         if reason in kinds:
@@ -57,21 +62,42 @@ def schema_text(loaded: Loaded) -> str:
 def _target(loaded: Loaded) -> Iterator[str]:
     table = loaded.table
     declared = loaded.declared.get(table.target, Declaration())
+    classes = table.classes
     if loaded.cuts is None:
+        classes = classes if declared.public else _common(classes, table.labels, table)
         yield _entry("kind", "categorical")
-        yield "# " * (not declared.public) + _entry("categories", table.classes)
-    unlabelled = bool(len(table) <= loaded.row_numbers[-1])
-    yield "# " * (declared.nullable is None) + _entry("nullable", declared.nullable or unlabelled)
+        yield _categories(classes, declared.public)
+    left_out = bool(len(table) <= loaded.row_numbers[-1]) or classes != table.classes
+    yield "# " * (declared.nullable is None) + _entry("nullable", declared.nullable or left_out)
+
+
+def _proposed(column: Column, values: Floats, table: Table) -> Column:
+    """With a domain that shows no few people."""
+    if column.numeric:
+        return replace(column, bounds=round_bounds(column, values, Quorum(len(table), table.people)))
+    common = _common(column.categories, values, table)
+    return replace(column, categories=common, nullable=column.nullable or common != column.categories)
+
+
+def _common(categories: tuple[str, ...], codes: Floats | Ints, table: Table) -> tuple[str, ...]:
+    return tuple(compress(categories, table.holders(codes, len(categories)) >= max(table.rare_below, MANY)))
+
+
+def _categories(categories: tuple[str, ...], declared: bool) -> str:
+    if not categories:
+        return "## Few people hold any one value, so no `categories` are proposed."
+    return "# " * (not declared) + _entry("categories", categories)
 
 
 def _column(column: Column, loaded: Loaded) -> Iterator[str]:
     declared = loaded.declared.get(column.name, Declaration())
     yield _entry("kind", kind_of(column))
-    domain = [
-        _entry("bounds", _points(column, column.bounds)) if column.numeric else _entry("categories", column.categories),
-        _entry("nullable", column.nullable),
-    ]
-    yield from (line if column.declared else f"# {line}" for line in domain)
+    proposal = "# " * (not column.declared)
+    if column.numeric:
+        yield proposal + _entry("bounds", _points(column, column.bounds))
+    else:
+        yield _categories(column.categories, column.declared)
+    yield proposal + _entry("nullable", column.nullable or bool(declared.nullable))
     if column.date_format:
         yield "# " * (declared.format is None) + _entry("format", column.date_format)
     elif column.numeric:
@@ -88,10 +114,7 @@ def _column(column: Column, loaded: Loaded) -> Iterator[str]:
 
 def _points(column: Column, values: tuple[float, ...]) -> list[Any]:
     if not column.date_format:
-        rounded = [
-            value if column.decimals is None or column.declared else round(value, column.decimals) for value in values
-        ]
-        return [int(value) if value.is_integer() and abs(value) < 2**53 else value for value in map(float, rounded)]
+        return [int(value) if value.is_integer() and abs(value) < 2**53 else value for value in map(float, values)]
     return [to_moment(value, "").date() if column.integer else to_moment(value, "%S") for value in values]
 
 

@@ -1,6 +1,6 @@
-"""What the rows decided while a table was read. A DP guarantee covers none of it, so each choice is a caveat.
+"""The part of a table's layout that no schema declares. A DP guarantee takes it as public, and says so.
 
-Which caveats there are follows from the schema and the options alone, never from what a cell holds.
+No few rows decide it: see `quorum`. Bounds, categories and classes are no part of it; a step finds them privately.
 """
 
 from collections.abc import Mapping
@@ -15,31 +15,37 @@ def undeclared(
 ) -> tuple[str, ...]:
     """The caveats for a table. `text` says whether its numbers came as text, in a delimited file."""
     if not declared:
-        return ("bounds-from-data",)
-    about = {column.name: declared.get(column.name, Declaration()) for column in table.columns}
-    public = {name: said for name, said in about.items() if said.public}
-    numbers = [name for name, said in public.items() if said.kind == "numeric"]
+        return ("kinds-from-data",)
+    about = {name: declared.get(name, Declaration()) for name in (*table.names, table.target) if name}
+    numbers = [column.name for column in table.columns if column.numeric and not column.date_format]
+    dates = [column.name for column in table.columns if column.date_format]
     target = [table.target] if table.target else []
-    of_target = declared.get(table.target, Declaration())
     asked = {options.group, *(options.drop or ()), *(name for name, one in declared.items() if one.kind in SET_ASIDE)}
+    spelt = [name for name in numbers + target * bool(options.bins) if text or not about[name].public]
     choices = {
-        ("The kind, domain and format of", "`bounds` or `categories`"): [name for name in about if name not in public],
-        ("The list of classes of", "its `categories`, or the cuts of `bins`"): target * (not table.classes_declared),
-        ("The number of decimal places of", "`decimals`"): [name for name in numbers if public[name].decimals is None],
-        ("The decimal mark of", "`decimal`"): (numbers + target * bool(options.bins)) * (text and not options.decimal),
-        ("The date format, and with it the order of day and month, of", "`format`"): [
-            name for name, said in public.items() if said.kind == "date" and said.format is None
+        ("The kind of", "`kind`"): [name for name in table.names if about[name].kind is None],
+        ("The spelling of the labels in", "`categories`"): [
+            name
+            for name in about
+            if name not in (*numbers, *dates, *target * bool(options.bins)) and not about[name].public
         ],
-        ("The choice between classes and numbers for", "`task`"): target
-        * (of_target.kind == "numeric" and not options.task),
-        ("The number of rows left out for having no value in", "`nullable = false`"): target
-        * (of_target.nullable is not False),
+        ("The number of decimal places of", "`decimals`"): [name for name in numbers if about[name].decimals is None],
+        ("The unit of", "`unit` or `bounds`"): [
+            name for name in numbers if about[name].unit is None and not about[name].public
+        ],
+        ("The decimal mark of", "`decimal`"): spelt * (not options.decimal),
+        ("The date format of", "`format`"): [name for name in dates if about[name].format is None],
+        ("The choice between classes and numbers for", "`task`"): [
+            name for name in target if about[name].kind != "categorical" and not (options.task or options.bins)
+        ],
+        ("The number of rows with no value in", "`nullable = false`"): [
+            name for name in target if about[name].nullable is not False
+        ],
         ("The choice to leave out", "its `kind`"): [name for name in dropped if name not in asked],
     }
-    caveats = [
-        f"{what} {', '.join(map(repr, names))} was read from the rows, and the guarantee does not cover it. "
+    return tuple(
+        f"{what} {', '.join(map(repr, names))} was read from the rows, and is taken as public. "
         f"Declare {key} in the schema to lift this."
         for (what, key), names in choices.items()
         if names
-    ]
-    return (*["bounds-from-data"] * (not table.declared), *caveats)
+    )

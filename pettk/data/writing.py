@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,14 +28,14 @@ def check_writable(path: Path, rows: int = 0, names: Sequence[str] = ()) -> None
 
 def to_frame(table: Table, style: Style, *, text: bool = False) -> pd.DataFrame:
     """Numbers, dates and truth values with types of their own; or, with `text`, each cell as the source spelt it."""
-    series = {}
-    for j, column in enumerate(_columns(table)):
+    series, flat = {}, _flat(table)
+    for j, column in enumerate(flat.columns):
         if _is_generalized(table, column):
             series[column.name] = _generalized(column, table.generalized[column.name], style, text)
         else:
-            values = table.values[:, j] if j < len(table.columns) else table.labels * 1.0
-            series[column.name] = _plain(column, values, style, text)
-    return pd.DataFrame({name: series[name] for name in style.order or filter(None, (*table.names, table.target))})
+            series[column.name] = _plain(column, flat.values[:, j], style, text)
+    keys = [table.person] if table.person in series else []
+    return pd.DataFrame({name: series[name] for name in dict.fromkeys((*keys, *(style.order or series)))})
 
 
 def write_table(table: Table, style: Style, path: Path, chosen: Format | None = None) -> int:
@@ -41,19 +43,22 @@ def write_table(table: Table, style: Style, path: Path, chosen: Format | None = 
     chosen = chosen or writer_for(path)
     frame = to_frame(table, style, text=chosen.spelled)
     chosen.check(list(frame.columns), len(frame))
-    columns = {column.name: column for column in _columns(table) if not _is_generalized(table, column)}
+    columns = {column.name: column for column in _flat(table).columns if not _is_generalized(table, column)}
     delimiter = style.delimiter if style.delimiter in (",", ";", "|") else ";" if style.mark == "," else ","
     return chosen.write(frame, Destination(path=path, columns=columns, delimiter=delimiter)) or 0
 
 
-def _columns(table: Table) -> list[Column]:
-    """Its columns, and after them a target that holds classes."""
-    target = Column(name=table.target, kind="categorical", categories=table.classes)
-    return [*table.columns, *[target] * (table.task == "classification")]
+def _flat(table: Table) -> Table:
+    """With the classes as a column, and likewise the people, numbered from 1, if the release carries them."""
+    flat = table.with_target_column()
+    if table.person is None or table.people is None:
+        return flat
+    keys = Column(name=table.person, kind="numeric", decimals=0)
+    return replace(flat, columns=(*flat.columns, keys), values=np.column_stack([flat.values, table.people + 1.0]))
 
 
 def _is_generalized(table: Table, column: Column) -> bool:
-    return column.name in table.generalized and not _all_exact(table.generalized[column.name])
+    return column.name in table.generalized and not table.generalized[column.name].exact.all()
 
 
 def typed_categories(categories: tuple[str, ...]) -> tuple[Any, ...]:
@@ -67,12 +72,6 @@ def _each(values: Any, write: Callable[[Any], Any]) -> Any:
     """`write` of each value, called once for each distinct one. None where a value is missing."""
     codes, distinct = pd.factorize(values)
     return np.array([*map(write, distinct), None], dtype=object)[codes]
-
-
-def _all_exact(cells: Intervals | Sets) -> bool:
-    if isinstance(cells, Sets):
-        return bool((cells.holds.sum(axis=1) + cells.missing == 1).all())
-    return bool((np.isnan(cells.low) | ((cells.low == cells.high) & ~cells.missing)).all())
 
 
 def _plain(column: Column, values: Floats, style: Style, text: bool) -> Any:
@@ -108,6 +107,8 @@ def _written(column: Column, style: Style, text: bool, value: Any) -> str:
         return write_date(float(value), column.date_format)
     # By way of its own shortest text, so that a float32 gains no digits.
     number = number_text(float(str(value)))
+    if column.integer and abs(value) < 1e20:
+        number = format(Decimal(number).to_integral_value(), "f")
     before, after = style.affixes.get(column.name, ("", ""))
     return before + (number.replace(".", style.mark) if text else number) + after
 

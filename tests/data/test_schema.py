@@ -2,6 +2,8 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import pettk
@@ -33,7 +35,54 @@ def test_a_written_schema_declares_nothing_until_it_is_edited(read, assert_same,
     path.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", path.read_text("utf-8")), "utf-8")
     table = read(people, schema=path).table
     assert table.declared
-    assert [column.bounds for column in table.columns] == [column.bounds for column in read(people).table.columns]
+    np.testing.assert_array_equal(table.values, read(people).table.values)
+
+
+def test_proposed_domains_are_round_and_show_no_few_people(read, tmp_path):
+    rng, rows = np.random.default_rng(0), 600
+    frame = pd.DataFrame(
+        {
+            "age": rng.integers(18, 85, rows),
+            "pay": rng.lognormal(10.5, 0.4, rows).round(),
+            "change": rng.normal(0, 0.002, rows),
+            "flag": rng.integers(2, size=rows),
+            "seen": pd.Timestamp("2021-03-17") + pd.to_timedelta(rng.integers(500, size=rows), "D"),
+            "job": rng.choice(["nurse", "clerk"], rows).astype(object),
+            "y": rng.choice(["no", "yes"], rows).astype(object),
+        }
+    )
+    frame.loc[:1, ["pay", "seen", "job", "y"]] = 9_876_543, pd.Timestamp("1931-05-06"), "astronaut", "transplant"
+    text = pettk.inspect(frame, target="y").to_schema()
+    assert not re.search("astronaut|transplant|193", text)
+    (tmp_path / "s.toml").write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", text))
+    table = read(frame, schema=tmp_path / "s.toml").table
+    assert (table.declared, len(table), table.classes) == (True, rows - 2, ("no", "yes"))
+    bounds = [column.bounds for column in table.columns[:5]]
+    assert bounds == [(10, 90), (0, 100_000), (-0.006, 0.006), (0, 1), (18659, 19236)]
+
+
+def test_cuts_of_bins_are_round_and_nobodys_value(read):
+    pay = np.random.default_rng(0).lognormal(10.5, 0.4, 900).round()
+    loaded = read(pd.DataFrame({"x": np.arange(900) % 7, "y": pay}), bins=3)
+    assert all(cut % 500 == 0 and cut not in pay for cut in loaded.cuts)
+    assert all(abs(count - 300) <= 30 for count in loaded.summary.classes.values())
+    mostly_zero = pd.DataFrame({"x": np.arange(900) % 7, "y": np.r_[9_876_543, np.zeros(899)]})
+    with pytest.raises(pettk.InputError, match="finds no cut"):
+        read(mostly_zero, bins=2)
+
+
+def test_a_schema_stores_classes_and_no_group_and_flags_override_them(read, people, tmp_path):
+    pettk.inspect(people, target="y", classes="yes,no,maybe", no_group=True).write_schema(path := tmp_path / "s.toml")
+    loaded = read(people, schema=path)
+    assert (loaded.table.classes, loaded.options.no_group) == (("yes", "no", "maybe"), True)
+    assert read(people, schema=path, group="patient_id").table.people is not None
+
+
+@pytest.mark.parametrize("lines", ['f = ["a", "b"]\nm = ["a"]', 'f = ["a", ""]\nm = ["a", "b"]', 'f = ["a"]'])
+def test_a_gap_in_a_hierarchy_is_named(read, lines, tmp_path):
+    (tmp_path / "s.toml").write_text(f"[columns.sex.hierarchy]\n{lines}")
+    with pytest.raises(pettk.InputError, match="has a gap"):
+        read("sex,y\n" + "f,0\nm,1\n" * 9, schema=tmp_path / "s.toml")
 
 
 def test_a_declared_schema_survives_being_written_again(read, assert_same, people, tmp_path):

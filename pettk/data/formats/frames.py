@@ -45,18 +45,17 @@ def _cells(series: Any) -> Cells:
         codes, objects = codes[: len(series)], distinct.tolist()
     except (TypeError, NotImplementedError):
         codes, objects = np.where(series.isna(), -1, np.arange(len(series))), series.tolist()
-    if kind == "M" and all(
-        moment.tzinfo is None and moment == pd.Timestamp(moment).normalize() for moment in map(pd.Timestamp, objects)
-    ):
-        objects = [pd.Timestamp(moment).date() for moment in objects]
+    if kind == "M":
+        moments = map(pd.Timestamp, objects)
+        objects = [one.date() if one.tzinfo is None and one == one.normalize() else one for one in moments]
     # The last word is where pandas' code for a missing cell, -1, lands.
     words = Words.of_objects([*(float(cell) if isinstance(cell, Decimal) else cell for cell in objects), None])
     return replace(words.take(codes), nominal=isinstance(series.dtype, pd.CategoricalDtype))
 
 
 def _as_written(values: Floats) -> Floats:
-    """float32's 0.1 as 0.1, where the whole column has a few decimal places."""
-    for places in range(5):
-        if all(np.array_equal(part.round(places).astype(np.float32), part, True) for part in (values[:64], values)):
-            return values.round(places)
-    return values
+    """float32's 0.1 as 0.1. Each cell gets the fewest decimal places, up to four, that give it back."""
+    written = values
+    for places in range(4, -1, -1):
+        written = np.where((short := values.round(places)).astype(np.float32) == values, short, written)
+    return written

@@ -4,7 +4,7 @@ import gzip
 import os
 import warnings
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, cast
@@ -19,9 +19,9 @@ from pettk.data.raw import Raw
 
 
 def read_source(source: Any, options: TableOptions, known: Collection[str] = ()) -> Raw:
-    """`known` are names that the header is expected to hold, besides the target."""
+    """`known` are names that the header is expected to hold, besides the target; or a schema's columns, by name."""
     if isinstance(source, str | os.PathLike):
-        raw = read_file(Path(source).expanduser(), options, {*known, *filter(None, [options.target])})
+        raw = read_file(Path(source).expanduser(), options, known)
     else:
         from pettk.data.formats.frames import read_frame
 
@@ -32,7 +32,7 @@ def read_source(source: Any, options: TableOptions, known: Collection[str] = ())
     return raw
 
 
-def read_file(path: Path, options: TableOptions, known: set[str], chosen: Format | None = None) -> Raw:
+def read_file(path: Path, options: TableOptions, known: Collection[str], chosen: Format | None = None) -> Raw:
     try:
         if not path.exists():
             beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
@@ -46,7 +46,8 @@ def read_file(path: Path, options: TableOptions, known: set[str], chosen: Format
         with cast(IO[bytes], gzip.open(path)) if packed else path.open("rb") as stream:
             if packed:
                 check_unpacked(stream, path.name, options)
-            return _read_open(OpenFile(path, stream, options), known, chosen)
+            source = OpenFile(path, stream, options, known if isinstance(known, Mapping) else {})
+            return _read_open(source, {*known, *filter(None, [options.target])}, chosen)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 

@@ -12,9 +12,10 @@ from pettk.data.formats.layout import HEAD, Grid, Row, blank, find_layout
 from pettk.data.limits import check_shape
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, Words, fold
-from pettk.data.spelling.numbers import COULD_BE_GROUPED, read_plain
+from pettk.data.spelling.numbers import SHOWS_POINT, read_plain
 
 _ZERO = re.compile(rb"\x000\d")
+_GROUPED = re.compile(rb"\x00[-+]?[1-9]\d{0,2}\.\d{3}\x00")
 _BLOCK_CELLS = 100_000
 
 
@@ -77,7 +78,9 @@ def _cells(text: str, rows: int, options: TableOptions) -> Cells:
     if not rows or options.decimal == "," or data.translate(None, b"0123456789.-+eE\0") or _ZERO.search(b"\0" + data):
         return spelled()
     cells = text.split("\0")
-    values = None if "." in text and all(map(COULD_BE_GROUPED.fullmatch, cells)) else read_plain(cells)
+    # Where 1.234 could be over a thousand, the other cells must plainly show that it is not.
+    unclear = _GROUPED.search(b"\0" + data + b"\0") and sum(map(bool, map(SHOWS_POINT.fullmatch, cells[:400]))) < 100
+    values = None if unclear else read_plain(cells)
     if values is None or np.count_nonzero(np.abs(values) < 1e15) + cells.count("") < rows:
         return spelled()
     return Numbers(values, spelled)

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -10,6 +10,8 @@ from typing import IO
 from pettk.base import InputError
 from pettk.data.limits import check_bytes, check_shape, count_lines
 from pettk.data.options import TableOptions
+from pettk.data.raw import fold
+from pettk.data.schema import Declaration
 
 # A few accents cannot tell one 8-bit code page from another, so only the commonest is tried.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
@@ -18,9 +20,18 @@ _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 class OpenFile:
     """A `Source`."""
 
-    def __init__(self, path: Path, stream: IO[bytes], options: TableOptions) -> None:
+    def __init__(
+        self, path: Path, stream: IO[bytes], options: TableOptions, columns: Mapping[str, Declaration]
+    ) -> None:
         self.path, self.name, self.stream, self.options = path, path.name, stream, options
         self.warnings: list[str] = []
+        self._columns = {fold(name): declared for name, declared in columns.items()}
+        if options.target and options.classes:
+            self._columns[fold(options.target)] = Declaration(kind="categorical", categories=tuple(options.classes))
+
+    def declared(self, column: str) -> tuple[str | None, tuple[str, ...] | None]:
+        said = self._columns.get(fold(column), Declaration())
+        return said.kind, said.categories
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from pettk.base import Destination, Format, InputError, Source
+from pettk.data.quorum import Quorum
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,26 +52,43 @@ class Statistical(Format):
                 raise
             raise InputError(f"cannot decode the text in {source.name}; give --encoding, such as cp1252") from None
         labels = about.column_names_to_labels if about.file_label == _RENAMED else {}
-        columns = [
-            self._column(cells.rename(labels.get(name) or name), name, about, source) for name, cells in frame.items()
-        ]
-        return pd.concat(columns, axis=1, copy=False)
+        cells = {name: column.rename(labels.get(name) or name) for name, column in frame.items()}
+        group = (source.options.group or "").casefold()
+        people = next((pd.factorize(one)[0] for one in cells.values() if str(one.name).casefold() == group), None)
+        quorum = Quorum(len(frame), people)
+        return pd.concat([self._column(*named, about, source, quorum) for named in cells.items()], axis=1, copy=False)
 
-    def _column(self, cells: "pd.Series", name: str, about: Any, source: Source) -> "pd.Series":
+    def _column(self, name: str, cells: "pd.Series", about: Any, source: Source, quorum: Quorum) -> "pd.Series":
         import pandas as pd
 
         if (stored := about.readstat_variable_types[name]) != "string":
             cells = cells.astype("float32" if stored == "float" else "float64")
             shown = about.original_variable_types[name] or ""
             if re.fullmatch(self.clock[0], shown):
-                spans = pd.to_timedelta(cells.astype("float64"), unit=self.clock[1]).dt.round("ms")
-                if spans.dropna().between(pd.Timedelta(0), pd.Timedelta(days=1), "left").all():
-                    return (pd.Timestamp(0) + spans).dt.time
-                return spans
+                return _times(
+                    pd.to_timedelta(cells.astype("float64"), unit=self.clock[1]).dt.round("ms"), source, quorum
+                )
             for pattern, unit in self.units:
                 if re.fullmatch(pattern, shown):
                     return pd.Series(_moments(cells.to_numpy("float64"), unit, self.epoch), name=cells.name)
-        return _labelled(cells, about.variable_value_labels.get(name, {}), source)
+        labels = {code: label for code, label in about.variable_value_labels.get(name, {}).items() if label}
+        return _labelled(cells, labels, source, quorum) if labels else cells
+
+
+def _times(spans: "pd.Series", source: Source, quorum: Quorum) -> "pd.Series":
+    """Times of day, unless many are durations that no clock shows."""
+    import pandas as pd
+
+    beyond = spans.notna() & ~spans.between(pd.Timedelta(0), pd.Timedelta(days=1), "left")
+    kind = source.declared(str(spans.name))[0]
+    if kind == "numeric" or (kind is None and quorum.reached(beyond.to_numpy())):
+        return spans
+    if beyond.any():
+        source.warn(
+            f"column {spans.name!r} holds times of day, so those that are negative or 24 hours or more "
+            f"({beyond.sum():,}) were read as missing; to read all as seconds, make the column numeric in a --schema"
+        )
+    return (pd.Timestamp(0) + spans.mask(beyond)).dt.time
 
 
 def _moments(counts: Any, unit: Any, epoch: str) -> Any:
@@ -79,23 +97,29 @@ def _moments(counts: Any, unit: Any, epoch: str) -> Any:
     return (np.datetime64(epoch, unit) + np.floor(counts).astype(f"timedelta64[{unit}]")).astype("datetime64[ms]")
 
 
-def _labelled(cells: "pd.Series", labels: dict[Any, str], source: Source) -> "pd.Series":
-    """Labels in place of codes where most codes have one. An age with a label on 99 alone is still a number."""
-    codes = [code for code in cells.dropna().unique().tolist() if code != ""] if labels else []
-    named = [code for code in codes if labels.get(code)]
-    if 2 * len(named) > len(codes) or (named and cells.dtype == object):
-        plain = {code: code if isinstance(code, str) else f"{code:.15g}" for code in codes}
-        words = {code: labels.get(code) or plain[code] for code in codes}
-        # Two codes with one label are still two values.
-        shared = Counter(words.values())
-        words = {code: f"{word} ({plain[code]})" if shared[word] > 1 else word for code, word in words.items()}
-        return cells.map(words).astype("category")
-    if named:
-        source.warn(
-            f"column {cells.name!r} has labels on a few of its values only, so it was read as numbers; "
-            "if those values stand for no answer, name them with --missing"
-        )
-    return cells
+def _labelled(cells: "pd.Series", labels: dict[Any, str], source: Source, quorum: Quorum) -> "pd.Series":
+    """Labels in place of codes where most of the usual codes have one. An age with a label on 99 alone is a number."""
+    kind, categories = source.declared(str(cells.name))
+    if kind is None and cells.dtype != object:
+        named = [code in labels for code in quorum.usual(cells.to_numpy()).tolist()]
+        kind = "categorical" if 2 * sum(named) > len(named) else "numeric"
+        if kind == "numeric" and cells.isin(labels).any():
+            source.warn(
+                f"column {cells.name!r} has labels on a few of its values only, so it was read as numbers; "
+                "if those values stand for no answer, name them with --missing"
+            )
+    if kind in ("numeric", "date"):
+        return cells
+    shared, listed = Counter(labels.values()), {category.casefold() for category in categories or ()}
+
+    def word(code: Any) -> str:
+        plain = code if isinstance(code, str) else f"{code:.15g}"
+        label = labels.get(code, plain)
+        # Two codes with one label are still two values. A schema may list a value in any of these ways.
+        spellings = [f"{label} ({plain})"] * (shared[label] > 1) + [label, plain]
+        return next((one for one in spellings if one.strip().casefold() in listed), spellings[0])
+
+    return cells.map({code: word(code) for code in cells.dropna().unique().tolist()}).astype("category")
 
 
 class Writable(Statistical):

@@ -1,5 +1,6 @@
 """The target's cells to classes, or to the numbers of a regression."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
@@ -7,11 +8,15 @@ from typing import Literal
 import numpy as np
 
 from pettk.base import Floats, InputError
-from pettk.data.inference.columns import Feature, find_measure, read_categories, read_feature
+from pettk.data.inference.columns import Feature, read_categories, read_feature
 from pettk.data.inference.conventions import Conventions
+from pettk.data.inference.measures import find_measure
 from pettk.data.limits import check_categories
-from pettk.data.raw import NESTED, Cells, Words, counted, number_text
+from pettk.data.quorum import MANY, Quorum
+from pettk.data.raw import NESTED, Cells, Words, number_text
 from pettk.data.schema import Declaration
+from pettk.data.spelling import missing
+from pettk.data.spelling.numbers import round_between
 
 ONE_CLASS = ("all",)
 _SCALE = 5
@@ -31,40 +36,57 @@ class Target:
 
 
 def read_target(name: str, cells: Cells, conventions: Conventions, declared: Declaration, keep: bool) -> Target:
-    words = conventions.without_missing(name, cells.as_words(), declared.categories or ())
-    if not any(words.words) or (NESTED in words.words and not declared.public):
+    words = cells.as_words()
+    task, bins = conventions.options.task, conventions.options.bins
+    if bins is not None and task == "regression":
+        raise InputError("--bins makes classes and --task regression predicts numbers; give one of them")
+    if reading := find_measure(name, words, conventions, declared):
+        conventions.say_missing(name, words, absent := conventions.missing(words), missing.OBVIOUS)
+        labels = words.blanked(absent)
+    else:
+        labels = conventions.without_missing(name, words, declared.categories or ())
+    labels = labels.blanked(labels.matching(NESTED.__eq__))
+    if not any(labels.words):
         raise InputError(f"the target {name!r} holds no labels; choose another --target")
-    if declared.nullable is False and "" in words.words:
+    if declared.nullable is False and "" in labels.words:
         raise InputError(
             f"the target {name!r} has rows with no value; set `nullable = true` in the schema to drop them"
         )
-    task, bins = conventions.options.task, conventions.options.bins
     if bins is not None:
-        if task == "regression":
-            raise InputError("--bins makes classes and --task regression predicts numbers; give one of them")
-        return _binned(name, words, conventions, bins)
+        # The numbers are not released, so they keep their precision.
+        exact = Declaration(decimals=15, unit=declared.unit, nullable=declared.nullable)
+        return _binned(name, _numbers(name, labels, conventions, exact, "--bins").values, conventions, bins)
     if task is None and not keep and declared.kind != "categorical":
-        task = _guess(name, words, conventions)
+        values = reading.values[words.codes] if reading and not reading.date_format else None
+        task = _guess(name, labels, values, conventions)
     if task == "regression":
-        return _numbers(name, words, conventions, declared)
-    classes, codes = read_categories(name, words, conventions, declared)
+        feature = _numbers(name, labels, conventions, declared, "--task")
+        return Target(ONE_CLASS, feature.values * 0, numbers=feature)
+    classes, codes = read_categories(
+        name, labels, conventions, replace(declared, nullable=declared.nullable is not False)
+    )
     check_categories(len(classes), name, conventions.options, target=True)
     return Target(classes, codes, declared=declared.categories is not None)
 
 
-def _guess(name: str, cells: Words, conventions: Conventions) -> Literal["classification", "regression"]:
-    distinct, rows = sum(map(bool, cells.words)), len(cells.codes)
-    reading = find_measure(name, cells, conventions, Declaration()) if distinct >= _SCALE else None
-    if reading is not None and reading.date_format is None:
-        values = np.unique(reading.values[~np.isnan(reading.values)])
-        whole = bool((values == values.round()).all())
-        numbered = values[0] in (0, 1) and values[-1] <= 1.1 * len(values) and rows >= 5 * len(values)
-        if distinct > 10 and not (whole and (len(values) <= 20 or numbered)):
+def _guess(
+    name: str, cells: Words, values: Floats | None, conventions: Conventions
+) -> Literal["classification", "regression"]:
+    """From the values that are left without the few rarest, so that an odd label does not make classes a scale."""
+    distinct, rows, quorum = sum(map(bool, cells.words)), len(cells.codes), conventions.quorum
+    if values is not None and (steps := len(quorum.usual(values))) >= _SCALE:
+        low, high = quorum.ends(values)
+        # Classes are numbered from 0 or 1 and fill their range, where counts thin out.
+        numbered = low in (0, 1) and high <= 1.1 * steps and rows >= 5 * steps and (values > high / 2).mean() > 0.1
+        whole = not quorum.reached(values % 1 > 0)
+        if steps > 10 and not (whole and (steps <= 20 or numbered)):
             return "regression"
         conventions.warnings.append(
             f"the target {name!r} was read as {distinct} classes; if its numbers are a scale, give --task regression"
         )
     if distinct > max(rows / 2, 10):
+        if values is not None:
+            return "regression"
         raise InputError(
             f"the target {name!r} has {distinct:,} different values in {rows:,} rows, too many to be classes; "
             "choose another --target"
@@ -72,41 +94,45 @@ def _guess(name: str, cells: Words, conventions: Conventions) -> Literal["classi
     return "classification"
 
 
-def _numbers(name: str, cells: Words, conventions: Conventions, declared: Declaration) -> Target:
-    reading = find_measure(name, replace(cells, nominal=False), conventions, Declaration(kind="numeric"))
-    readable = 0 if reading is None else cells.counts[~np.isnan(reading.values)].sum()
-    if declared.kind not in (None, "numeric") or 2 * readable <= cells.counts[[*map(bool, cells.words)]].sum():
-        raise InputError(f"a regression predicts numbers, and the target {name!r} holds text; leave --task out")
-    feature = read_feature(name, cells, conventions, replace(declared, kind="numeric", nullable=True), keep=True)
-    assert isinstance(feature, Feature)
+def _numbers(name: str, cells: Words, conventions: Conventions, declared: Declaration, flag: str) -> Feature:
+    as_numbers = replace(declared, kind="numeric", nullable=True) if declared.kind in (None, "numeric") else None
+    feature = as_numbers and read_feature(name, cells, conventions, as_numbers, keep=True)
+    filled = cells.counts[cells.matching(bool)].sum()
+    if not isinstance(feature, Feature) or 2 * np.count_nonzero(~np.isnan(feature.values)) <= filled:
+        raise InputError(f"{flag} needs a numeric target, and {name!r} holds text; leave {flag} out")
     if declared.nullable is False and np.isnan(feature.values).any():
         raise InputError(f"the target {name!r} has cells that are no number; set `nullable = true` to drop their rows")
-    feature = replace(feature, column=replace(feature.column, nullable=False))
-    return Target(ONE_CLASS, feature.values * 0, numbers=feature)
+    return replace(feature, column=replace(feature.column, nullable=False))
 
 
-def _binned(name: str, cells: Words, conventions: Conventions, bins: object) -> Target:
-    reading = conventions.numbers(name, cells)
-    conventions.accept(reading)
-    values = reading.values[cells.codes]
-    present = values[~np.isnan(values)]
-    if len(present) < np.array([bool(word) for word in cells.words])[cells.codes].mean() * len(values) / 2:
-        raise InputError(f"--bins needs a numeric target and {name!r} is not one; leave --bins out")
+def _binned(name: str, values: Floats, conventions: Conventions, bins: int | Sequence[float]) -> Target:
     if isinstance(bins, int):
         check_categories(bins, name, conventions.options, target=True)
-        distinct = np.unique(present)
-        quantiles = np.quantile(present, np.arange(1, bins) / bins, method="higher")
-        # Where many rows share the lowest value, they make a class of their own.
-        cuts = tuple(np.unique(np.maximum(quantiles, distinct[:2][-1])).tolist())
-        conventions.warnings.append(
-            f"the target was cut into {counted(len(cuts) + 1, 'class')} at points read from the rows, which no "
-            "guarantee covers; give --bins A,B to set them"
-        )
+        cuts = _even_cuts(values, bins, conventions.quorum)
+        if not cuts:
+            raise InputError(
+                f"nearly all rows have one value of {name!r}, so --bins {bins} finds no cut; give --bins A,B"
+            )
     else:
         cuts = tuple(np.array(bins, dtype=float).tolist())
     names = [number_text(cut) for cut in cuts]
     classes = (f"<{names[0]}", *(f"[{low}, {high})" for low, high in pairwise(names)), f">={names[-1]}")
     return Target(classes, bin_codes(values, cuts), cuts, declared=not isinstance(bins, int))
+
+
+def _even_cuts(values: Floats, classes: int, quorum: Quorum) -> tuple[float, ...]:
+    """Round numbers near the quantiles. A class's name shows them, so none is a value that only a few people have."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    rare = distinct[quorum.holders(codes, len(distinct)) < MANY]
+    ordered = np.sort(values[~np.isnan(values)]).clip(*quorum.ends(values))
+    slack, cuts = len(ordered) // (20 * classes), set()
+    for place in np.arange(1, classes) * len(ordered) // classes:
+        # Where many rows share the lowest value, they make a class of their own.
+        above = ordered[min(place + slack, len(ordered) - 1) :]
+        if len(above := above[above > ordered[0]]):
+            low = min(ordered[max(place - slack - 1, 0)], ordered[np.searchsorted(ordered, above[0]) - 1])
+            cuts.add(round_between(float(low), float(above[0]), rare))
+    return tuple(sorted(cuts))
 
 
 def bin_codes(values: Floats, cuts: tuple[float, ...]) -> Floats:

@@ -3,11 +3,13 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Floats
+from pettk.base import UNKNOWN, Bools, Floats
+from pettk.data.quorum import CLEAR
 from pettk.data.raw import Words, fold, number_text
 
 _DECIMAL = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d)?|-?\d{1,3},00?", re.ASCII)
@@ -28,15 +30,24 @@ def in_order(words: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(words, key=key))
 
 
-def merged(cells: Words) -> tuple[Words, int]:
-    """Each label in its commonest spelling, and the number of cells that were spelt in another way."""
-    if all(as_number(word).is_integer() for word in cells.words if word):
-        return cells.respelled([word and number_text(as_number(word)) for word in cells.words]), 0
-    keys = [fold(word) for word in cells.words]
+def merged(cells: Words, many: Callable[[Words, Bools], bool] = lambda _, words: words.any()) -> tuple[Words, int]:
+    """Each label in its usual spelling, and the number of cells that were spelt in another way.
+
+    Whole numbers are one label however they are written, unless `many` cells hold something else, as ICD codes do.
+    """
+    whole = cells.matching(lambda word: as_number(word).is_integer())
+    if not many(cells, ~whole & cells.matching(bool)):
+        cells = cells.respelled([number_text(as_number(w)) if whole[i] else w for i, w in enumerate(cells.words)])
+    keys, counts = [fold(word) for word in cells.words], dict(zip(cells.words, cells.counts.tolist(), strict=True))
+    totals: Counter[str] = Counter()
+    for key, word in zip(keys, cells.words, strict=True):
+        totals[key] += counts[word]
     best: dict[str, tuple[int, str]] = {}
-    for key, word, count in zip(keys, cells.words, cells.counts.tolist(), strict=True):
-        best[key] = min(best.get(key, (0, "")), (-count, word))
-    changed = len(cells.codes) + sum(count for count, _ in best.values())
+    for key, word in zip(keys, cells.words, strict=True):
+        # Without a clear majority the alphabet decides among the common spellings, so that no row breaks a tie.
+        rank = -min(counts[word], math.ceil((1 - CLEAR) * totals[key])), word
+        best[key] = min(best.get(key, rank), rank)
+    changed = len(cells.codes) - sum(counts[word] for _, word in best.values())
     return cells.respelled([best[key][1] for key in keys]), changed
 
 

@@ -53,6 +53,10 @@ def read_date(word: str, order: str, first_year: int = 1969) -> Date | None:
     return None
 
 
+def is_date(word: str) -> bool:
+    return bool(read_date(word, "dmy") or read_date(word, "mdy"))
+
+
 def _date(parts: dict[str, str], layout: str, order: str, first_year: int) -> Date:
     first, second = ("d", "m") if order == "dmy" else ("m", "d")
     if "a" in parts:
@@ -75,9 +79,14 @@ def _date(parts: dict[str, str], layout: str, order: str, first_year: int) -> Da
     return Date((moment - EPOCH) / _DAY, form)
 
 
+def units_a_day(form: str) -> float:
+    """How many of the smallest units that `form` shows make a day."""
+    return 86400e6 if "%f" in form else 86400 if "%S" in form else 1440 if "%M" in form else 1
+
+
 def to_moment(days: float, form: str) -> datetime:
     """To the precision that `form` shows, and within the years that every format can hold."""
-    unit = 1e-6 if "%f" in form else 1 if "%S" in form else 60 if "%M" in form else 86400
+    unit = 86400 / units_a_day(form)
     days = min(max(days, (datetime(1000, 1, 1) - EPOCH).days), (datetime(9999, 12, 31) - EPOCH).days)
     if is_clock(form):
         days = min(max(days, 0), 1 - unit / 86400)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pettk.base import UNKNOWN, Bools, Column
 from pettk.data.spelling.categories import as_number, coder
-from pettk.data.spelling.dates import read_date
+from pettk.data.spelling.dates import is_date
 from pettk.data.spelling.missing import ALWAYS
 from pettk.data.spelling.numbers import read_number
 
@@ -118,7 +118,7 @@ def _halves(text: str, separators: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def _is_end(text: str, dated: bool) -> bool:
     if dated:
-        return bool(read_date(text, "dmy") or read_date(text, "mdy"))
+        return is_date(text)
     return any(not math.isnan(read_number(text, mark)[0]) for mark in ".,")
 
 

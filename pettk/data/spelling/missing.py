@@ -1,19 +1,19 @@
-"""The spellings of a missing value. All are folded: see `cells.fold`."""
+"""The spellings of a missing value. All are folded: see `raw.fold`."""
 
 import re
-from collections.abc import Collection
 
 ALWAYS = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "<na>", "<null>", "(null)", "\\n"})
 DOUBTFUL = frozenset({"na", "n.a.", "-", "--", "\u2013", "\u2014", ".", "missing", "(blank)"})
 """Missing among text too, unless the column suggests otherwise, but never without a word to the user."""
-AMONG_NUMBERS = ALWAYS | DOUBTFUL | {"none", "nil", "nat", "unknown", "..", "not available"}
+OBVIOUS = ALWAYS | DOUBTFUL | {".."}
+"""Missing among numbers and dates, with no need to say so."""
+AMONG_NUMBERS = OBVIOUS | {"none", "nil", "nat", "unknown", "not available"}
 
 
-def is_category(word: str, others: Collection[str]) -> bool:
-    """Whether a doubtful spelling fits in with the column's other words: NA beside EU and APAC, - beside +."""
+def fits(word: str, other: str) -> bool:
+    """Whether a doubtful spelling is of a kind with another word: NA beside EU and APAC, - beside +."""
     if word == "NA":
-        codes = [other for other in others if other not in ("YES", "NO", "TRUE", "FALSE", "MALE", "FEMALE")]
-        return bool(codes) and all(re.fullmatch(r"[A-Z]{2,5}", other) for other in codes)
+        return bool(re.fullmatch(r"(?!(YES|NO|TRUE|FALSE|MALE|FEMALE)$)[A-Z]{2,5}", other))
     if word == "Na":
-        return all(re.fullmatch(r"[A-Z][a-z]?", other) for other in others)
-    return word in ("-", "--") and any(other.startswith("+") for other in others)
+        return bool(re.fullmatch(r"[A-Z][a-z]?", other))
+    return word in ("-", "--") and other.startswith("+")

@@ -21,8 +21,8 @@ _PATTERNS = {
 }
 _LONGEST = 400
 
-COULD_BE_GROUPED = re.compile(r"[-+]?(\d{0,3}|[1-9]\d{0,2}\.\d{3})")
-"""A plain number that would also be one if points stood between thousands."""
+SHOWS_POINT = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)(\d*\.\d+|\d{4,})([eE][-+]?\d+)?")
+"""A plain number such as 0.5 or 1234, which nobody writes who puts points between thousands."""
 
 
 def read_number(word: str, mark: str) -> tuple[float, tuple[str, str]]:
@@ -49,10 +49,11 @@ def read_plain(words: list[str]) -> Floats | None:
     return np.where(np.isinf(values), np.nan, values)
 
 
-def decimal_places(values: Floats) -> int | None:
-    values = values[np.isfinite(values)]
-    with np.errstate(over="ignore"):
-        for places in range(9):
-            if all(np.array_equal(part.round(places), part) for part in (values[:64], values)):
-                return places
-    return None
+def round_between(low: float, high: float, avoid: Floats) -> float:
+    """The roundest number above `low` and up to `high` that is not in `avoid`; of several, the most central."""
+    top = math.ceil(math.log10(max(abs(low), abs(high))))
+    for step in (factor * 10.0**power for power in range(top, top - 16, -1) for factor in (1, 0.5)):
+        near = [float(f"{(round((low + high) / 2 / step) + shift) * step:.15g}") for shift in (0, 1, -1)]
+        if found := [point for point in near if low < point <= high and point not in avoid]:
+            return found[0]
+    return high
