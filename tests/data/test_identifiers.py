@@ -108,7 +108,7 @@ def test_a_header_can_vouch_for_an_even_amount(header):
 
 
 def test_serial_dates_are_data():
-    assert dropped(table(60, seen=np.random.default_rng(0).permutation(700)[:60] + 44_927)) == {}
+    assert dropped(table(90, seen=np.random.default_rng(0).permutation(700)[:90] + 44_927)) == {}
 
 
 def test_a_key_can_be_kept():

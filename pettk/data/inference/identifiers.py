@@ -72,17 +72,20 @@ def is_key(name: str, values: Floats, others: Iterable[tuple[Floats, bool]]) -> 
     filled = np.flatnonzero(~np.isnan(values))
     ordered = np.sort(values[filled].astype(np.float64))
     count = len(ordered)
-    if count < 30 or is_measure(name) or np.mean(np.diff(ordered) > 0) < 0.95 or np.mean(ordered % 1 == 0) < 0.99:
+    if count < 80 or is_measure(name) or np.mean(np.diff(ordered) > 0) < 0.95 or np.mean(ordered % 1 == 0) < 0.99:
         return False
-    # By the spread of the middle, so that a few odd values at either end decide nothing.
-    low, high = np.quantile(ordered, [0.05, 0.95])
-    uneven = np.abs(np.clip(0.05 + 0.9 * (ordered - low) / (high - low), 0, 1) - np.arange(count) / count).max()
+    # Without the ends, so that a few odd values decide nothing.
+    cut = min(4, count // 100)
+    low, high, inner = ordered[cut], ordered[-1 - cut], ordered[cut + 1 : -1 - cut]
     days = 36_000 < low < high < 50_000  # A spreadsheet's dates of this century.
-    if low < 0 or days or np.mean(ordered % 10 == 0) > 0.4 or uneven > 0.02 + 1.5 / np.sqrt(count):
+    if low < 0 or days or np.mean(ordered % 10 == 0) > 0.4:
         return False
-    beyond = np.mean(np.abs(ordered - (low + high) / 2) > (0.56 + 3 / count**0.75) * (high - low))
+    # Neyman's smooth test of an even spread, which is χ² with 4 degrees of freedom, with room for gaps in real keys.
+    moments = np.polynomial.legendre.legvander(2 * (inner - low) / (high - low) - 1, 4).mean(axis=0)[1:]
+    if moments**2 @ [3, 5, 7, 9] > 0.03 + 10 / len(inner):
+        return False
     rows = np.random.default_rng(0).permutation(filled)[:_SAMPLE]
-    return beyond < 0.015 and not any(_related(values[rows], other[rows], numeric) for other, numeric in others)
+    return not any(_related(values[rows], other[rows], numeric) for other, numeric in others)
 
 
 def _related(values: Floats, other: Floats, numeric: bool) -> bool:
