@@ -22,12 +22,11 @@ from pettk.data.raw import Cells, Numbers, Raw, clean, counted, fold
 from pettk.data.rules.declared import with_rules
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
 from pettk.data.spelling.categories import codes_of
-from pettk.data.summary import DataSummary
+from pettk.data.summary import GROUP, DataSummary
 from pettk.data.undeclared import undeclared
 
 WIDE = 100
 """From this many features, values are float32."""
-_GROUP = "names the groups"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +163,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         if name == options.target:
             continue
         if name == options.group:
-            dropped[name] = _GROUP
+            dropped[name] = GROUP
         elif name in (options.drop or ()):
             dropped[name] = SET_ASIDE["ignore"]
         elif declaration.kind in SET_ASIDE and name not in (options.keep or ()):
@@ -395,7 +394,7 @@ def _from_table(table: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
         people = persons_of(Numbers(table.values[:, table.index(options.group)]))
         rows, people = _with_person(rows, people, options, warnings)
         table = replace(table.take(rows), people=people, person=options.group)
-        dropped[options.group] = _GROUP
+        dropped[options.group] = GROUP
     if dropped:
         kept = sorted({*range(len(table.columns))} - {table.index(name) for name in dropped})
         if not kept:

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from pettk.data.pictures import Pooled
 
+GROUP = "names the groups"
+"""Why the column that says whose row it is, is no feature. Stored records hold this."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class DataSummary:

@@ -1,5 +1,6 @@
-"""Where a protected table or model goes: checked before any budget is spent, and written whole or not at all."""
+"""Where a table or model goes: checked before any budget is spent, recorded, and written whole or not at all."""
 
+import datetime
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -7,9 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pettk.base import InputError
-from pettk.base.files import replacing
+from pettk.base.files import behind_links, replacing
 from pettk.protocol.settings import Handover
-from pettk.results.ledger import read_ledger
+from pettk.results.ledger import append_entry, read_ledger
 from pettk.results.statement import side_file
 
 T = TypeVar("T")
@@ -19,6 +20,8 @@ class Output:
     def __init__(self, out: str | os.PathLike[str] | None, settings: Handover, inputs: Sequence[Any]) -> None:
         self.path = None if out is None else Path(out).expanduser()
         self.record = None if settings.record is None else Path(settings.record).expanduser()
+        self.total: dict[str, Any] | None = None
+        """What the record shows to be spent on the table, once the release is in it."""
         self._overwrite = settings.overwrite
         named = [source for source in (*inputs, settings.evidence) if isinstance(source, str | os.PathLike)]
         self._inputs = [Path(source).expanduser() for source in named]
@@ -27,10 +30,14 @@ class Output:
             read_ledger(self.record)
 
     def write(
-        self, write: Callable[[Path], T], state: Callable[[Path | None], dict[str, Any]]
+        self,
+        write: Callable[[Path], T],
+        state: Callable[[Path | None], dict[str, Any]],
+        entry: Callable[[], dict[str, Any]] = dict,
     ) -> tuple[T | None, dict[str, Any]]:
-        """What `write` returns, and the statement. The file and its side file are complete before either is named."""
+        """What `write` returns, and the statement. Both files are complete, and recorded, before either is named."""
         if self.path is None:
+            self.enter(entry)
             return None, state(None)
         # Again, since a slow PET leaves time for a file to appear.
         self._check()
@@ -38,9 +45,16 @@ class Output:
             with replacing(side_file(self.path)) as side, replacing(self.path) as partial:
                 written, stated = write(partial), state(partial)
                 side.write_text(json.dumps(stated, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+                self.enter(entry, stated["sha256"])
         except OSError as error:
             raise InputError(f"cannot write {self.path}: {error.strerror or error}") from None
         return written, stated
+
+    def enter(self, entry: Callable[[], dict[str, Any]], sha256: str | None = None) -> None:
+        """Add the release to the record, if there is one. Nothing may be handed over before this has returned."""
+        if self.record:
+            about = {"date": datetime.date.today().isoformat(), "output": self.path and self.path.name}
+            self.total = append_entry(self.record, {**about, "output_sha256": sha256, **entry()})
 
     def _check(self) -> None:
         made = [self.path, side_file(self.path)] if self.path and self.path.name else [self.path]
@@ -49,13 +63,14 @@ class Output:
             try:
                 if path.exists() and any(source.exists() and path.samefile(source) for source in self._inputs):
                     raise InputError(f"{path} is an input, which is never overwritten; give another {flag}")
-                if path.is_dir():
-                    raise InputError(f"{path} is a folder; give {flag} the name of a file")
-                if path is not self.record and self.record and path.resolve() == self.record.resolve():
+                if path.exists() and not path.is_file():
+                    raise InputError(f"{path} is a folder or a device; give {flag} the name of a file")
+                if path is not self.record and self.record and behind_links(path) == behind_links(self.record):
                     raise InputError(f"{path} is handed over, and the record is internal; give another --record")
                 if path is not self.record and os.path.lexists(path) and not self._overwrite:
                     raise InputError(f"{path} already exists; give another --out, or --overwrite")
             except OSError as error:
                 raise InputError(f"cannot write {path}: {error.strerror}") from None
-            if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-                raise InputError(f"cannot write {path}: {path.parent} is not a folder that you can write in")
+            folder = behind_links(path).parent
+            if not folder.is_dir() or not os.access(folder, os.W_OK):
+                raise InputError(f"cannot write {path}: {folder} is not a folder that you can write in")

@@ -1,10 +1,13 @@
 """What `protect` and `private_model` share: a recipe on the whole table, and the reasons to refuse it."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from pettk.base import PET, InputError, Model
+from pettk.base.files import sha256
+from pettk.base.jsonable import plain
 from pettk.base.options import flag
 from pettk.base.seeds import secure_generator
 from pettk.base.tasks import why_not
@@ -13,11 +16,12 @@ from pettk.components.specs import resolve, resolve_one
 from pettk.data.loading import Loaded, Style
 from pettk.data.options import TableOptions
 from pettk.data.sources import load_data
-from pettk.protocol.checks import Checks, copying, examine, warnings_about
+from pettk.protocol.checks import Checks, copying, examine, warnings_about, warnings_from
 from pettk.protocol.choices import default_model, offered_steps, resolve_models
 from pettk.protocol.recipe import Made, Recipe
 from pettk.protocol.settings import ModelHandover
 from pettk.results.evidence import Measured, find_evidence
+from pettk.results.ledger import cells_hash
 from pettk.results.records import Record
 from pettk.results.stored import read_results
 from pettk.run.cache.versions import source_hashes
@@ -30,6 +34,8 @@ class Job:
     recipe: Recipe
     loaded: Loaded
     measured: Measured
+    source: Path | None = None
+    """The file that was read."""
 
     @classmethod
     def of(
@@ -57,7 +63,13 @@ class Job:
             results = read_results(Record, Path(settings.evidence).expanduser())
             code = source_hashes(map(type, recipe.parts(model=trains)))
             measured = find_evidence(results, settings.evidence, recipe, code, model=trains, max_risk=settings.max_risk)
-        return cls(recipe=recipe, loaded=loaded, measured=measured)
+        source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+        return cls(recipe=recipe, loaded=loaded, measured=measured, source=source)
+
+    @property
+    def label(self) -> str:
+        pet, model = self.recipe.pet, self.recipe.model
+        return pet.label if isinstance(model, NoModel) else f"{pet.label} with {model.label}"
 
     def make(self) -> Made:
         """Spend the budget. The rows are shuffled, since whatever holds them in their order would tell more."""
@@ -71,7 +83,7 @@ class Job:
     def check(self, made: Made) -> Checks:
         """Set a release beside the real rows. Made-up rows that turn out to be real ones are refused."""
         checks = examine(self.loaded.table, made)
-        synthetic = made.sources is None and made.guarantee.kind != "k-anonymity"
+        synthetic = self.recipe.pet.synthesizes or (made.sources is None and made.guarantee.kind != "k-anonymity")
         if synthetic and self.measured.max_risk != 1 and (found := copying(checks, self.loaded.table, made.table)):
             raise InputError(
                 f"{self.recipe.pet.label} made {found[0]}, so nothing was handed over; choose a more protective "
@@ -91,9 +103,27 @@ class Job:
             "table, options and --pet and with --out results; then give --evidence results/results.json here."
         )
 
-    def warnings(self, made: Made) -> tuple[str, ...]:
+    def warnings(self, made: Made, checks: Checks | None = None) -> tuple[str, ...]:
         found = (self.unmeasured(made), *self.loaded.summary.warnings, *made.notes, *self.measured.warnings)
-        return *filter(None, found), *warnings_about(made.guarantee, self.loaded.table)
+        seen = warnings_from(checks, self.loaded.table, made.table) if checks else ()
+        return *filter(None, found), *warnings_about(made.guarantee, self.loaded.table), *seen
+
+    def entry(self, made: Made, checks: Checks | None = None) -> dict[str, Any]:
+        """What the record says of the release."""
+        entry = {
+            "input": self.loaded.summary.name,
+            "input_sha256": sha256(self.source) if self.source and self.source.is_file() else None,
+            "source_sha256": self.loaded.cells_sha256,
+            "cells_sha256": cells_hash(self.loaded.table),
+            "pet": self.label,
+            "columns_left_out": self.loaded.summary.dropped,
+            "guarantee": made.guarantee,
+            "most_rows_per_person": self.loaded.most_rows,
+            "risk": self.measured.risk,
+            "checks": checks,
+            "warnings": self.warnings(made, checks),
+        }
+        return plain(entry)
 
 
 def _model(given: Any, pet: PET, loaded: Loaded) -> Model:

@@ -43,7 +43,8 @@ _SPELLING = ("decimal", "date_order", "missing")
 class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
     """A scikit-learn estimator whose training is protected by a PET. It takes rows as the source had them.
 
-    Once fitted it has `feature_names_in_` and `guarantee_`. Each fit spends the privacy budget anew.
+    Once fitted it has `feature_names_in_` and `guarantee_`. Each fit spends the privacy budget anew, and adds an
+    entry to `record` if there is one; `total_` is then what the table has spent.
     """
 
     _task: ClassVar[TaskName]
@@ -51,6 +52,7 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
     find_domain: float | None = None
     steps: Any = None
     record: str | None = None
+    total_: dict[str, Any] | None
 
     def __init__(
         self,
@@ -75,7 +77,8 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
             options = replace(options, target=options.target or str(getattr(y, "name", None) or "target"))
             X = pd.DataFrame(X).assign(**{options.target or "": np.asarray(y)})
         settings = ModelHandover(find_domain=self.find_domain, steps=self.steps, record=self.record)
-        return self._run(Job.of(X, options, settings, resolve_one("pets", self.pet), self.model, trains=True))
+        output = Output(None, Handover(record=self.record), inputs=[X, options.schema])
+        return self._run(Job.of(X, options, settings, resolve_one("pets", self.pet), self.model, trains=True), output)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to an `.onnx` or a `.pickle` file, and its guarantee to `path` + ".json".
@@ -87,9 +90,15 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
         if not is_onnx(out) and out.suffix.lower() not in _PICKLES:
             raise InputError(f"cannot tell what to write to {out.name}; end the name in .onnx or .pickle")
         pet: PET = resolve_one("pets", self.pet)
-        content = self._onnx(pet) if is_onnx(out) else pickled(self)
+        content = self._onnx(pet) if is_onnx(out) else pickled(self._unrecorded())
         output = Output(out, Handover(overwrite=True), inputs=[])
         output.write(lambda file: file.write_bytes(content), partial(statement, pet, self.guarantee_, self._empty))
+
+    def _unrecorded(self) -> Self:
+        """A copy to hand over: the record, and what it shows, are the holder's."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, record=None, total_=None)
+        return copy
 
     def _onnx(self, pet: PET) -> bytes:
         about = About(
@@ -107,21 +116,14 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
             model = default_model(pet, self._task) if self.model is None else resolve_models(self.model)[0]
             raise InputError(f"{model.name} cannot be saved as ONNX: {error}; save it as .pickle") from None
 
-    def _run(self, job: Job) -> Self:
+    def _run(self, job: Job, output: Output) -> Self:
         made = job.make()
-        self._train(job, made)
+        fitted = _trained(job, made)
+        output.enter(partial(job.entry, made))
+        self._hold(*fitted).total_ = output.total
         for warning in job.warnings(made):
             warnings.warn(warning, stacklevel=4)
         return self
-
-    def _train(self, job: Job, made: Made) -> Self:
-        if job.recipe.pet.changes_data():
-            job.check(made)
-        (trained,) = fit([(job.recipe, made, secure_generator())])
-        # One new row cannot show, as the whole table did, that its 1.500 is over a thousand.
-        decimal = "," if job.style(made).mark == "," else job.loaded.options.decimal
-        options = replace(job.loaded.options, schema=None, decimal=decimal)
-        return self._hold(trained.predictor, trained.empty, made.guarantee, options)
 
     def _hold(self, predictor: Predictor, empty: Table, guarantee: Guarantee, options: TableOptions) -> Self:
         self._predictor, self._empty, self.guarantee_, self._options = predictor, empty, guarantee, options
@@ -202,14 +204,26 @@ def private_model(
     scikit-learn classifier or regressor that also has `guarantee_` and `save`.
     """
     options = {"target": target, **table_options}
+    output = Output(None, Handover(**settings.given()), inputs=[data, options.get("schema")])
     job = Job.of(data, TableOptions.of(options), settings, resolve_one("pets", pet), model, trains=True)
-    return _sort(job.loaded.table)(pet, model, options, settings.find_domain, settings.steps, settings.record)._run(job)
+    estimator = _sort(job.loaded.table)(pet, model, options, settings.find_domain, settings.steps, settings.record)
+    return estimator._run(job, output)
+
+
+def _trained(job: Job, made: Made) -> tuple[Predictor, Table, Guarantee, TableOptions]:
+    """What a fitted estimator holds."""
+    if job.recipe.pet.changes_data():
+        job.check(made)
+    (trained,) = fit([(job.recipe, made, secure_generator())])
+    # One new row cannot show, as the whole table did, that its 1.500 is over a thousand.
+    decimal = "," if job.style(made).mark == "," else job.loaded.options.decimal
+    return trained.predictor, trained.empty, made.guarantee, replace(job.loaded.options, schema=None, decimal=decimal)
 
 
 def exporter(job: Job, made: Made) -> Callable[[Path], None]:
     """Train the model. The result writes it to an ONNX file, and checks that the file answers as the model does."""
     pet = job.recipe.pet
-    model = _sort(made.table)(pet, job.recipe.model)._train(job, made)
+    model = _sort(made.table)(pet, job.recipe.model)._hold(*_trained(job, made))
 
     def write(path: Path) -> None:
         path.write_bytes(model._onnx(pet))

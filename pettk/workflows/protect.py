@@ -6,21 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pettk.base import PET, Guarantee, InputError, Table
-from pettk.base.files import sha256
-from pettk.base.jsonable import plain
 from pettk.base.options import taking
 from pettk.components.specs import resolve_one
-from pettk.data.loading import Loaded, Style
+from pettk.data.loading import Style
 from pettk.data.options import TableOptions
 from pettk.data.read_back import check_written
 from pettk.data.writing import check_writable, to_frame, write_table
-from pettk.protocol.checks import Checks, warnings_from
+from pettk.protocol.checks import Checks
 from pettk.protocol.recipe import Made
 from pettk.protocol.settings import Handover
-from pettk.results.ledger import append_entry, cells_hash
 from pettk.results.output import Output
 from pettk.results.statement import statement
 from pettk.risk.records import Risk
@@ -91,7 +86,7 @@ def protect(
     if output.path and not trains:
         check_writable(output.path)
     job = Job.of(data, options, settings, chosen, model, trains=trains)
-    return _recorded((_model if trains else _table)(job, output), output, data, job.loaded)
+    return (_model if trains else _table)(job, output)
 
 
 def _table(job: Job, output: Output) -> Protected:
@@ -106,12 +101,10 @@ def _table(job: Job, output: Output) -> Protected:
         check_written(path, made.table, style)
         return escaped
 
-    escaped, stated = output.write(write, partial(statement, job.recipe.pet, made.guarantee, real))
-    protected = _protected(job, made, stated, job.recipe.pet.label)
-    warnings = (*protected.warnings, *warnings_from(checks, real, made.table))
-    return replace(
-        protected, warnings=warnings, checks=checks, escaped_cells=escaped or 0, _table=made.table, _style=style
-    )
+    state = partial(statement, job.recipe.pet, made.guarantee, real)
+    escaped, stated = output.write(write, state, partial(job.entry, made, checks))
+    protected = _protected(job, made, stated, output, checks)
+    return replace(protected, escaped_cells=escaped or 0, _table=made.table, _style=style)
 
 
 def _model(job: Job, output: Output) -> Protected:
@@ -124,40 +117,20 @@ def _model(job: Job, output: Output) -> Protected:
             "or train it with pettk.private_model in Python and save it as .pickle"
         )
     made = job.make()
-    _, stated = output.write(exporter(job, made), partial(statement, recipe.pet, made.guarantee, job.loaded.table))
-    return _protected(job, made, stated, f"{recipe.pet.label} with {recipe.model.label}")
+    state = partial(statement, recipe.pet, made.guarantee, job.loaded.table)
+    _, stated = output.write(exporter(job, made), state, partial(job.entry, made))
+    return _protected(job, made, stated, output)
 
 
-def _protected(job: Job, made: Made, stated: dict[str, Any], label: str) -> Protected:
+def _protected(job: Job, made: Made, stated: dict[str, Any], output: Output, checks: Checks | None = None) -> Protected:
     return Protected(
-        pet=label,
+        pet=job.label,
         guarantee=made.guarantee,
         statement=stated,
         dropped=job.loaded.summary.dropped,
-        warnings=job.warnings(made),
+        warnings=job.warnings(made, checks),
         unmeasured=job.unmeasured(made),
+        checks=checks,
         risk=job.measured.risk,
+        total=output.total,
     )
-
-
-def _recorded(protected: Protected, output: Output, data: Any, loaded: Loaded) -> Protected:
-    if output.record is None:
-        return protected
-    source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
-    people = loaded.table.people
-    entry = {
-        "date": protected.statement["date"],
-        "input": loaded.summary.name,
-        "input_sha256": sha256(source) if source and source.is_file() else None,
-        "cells_sha256": cells_hash(loaded.table),
-        "output": output.path and output.path.name,
-        "output_sha256": protected.statement["sha256"],
-        "pet": protected.pet,
-        "columns_left_out": protected.dropped,
-        "guarantee": protected.guarantee,
-        "most_rows_per_person": None if people is None else int(np.bincount(people).max()),
-        "risk": protected.risk,
-        "checks": protected.checks,
-        "warnings": protected.warnings,
-    }
-    return replace(protected, total=append_entry(output.record, plain(entry)))
