@@ -1,11 +1,25 @@
 """The hooks. A plugin is a module, named by an entry point in the group `pettk`, that implements any of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pluggy
 
-from pettk.base import PET, Attack, Dataset, Format, Mechanism, Metric, Model, Predictor, Step, Study
+from pettk.base import (
+    PET,
+    Attack,
+    Column,
+    Dataset,
+    Format,
+    Mechanism,
+    Metric,
+    Model,
+    Predictor,
+    Rule,
+    Step,
+    Study,
+    Table,
+)
 
 hookspec = pluggy.HookspecMarker("pettk")
 hookimpl = pluggy.HookimplMarker("pettk")
@@ -64,3 +78,15 @@ def pettk_devices() -> Iterable[str] | None:
 @hookspec(firstresult=True)
 def pettk_train(jobs: Sequence[Any]) -> list[Predictor] | None:
     """Fit `Differentiable` models, as `Differentiable.train` describes. The first plugin that answers is used."""
+
+
+@hookspec(firstresult=True)
+def pettk_parse_rules(
+    table: Table, texts: Sequence[str], read: Callable[[Column, str], float]
+) -> Sequence[Rule] | None:
+    """What a schema declares, for `Table.rules`. `read` gives a date's days or NaN, and a category's code or -1."""
+
+
+@hookspec(firstresult=True)
+def pettk_find_rules(table: Table) -> Sequence[Rule] | None:
+    """The table's declared rules, and those that its rows obey."""

@@ -33,13 +33,15 @@ from pettk.base.parameters import param
 from pettk.base.pet import PET, Release
 from pettk.base.portable import Graph, Portable
 from pettk.base.predictions import Predictions
+from pettk.base.rule import Rule
 from pettk.base.signals import standardized
 from pettk.base.step import Prepared, Step
 from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
 from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
 from pettk.components.differentiable import Differentiable, GradientRule
-from pettk.data import broken_rules, read_table
+from pettk.data import read_table
+from pettk.data.rules import broken_rules
 from pettk.hookspecs import hookimpl
 from pettk_kernels.trees import Trees
 
@@ -111,6 +113,7 @@ __all__ = [
     "ReleaseMetric",
     "Results",
     "Row",
+    "Rule",
     "Samples",
     "Scores",
     "Sets",

@@ -30,6 +30,7 @@ from pettk.base.parameters import param
 from pettk.base.pet import PET, Release
 from pettk.base.portable import Graph, Portable
 from pettk.base.predictions import Predictions
+from pettk.base.rule import Rule
 from pettk.base.signals import standardized
 from pettk.base.step import Prepared, Step
 from pettk.base.study import Experiment, Findings, Row, Study

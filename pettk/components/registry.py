@@ -97,12 +97,16 @@ class Registry:
         found = (device for _, manager in self._managers for names in manager.hook.pettk_devices() for device in names)
         return list(dict.fromkeys(["cpu", *found]))
 
+    def first(self, hook: str, **arguments: Any) -> Any:
+        """The answer of the first plugin that has one, or None."""
+        answers = (getattr(manager.hook, hook)(**arguments) for _, manager in self._managers)
+        return next((answer for answer in answers if answer is not None), None)
+
     def train(self, jobs: Sequence[Any]) -> list[Predictor]:
         """Fit torch modules, which the core cannot do itself."""
-        for _, manager in self._managers:
-            if (predictors := manager.hook.pettk_train(jobs=jobs)) is not None:
-                return predictors
-        raise Unavailable("no installed plugin trains torch modules; reinstall pettk")
+        if (predictors := self.first("pettk_train", jobs=jobs)) is None:
+            raise Unavailable("no installed plugin trains torch modules; reinstall pettk")
+        return list(predictors)
 
     def _collect(self, kind: str) -> None:
         arguments = {"mechanisms": self.components(Mechanism.kind)} if kind == PET.kind else {}

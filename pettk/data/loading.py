@@ -19,7 +19,7 @@ from pettk.data.inference.persons import NOBODY, Finding, find_person, persons_o
 from pettk.data.inference.target import ONE_CLASS, Target, read_target
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, clean, counted, fold
-from pettk.data.rules.declared import with_rules
+from pettk.data.rules import with_rules
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
 from pettk.data.spelling.categories import codes_of
 from pettk.data.summary import GROUP, DataSummary

@@ -12,8 +12,7 @@ from pettk.base import Column, Floats, Ints, Table
 from pettk.data.bounds import round_bounds
 from pettk.data.loading import Loaded, kind_of
 from pettk.data.quorum import MANY, Quorum
-from pettk.data.rules.finding import rules_of
-from pettk.data.rules.kinds import Fixed
+from pettk.data.rules import rules_of
 from pettk.data.schema import FORMAT, SET_ASIDE, STORED_OPTIONS, Declaration
 from pettk.data.spelling.dates import to_moment
 
@@ -42,7 +41,7 @@ def schema_text(loaded: Loaded) -> str:
             lines.append(f"# {_entry(key, seen[key])}")
     if written := [rule.text for rule in table.rules if rule.written]:
         lines.append(_entry("rules", written))
-    if found := [rule.text for rule in rules_of(table) if rule not in table.rules and not isinstance(rule, Fixed)]:
+    if found := [rule.text for rule in rules_of(table) if rule not in table.rules and rule.writable]:
         lines += [
             "## The rows obey these rules. A DP method keeps one only if you list it under `rules`.",
             *(f"##   {_value(text)}," for text in found),

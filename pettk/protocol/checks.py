@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pettk.base import Floats, Guarantee, Ints, Sets, Table
-from pettk.data import broken_rules
 from pettk.data.raw import counted
+from pettk.data.rules import broken_rules
 from pettk.protocol.recipe import Made
 from pettk.protocol.releases import in_classes_of
 

@@ -12,7 +12,7 @@ from pettk.base.files import write_text
 from pettk.base.jsonable import Plain, plain
 from pettk.data.loading import Loaded, kind_of, load_table
 from pettk.data.options import TableOptions
-from pettk.data.rules.finding import rows_that_break, rules_of
+from pettk.data.rules import rules_of
 from pettk.data.spelling.dates import is_clock, write_date
 from pettk.data.summary import DataSummary
 from pettk.results.records import FORMAT
@@ -73,7 +73,7 @@ def inspect(data: Any, *, target: str | None = None, **table_options: Any) -> In
             "text": rule.text,
             "words": rule.words,
             "declared": rule in table.rules,
-            "broken_by": int(rows_that_break(rule, table).sum()),
+            "broken_by": int(rule.broken_in(table).sum()),
         }
         for rule in rules_of(table)
     )

@@ -18,7 +18,6 @@ from pettk_plugins.metrics.information import InformationLoss, MutualInformation
 from pettk_plugins.metrics.overlap import IntervalOverlap
 from pettk_plugins.metrics.ranking import AUC
 from pettk_plugins.metrics.residuals import MAE, R2, RMSE
-from pettk_plugins.metrics.rules import BrokenRules
 from pettk_plugins.metrics.three_way import ThreeWay
 
 
@@ -47,5 +46,4 @@ def pettk_metrics() -> list[type[Metric]]:
         PairwiseDependence,
         ClassOverlap,
         Exaggeration,
-        BrokenRules,
     ]

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from pettk.api import PET, Budget, Guarantee, Prepared, Step, Table
-from pettk.data.rules.finding import rules_of
-from pettk.data.rules.mending import mended
-from pettk.data.rules.recasting import recast
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +20,15 @@ class Rules(Step):
         return pet.synthesizes
 
     def prepare(self, train: Table, pet: PET, guarantee: Guarantee, budget: Budget, rng: Generator) -> Prepared:
+        from pettk_plugins.rules.finding import rules_of
+        from pettk_plugins.rules.reparameterization import reparameterized
+
         rules = rules_of(train, find=guarantee.kind != "dp")
-        other = recast(train, rules, look=guarantee.kind != "dp")
-        return Prepared(other.table, state=(rules, other))
+        table, restore = reparameterized(train, rules, look=guarantee.kind != "dp")
+        return Prepared(table, state=(rules, restore))
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
-        rules, other = prepared.state
-        table = other.restore(release)
-        return mended(table, rules, rng) if rules else table
+        from pettk_plugins.rules.repair import repaired
+
+        rules, restore = prepared.state
+        return repaired(restore(release), rules, rng)

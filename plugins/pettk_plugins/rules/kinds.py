@@ -8,15 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Bools, Column, Floats, Ints, Table
-from pettk.data.raw import number_text
+from pettk.api import UNKNOWN, Bools, Column, Floats, Ints, Rule, Table
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _SHOWN = 4
 
 
 @dataclass(eq=False)
-class Sheet:
+class NamedColumns:
     """A table's cells by column name, with the classes as one more column."""
 
     columns: dict[str, Column]
@@ -24,23 +23,17 @@ class Sheet:
 
     @classmethod
     def of(cls, table: Table, only: Container[str] | None = None) -> Self:
-        places = [j for j, column in enumerate(table.columns) if only is None or column.name in only]
-        columns = {table.columns[j].name: table.columns[j] for j in places}
-        values: dict[str, Floats] = {
-            name: table.values[:, j].astype(np.float64) for name, j in zip(columns, places, strict=True)
-        }
-        if (only is None or table.target in only) and table.task == "classification":
-            columns[table.target] = Column(
-                name=table.target, kind="categorical", categories=table.classes, declared=table.classes_declared
-            )
-            values[table.target] = table.labels.astype(np.float64)
-        return cls(columns, values)
+        table = table.select([name for name in table.names if only is None or name in only]).with_target_column()
+        return cls(
+            dict(zip(table.names, table.columns, strict=True)),
+            dict(zip(table.names, table.values.T.astype(np.float64, order="C"), strict=True)),
+        )
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
 
-    def take(self, rows: Ints, names: Iterable[str]) -> "Sheet":
-        return Sheet(self.columns, {name: self.values[name][rows] for name in names})
+    def take(self, rows: Ints, names: Iterable[str]) -> "NamedColumns":
+        return NamedColumns(self.columns, {name: self.values[name][rows] for name in names})
 
     def to_table(self, like: Table) -> Table:
         labels = self.values[like.target] if like.task == "classification" else np.zeros(len(self))
@@ -48,41 +41,28 @@ class Sheet:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rule:
-    """Something that is true of every row."""
-
-    written: bool = False
-    """Whether it stands under `rules` in the schema."""
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The columns that it speaks of."""
-        raise NotImplementedError
-
-    @property
-    def text(self) -> str:
-        """The rule as a schema writes it."""
-        raise NotImplementedError
-
-    @property
-    def words(self) -> str:
-        return self.text
+class RowRule(Rule):
+    """A rule that each row keeps or breaks by itself."""
 
     @property
     def derived(self) -> str | None:
         """The column that `derive` works out from the others, if there is one."""
         return None
 
-    def derive(self, sheet: Sheet) -> Floats:
+    def derive(self, data: NamedColumns) -> Floats:
         """NaN where the other columns do not tell."""
         raise NotImplementedError
 
-    def broken(self, sheet: Sheet) -> Bools:
-        raise NotImplementedError
+    def broken(self, data: NamedColumns) -> Bools:
+        return np.zeros(len(data), dtype=bool)
+
+    def broken_in(self, table: Table) -> Bools:
+        exact = [cells.exact for name, cells in table.generalized.items() if name in self.names]
+        return np.logical_and.reduce([self.broken(NamedColumns.of(table, self.names or None)), *exact])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order(Rule):
+class Order(RowRule):
     later: str
     earlier: str
     strict: bool = False
@@ -99,13 +79,13 @@ class Order(Rule):
     def words(self) -> str:
         return f"{self.later} is {'always above' if self.strict else 'never below'} {self.earlier}"
 
-    def broken(self, sheet: Sheet) -> Bools:
-        later, earlier = sheet.values[self.later], sheet.values[self.earlier]
+    def broken(self, data: NamedColumns) -> Bools:
+        later, earlier = data.values[self.later], data.values[self.earlier]
         return later <= earlier if self.strict else later < earlier
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sum(Rule):
+class Sum(RowRule):
     total: str
     terms: tuple[tuple[int, str], ...]
     """Each with its sign."""
@@ -131,23 +111,24 @@ class Sum(Rule):
     def derived(self) -> str:
         return self.total
 
-    def derive(self, sheet: Sheet) -> Floats:
-        total = self.constant + np.sum([sign * sheet.values[name] for sign, name in self.terms], axis=0)
-        places = sheet.columns[self.total].decimals
+    def derive(self, data: NamedColumns) -> Floats:
+        total = self.constant + np.sum([sign * data.values[name] for sign, name in self.terms], axis=0)
+        places = data.columns[self.total].decimals
         return total if places is None else total.round(places)
 
-    def broken(self, sheet: Sheet) -> Bools:
+    def broken(self, data: NamedColumns) -> Bools:
         # Terms that were each rounded may miss their rounded total by half a last digit each. Whole numbers are counts.
-        places = [sheet.columns[name].decimals for name in self.names]
-        size = np.sum([np.abs(sheet.values[name]) for name in self.names], axis=0)
+        places = [data.columns[name].decimals for name in self.names]
+        size = np.sum([np.abs(data.values[name]) for name in self.names], axis=0)
         slack = sum(0.5 * 10.0**-digits for digits in places if digits) + 1e-9 * size
-        return np.abs(self.derive(sheet) - sheet.values[self.total]) > slack
+        return np.abs(self.derive(data) - data.values[self.total]) > slack
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fixed(Rule):
+class Fixed(RowRule):
     """Each category of `child` goes with one value of `parent`."""
 
+    writable = False
     parent: str
     child: str
     pairs: tuple[tuple[str, str | float], ...]
@@ -168,14 +149,14 @@ class Fixed(Rule):
     def derived(self) -> str:
         return self.parent
 
-    def derive(self, sheet: Sheet) -> Floats:
-        codes = {category: float(code) for code, category in enumerate(sheet.columns[self.parent].categories)}
+    def derive(self, data: NamedColumns) -> Floats:
+        codes = {category: float(code) for code, category in enumerate(data.columns[self.parent].categories)}
         pairs = {key: codes.get(value, math.nan) if isinstance(value, str) else value for key, value in self.pairs}
-        parents = np.array([*(pairs.get(key, math.nan) for key in sheet.columns[self.child].categories), math.nan])
-        return parents[np.nan_to_num(sheet.values[self.child], nan=UNKNOWN).astype(np.int64)]
+        parents = np.array([*(pairs.get(key, math.nan) for key in data.columns[self.child].categories), math.nan])
+        return parents[np.nan_to_num(data.values[self.child], nan=UNKNOWN).astype(np.int64)]
 
-    def broken(self, sheet: Sheet) -> Bools:
-        return np.abs(self.derive(sheet) - sheet.values[self.parent]) > 1e-9
+    def broken(self, data: NamedColumns) -> Bools:
+        return np.abs(self.derive(data) - data.values[self.parent]) > 1e-9
 
 
 @dataclass(frozen=True)
@@ -193,8 +174,8 @@ class Condition:
     def opposite(self) -> "Condition":
         return replace(self, operator=_OPPOSITE[self.operator])
 
-    def holds(self, sheet: Sheet) -> Bools:
-        cells, column = sheet.values[self.name], sheet.columns[self.name]
+    def holds(self, data: NamedColumns) -> Bools:
+        cells, column = data.values[self.name], data.columns[self.name]
         if self.operator in _COMPARISONS:
             return _COMPARISONS[self.operator](cells, self.values[0])
         codes = [code for code, category in enumerate(column.categories) if category in self.values]
@@ -230,7 +211,7 @@ _IN_WORDS = {"in": "is", "not in": "is not", "<": "is below", "<=": "is at most"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Implication(Rule):
+class Implication(RowRule):
     when: Condition
     then: Condition
 
@@ -246,12 +227,12 @@ class Implication(Rule):
     def words(self) -> str:
         return f"where {self.when.words}, {self.then.words}"
 
-    def broken(self, sheet: Sheet) -> Bools:
-        return self.when.holds(sheet) & self.then.opposite.holds(sheet)
+    def broken(self, data: NamedColumns) -> Bools:
+        return self.when.holds(data) & self.then.opposite.holds(data)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hours(Rule):
+class Hours(RowRule):
     """A time of day lies from one whole hour to another, which may be past midnight."""
 
     name: str
@@ -274,12 +255,12 @@ class Hours(Rule):
     def length(self) -> int:
         return (self.end - self.start) % 24
 
-    def broken(self, sheet: Sheet) -> Bools:
-        return (sheet.values[self.name] * 24 - self.start + 1e-6) % 24 > self.length + 2e-6
+    def broken(self, data: NamedColumns) -> Bools:
+        return (data.values[self.name] * 24 - self.start + 1e-6) % 24 > self.length + 2e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Weekdays(Rule):
+class Weekdays(RowRule):
     name: str
     days: tuple[int, ...]
     """From Monday, which is 0."""
@@ -296,13 +277,13 @@ class Weekdays(Rule):
     def words(self) -> str:
         return f"{self.name} is never on a {' or '.join(WEEKDAYS[day] for day in range(7) if day not in self.days)}"
 
-    def broken(self, sheet: Sheet) -> Bools:
-        cells = sheet.values[self.name]
+    def broken(self, data: NamedColumns) -> Bools:
+        cells = data.values[self.name]
         return ~np.isnan(cells) & ~np.isin(weekday(cells), self.days)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Off(Rule):
+class Off(RowRule):
     """No rule itself: it switches off the found rules of this text, or on this column, or with "all" every one."""
 
     what: str
@@ -315,8 +296,12 @@ class Off(Rule):
     def text(self) -> str:
         return f"off: {self.what}"
 
-    def covers(self, rule: Rule) -> bool:
+    def covers(self, rule: RowRule) -> bool:
         return self.what in ("all", rule.text, *map(named, rule.names))
+
+
+def number_text(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def weekday(days: Floats) -> Floats:

@@ -1,10 +1,14 @@
 """The small language of a schema's `rules`. It is parsed here, and never run as code."""
 
+import math
 import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from pettk.base import Column, InputError, suggest
-from pettk.data.rules.kinds import (
+import numpy as np
+
+from pettk.api import Column, InputError, Table, suggest
+from pettk_plugins.rules.kinds import (
     WEEKDAYS,
     Condition,
     Fixed,
@@ -12,14 +16,11 @@ from pettk.data.rules.kinds import (
     Implication,
     Off,
     Order,
-    Rule,
-    Sheet,
+    RowRule,
     Sum,
     Weekdays,
     named,
 )
-from pettk.data.spelling.categories import coder
-from pettk.data.spelling.dates import read_date
 
 _TOKEN = re.compile(
     r"""\s*(`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|'[^']*'|\d+\.?\d*(?:[eE][-+]?\d+)?(?!\w)|\w+|[<>=!]=|\S)"""
@@ -27,20 +28,43 @@ _TOKEN = re.compile(
 _COMPARISONS = ("<", "<=", ">", ">=")
 
 
-def parse_rule(text: str, sheet: Sheet) -> Rule:
-    """`sheet` has the columns that the rule may name."""
-    parser = _Parser(text, sheet)
-    try:
-        rule = parser.rule()
-        parser.expect("")
-    except InputError as error:
-        raise InputError(f"the rule {text!r}: {error}") from None
-    return replace(rule, written=True)
+def declared_rules(table: Table, texts: Sequence[str], read: Callable[[Column, str], float]) -> list[RowRule]:
+    """The schema's rules, and those that its hierarchies give."""
+    # Only the columns are wanted, so no row is copied.
+    columns = {column.name: column for column in table.take(np.arange(0)).with_target_column().columns}
+    written, mapped = [_Parser(text, columns, read).whole() for text in texts], list(_from_hierarchies(columns))
+    for rule in written:
+        if isinstance(rule, Fixed) and rule.text not in (other.text for other in mapped):
+            raise InputError(
+                f"the rule {rule.text!r} needs the map itself: give {rule.child!r} a `hierarchy` with a level whose "
+                f"groups are the categories of {rule.parent!r}"
+            )
+    off = [rule for rule in written if isinstance(rule, Off) and rule.what != "all"]
+    mapped = [rule for rule in mapped if not any(switch.covers(rule) for switch in off)]
+    return [*(rule for rule in written if not isinstance(rule, Fixed)), *mapped]
+
+
+def _from_hierarchies(columns: dict[str, Column]) -> Iterator[Fixed]:
+    """A level of a hierarchy fixes any column whose categories are that level's groups."""
+    for child in columns.values():
+        for groups in zip(*(child.hierarchy or {}).values(), strict=True):
+            for parent in columns.values():
+                if parent is not child and len({*groups}) > 1 and {*groups} <= {*parent.categories}:
+                    pairs = tuple(zip(child.hierarchy or {}, groups, strict=True))
+                    yield Fixed(child=child.name, parent=parent.name, pairs=pairs)
 
 
 class _Parser:
-    def __init__(self, text: str, sheet: Sheet) -> None:
-        self.tokens, self.sheet = [*_TOKEN.findall(text), "", ""], sheet
+    def __init__(self, text: str, columns: dict[str, Column], read: Callable[[Column, str], float]) -> None:
+        self.text, self.tokens, self.columns, self.read = text, [*_TOKEN.findall(text), "", ""], columns, read
+
+    def whole(self) -> RowRule:
+        try:
+            rule = self.rule()
+            self.expect("")
+        except InputError as error:
+            raise InputError(f"the rule {self.text!r}: {error}") from None
+        return replace(rule, written=True)
 
     def take(self, *wanted: str) -> str | None:
         return self.tokens.pop(0) if self.tokens[0] in wanted else None
@@ -51,7 +75,7 @@ class _Parser:
             raise InputError(f"expected {expected}, and found {self.tokens[0] or 'nothing more'}")
         return token
 
-    def rule(self) -> Rule:
+    def rule(self) -> RowRule:
         if self.take("off"):
             self.expect(":")
             if not self.tokens[1]:
@@ -78,7 +102,7 @@ class _Parser:
         terms, constant = [], 0.0
         sign: str | None = self.take("-") or "+"
         while sign:
-            if self.tokens[0][:1].isdigit() and self.tokens[0] not in self.sheet.columns:
+            if self.tokens[0][:1].isdigit() and self.tokens[0] not in self.columns:
                 constant += float(f"{sign}1") * self.number()
             else:
                 terms.append((int(f"{sign}1"), self.measure(total).name))
@@ -86,7 +110,7 @@ class _Parser:
         self.need(bool(terms), "a sum needs a column on its right")
         return Sum(total=total.name, terms=tuple(terms), constant=constant)
 
-    def calendar(self) -> Rule:
+    def calendar(self) -> RowRule:
         part, _, column = self.expect("hour", "weekday"), self.expect("of"), self.column()
         self.need(bool(column.date_format), f"{column.name!r} is no date")
         if part == "weekday":
@@ -126,11 +150,10 @@ class _Parser:
             return self.number()
         token = self.tokens.pop(0) if self.tokens[0] else ""
         word = re.sub(r"\\(.)", r"\1", token[1:-1]) if token[:1] in "\"'" else token
+        code = self.read(column, word)
         if column.date_format:
-            if not (date := read_date(word, "dmy")):
-                raise InputError(f'{word!r} is no date; write one as "2024-01-31"')
-            return date.days
-        code = coder(column.categories)(word)
+            self.need(not math.isnan(code), f'{word!r} is no date; write one as "2024-01-31"')
+            return code
         self.need(code >= 0, f"{word!r} is no category of {column.name!r}; {suggest(word, column.categories)}")
         return column.categories[int(code)]
 
@@ -140,7 +163,7 @@ class _Parser:
         return float(sign + self.tokens.pop(0))
 
     def column(self) -> Column:
-        token, columns = self.tokens[0], self.sheet.columns
+        token, columns = self.tokens[0], self.columns
         name = token[1:-1].replace("``", "`") if token.startswith("`") else token
         self.need(
             name in columns, f"there is no column {name!r}; {suggest(name, columns)} Put odd names in `backticks`."

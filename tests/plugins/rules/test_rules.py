@@ -7,9 +7,7 @@ from scipy.stats import ks_2samp
 
 import pettk
 from pettk.api import ANY_TASK, PET, Release, read_table
-from pettk.data.rules.finding import rules_of
-from pettk.data.rules.kinds import Sheet
-from pettk.data.rules.language import parse_rule
+from pettk.data.rules import rules_of, with_rules
 
 ROWS = 500
 
@@ -57,10 +55,11 @@ def broken(frame):
 
 @dataclass(frozen=True, kw_only=True)
 class Independent(PET):
-    """A stranger's synthesizer from before there were rules. It knows nothing of how columns go together."""
+    """A stranger's synthesizer. It knows nothing of how columns go together."""
 
     name = "independent"
     publishes = True
+    synthesizes = True
     tasks = ANY_TASK
 
     def release(self, train, rng):
@@ -69,10 +68,6 @@ class Independent(PET):
             if column.date_format and not column.integer:
                 values[:, j] += rng.normal(0, 2, len(train))
         return Release(train.with_rows(values, train.labels))
-
-
-class Declaring(Independent):
-    synthesizes = True
 
 
 def test_each_kind_of_rule_is_found_and_can_be_written_back():
@@ -89,7 +84,9 @@ def test_each_kind_of_rule_is_found_and_can_be_written_back():
         frozenset(("smokes", "packs")),
         frozenset(("married", "age")),
     }
-    assert [parse_rule(rule.text, Sheet.of(table)).text for rule in rules] == [rule.text for rule in rules]
+    texts = [rule.text for rule in rules if rule.writable]
+    assert [rule.text for rule in with_rules(table, texts, []).rules] == texts
+    assert len(texts) == len(rules) - 1
 
 
 def test_a_typing_error_does_not_hide_a_rule_and_inspect_counts_it(cli, tmp_path):
@@ -120,7 +117,7 @@ def test_independent_columns_give_no_rule():
     assert sum(map(any_rule, range(100))) <= 5
 
 
-@pytest.mark.parametrize("pet", ["synthetic:cart", "synthetic:actgan", Independent(), Declaring()], ids=str)
+@pytest.mark.parametrize("pet", ["synthetic:cart", "synthetic:actgan", Independent()], ids=str)
 def test_found_rules_are_kept_without_skewing_the_columns(pet):
     real = clinic()
     made = pettk.protect(real, target="y", pet=pet).to_frame()
@@ -129,8 +126,7 @@ def test_found_rules_are_kept_without_skewing_the_columns(pet):
     for name in ("age", "rent", "total", "packs"):
         assert ks_2samp(made[name].dropna(), real[name].dropna()).statistic < 0.2
     assert abs(made.packs.isna().mean() - real.packs.isna().mean()) < 0.13
-    if pet != Independent():
-        assert 5 < (made.discharged - made.admitted).dt.days.mean() < 10
+    assert 5 < (made.discharged - made.admitted).dt.days.mean() < 10
 
 
 def test_broken_rules_counts_what_pandas_counts():

@@ -1,7 +1,7 @@
 """The rules that a table's rows obey with strong support.
 
 A rule is found only where independent columns would break it for many people, and the real ones all but never do. So it
-describes a crowd, and a stray typing error does not hide it. No threshold is a real row's value: all are round numbers.
+describes many, and a stray typing error does not hide it. No threshold is a real row's value: all are round numbers.
 """
 
 import itertools
@@ -12,10 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import Bools, Column, Floats, Table
-from pettk.base.seeds import fingerprint
-from pettk.data.rules.kinds import Condition, Fixed, Hours, Implication, Off, Order, Rule, Sheet, Sum, Weekdays, weekday
-from pettk.data.spelling.dates import is_clock, write_date
+from pettk.api import Bools, Column, Floats, Table
+from pettk_plugins.rules.kinds import (
+    Condition,
+    Fixed,
+    Hours,
+    Implication,
+    NamedColumns,
+    Off,
+    Order,
+    RowRule,
+    Sum,
+    Weekdays,
+    weekday,
+)
 
 _SUPPORT = 20
 """The fewest people who would break a rule by chance."""
@@ -27,17 +37,18 @@ _MOST_CONDITIONS = 600
 _MOST_IMPLICATIONS = 200
 _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _MOST_KNOWN = 32
-_known: dict[Hashable, list[Rule]] = {}
+_known: dict[Hashable, list[RowRule]] = {}
 
 
-def rules_of(table: Table, *, find: bool = True) -> list[Rule]:
+def rules_of(table: Table, *, find: bool = True) -> list[RowRule]:
     """The rules that the schema declares and, with `find`, those that the rows obey. Finding them is not DP."""
     off = [rule for rule in table.rules if isinstance(rule, Off)]
     declared = [rule for rule in table.rules if not isinstance(rule, Off)]
     if not find or len(table) < _SUPPORT or any(switch.what == "all" for switch in off):
         return declared
     # Every synthesizer and every cell of a round asks about the same rows.
-    key = fingerprint(table), table.rules, hash(table.persons.tobytes())
+    cells = (hash(array.tobytes()) for array in (table.values, table.labels, table.persons))
+    key = repr(table.columns), table.classes, table.target, table.rules, *cells
     if (found := _known.get(key)) is None:
         if len(_known) >= _MOST_KNOWN:
             _known.clear()
@@ -45,25 +56,17 @@ def rules_of(table: Table, *, find: bool = True) -> list[Rule]:
     return list(found)
 
 
-def rows_that_break(rule: Rule, table: Table) -> Bools:
-    """Which rows of `table` break the rule. A row whose cells there are intervals or sets is not known to."""
-    broken = rule.broken(Sheet.of(table, rule.names))
-    for name in table.generalized.keys() & set(rule.names):
-        broken &= table.generalized[name].exact
-    return broken
-
-
 class _Finder:
-    def __init__(self, table: Table, declared: list[Rule], off: list[Off]) -> None:
+    def __init__(self, table: Table, declared: list[RowRule], off: list[Off]) -> None:
         rows = np.random.default_rng(0).permutation(len(table))[:_MOST_ROWS]
-        self.sheet = Sheet.of(table.take(rows).select(table.names[:_MOST_COLUMNS]))
+        self.data = NamedColumns.of(table.take(rows).select(table.names[:_MOST_COLUMNS]))
         self.target, self.rules, self.off = table.target, declared, off
         # One person's rows, and copies of one row, are one piece of evidence.
-        cells = np.ascontiguousarray(np.nan_to_num(np.column_stack(list(self.sheet.values.values())), nan=np.inf) + 0)
+        cells = np.ascontiguousarray(np.nan_to_num(np.column_stack(list(self.data.values.values())), nan=np.inf) + 0)
         distinct = len(set(cells.view(f"V{cells[0].nbytes}").ravel().tolist()))
         self.weight = min(len(np.unique(table.persons[rows])), max(distinct, len(rows) / 2)) / len(rows)
 
-    def run(self) -> list[Rule]:
+    def run(self) -> list[RowRule]:
         known = {rule.text for rule in self.rules}
         for search in (self.sums, self.maps, self.orders, self.calendars, self.implications):
             for rule in search():
@@ -75,22 +78,24 @@ class _Finder:
     def free(self) -> dict[str, Column]:
         """The columns that no rule derives. What holds for a derived one follows from its sources."""
         derived = {rule.derived for rule in self.rules}
-        return {name: column for name, column in self.sheet.columns.items() if name not in derived}
+        return {name: column for name, column in self.data.columns.items() if name not in derived}
 
     def strong(self, broken: Any, by_chance: Any) -> Any:
         return (by_chance * self.weight >= _SUPPORT) & (broken <= _STRAYS * by_chance)
 
-    def supported(self, rule: Rule) -> bool:
+    def supported(self, rule: RowRule) -> bool:
         """Against the same rule with its last column moved along by one row, which the shuffle has made random."""
-        moved = self.sheet.values | {rule.names[-1]: np.roll(self.sheet.values[rule.names[-1]], 1)}
-        return bool(self.strong(rule.broken(self.sheet).sum(), rule.broken(Sheet(self.sheet.columns, moved)).sum()))
+        moved = self.data.values | {rule.names[-1]: np.roll(self.data.values[rule.names[-1]], 1)}
+        return bool(
+            self.strong(rule.broken(self.data).sum(), rule.broken(NamedColumns(self.data.columns, moved)).sum())
+        )
 
     def sums(self) -> Iterator[Sum]:
         """Each column is regressed on those before it. A sum shows as coefficients of 1 and -1."""
-        values = self.sheet.values
+        values = self.data.values
         names = [name for name, column in self.free().items() if column.numeric and np.isnan(values[name]).mean() < 0.5]
         names = [name for name in names if len(np.unique(values[name][:2000])) > 3]
-        cells = np.column_stack([np.ones(len(self.sheet)), *(values[name] for name in names)])
+        cells = np.column_stack([np.ones(len(self.data)), *(values[name] for name in names)])
         cells = cells[~np.isnan(cells).any(axis=1)][:1000]
         if len(cells) < len(names) + _SUPPORT:
             return
@@ -112,19 +117,19 @@ class _Finder:
             basis.append(j)
 
     def maps(self) -> Iterator[Fixed]:
-        sheet = self.sheet
-        distinct = {name: np.unique(cells[~np.isnan(cells)]) for name, cells in sheet.values.items()}
-        children = [name for name, column in sheet.columns.items() if not column.numeric and name != self.target]
+        data = self.data
+        distinct = {name: np.unique(cells[~np.isnan(cells)]) for name, cells in data.values.items()}
+        children = [name for name, column in data.columns.items() if not column.numeric and name != self.target]
         for child in sorted(children, key=lambda name: -len(distinct[name])):
-            categories = sheet.columns[child].categories
-            for name, parent in sheet.columns.items():
+            categories = data.columns[child].categories
+            for name, parent in data.columns.items():
                 if name in (child, self.target) or not 1 < len(distinct[name]) <= len(distinct[child]):
                     continue
                 if not {name, child} <= self.free().keys():
                     continue
-                both = (sheet.values[child] >= 0) & ~np.isnan(sheet.values[name])
-                codes = sheet.values[child][both].astype(np.int64) * len(distinct[name])
-                codes += np.searchsorted(distinct[name], sheet.values[name][both])
+                both = (data.values[child] >= 0) & ~np.isnan(data.values[name])
+                codes = data.values[child][both].astype(np.int64) * len(distinct[name])
+                codes += np.searchsorted(distinct[name], data.values[name][both])
                 counts = np.bincount(codes, minlength=len(categories) * len(distinct[name])).reshape(
                     len(categories), -1
                 )
@@ -141,16 +146,16 @@ class _Finder:
     def orders(self) -> Iterator[Order]:
         numeric = [column for column in self.free().values() if column.numeric]
         for first, second in itertools.permutations(numeric, 2):
-            later, earlier = self.sheet.values[first.name], self.sheet.values[second.name]
+            later, earlier = self.data.values[first.name], self.data.values[second.name]
             strays = np.count_nonzero(later < earlier) / len(later)
             if bool(first.date_format) == bool(second.date_format) and strays <= _STRAYS:
                 rule = Order(later=first.name, earlier=second.name)
                 if self.supported(rule):
                     yield replace(rule, strict=bool(first.date_format and not (later == earlier).any()))
 
-    def calendars(self) -> Iterator[Rule]:
-        for name, column in self.sheet.columns.items():
-            form, cells = column.date_format or "", self.sheet.values[name]
+    def calendars(self) -> Iterator[RowRule]:
+        for name, column in self.data.columns.items():
+            form, cells = column.date_format or "", self.data.values[name]
             cells = np.unique(cells[~np.isnan(cells)])
             if "%d" in form:
                 counts = np.bincount(weekday(cells).astype(np.int64), minlength=7)
@@ -163,12 +168,12 @@ class _Finder:
                     for hours in range(1, 22)
                     for start in range(24)
                 )
-                sheet = Sheet(self.sheet.columns, {name: cells})
+                data = NamedColumns(self.data.columns, {name: cells})
                 yield from itertools.islice(
                     (
                         rule
                         for rule in windows
-                        if self.strong(4 * rule.broken(sheet).sum(), len(cells) * (1 - rule.length / 24))
+                        if self.strong(4 * rule.broken(data).sum(), len(cells) * (1 - rule.length / 24))
                     ),
                     1,
                 )
@@ -182,9 +187,9 @@ class _Finder:
         if not plain:
             return []
         conditions = [*plain, *(one.opposite for one in plain if one.values), *ranges]
-        holds = np.array([one.holds(self.sheet) for one in conditions], dtype=np.float32)
+        holds = np.array([one.holds(self.data) for one in conditions], dtype=np.float32)
         sizes = holds.sum(axis=1)
-        by_chance = np.outer(sizes[: len(plain)], sizes) / len(self.sheet)
+        by_chance = np.outer(sizes[: len(plain)], sizes) / len(self.data)
         never = self.strong(holds[: len(plain)] @ holds.T, by_chance)
         rules: list[Implication] = []
         covered: dict[frozenset[str], list[tuple[Bools, Bools, str]]] = {}
@@ -202,7 +207,7 @@ class _Finder:
 
     def _categories(self, column: Column) -> Iterator[Condition]:
         """The values that enough people hold. Missing is one, and so is a number that many rows share, such as 0."""
-        cells = self.sheet.values[column.name]
+        cells = self.data.values[column.name]
         values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
         fewest = max(_SUPPORT / self.weight, 0.2 * len(cells) * column.numeric)
         for value in values[(counts >= fewest) & (counts < len(cells))].tolist():
@@ -212,15 +217,15 @@ class _Finder:
             yield from (Condition(column.name, "in"), Condition(column.name, "not in"))
 
     def _ranges(self, column: Column) -> Iterator[Condition]:
-        cells = self.sheet.values[column.name]
+        cells = self.data.values[column.name]
         cells = cells[~np.isnan(cells)]
         quantiles = np.quantile(np.sort(cells), _SHARES) if len(cells) else np.zeros(len(_SHARES))
         low, high = quantiles[_SHARES.index(0.1)], quantiles[_SHARES.index(0.9)]
-        if low < high and not is_clock(column.date_format or ""):
+        if low < high and not (column.date_format or "").startswith(("%H", "%I")):
             step = max(10.0 ** math.floor(math.log10((high - low) / 4)), 1 if column.integer else 0)
             for cut in np.unique(np.round(np.round(quantiles / step) * step, 12)).tolist():
                 cut = math.floor(cut) if column.date_format else cut
-                shown = write_date(cut, "%Y-%m-%d") if column.date_format else None
+                shown = str(np.datetime64(cut, "D")) if column.date_format else None
                 yield from (Condition(column.name, sign, (cut,), shown) for sign in ("<", ">"))
 
 
