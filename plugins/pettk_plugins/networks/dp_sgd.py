@@ -52,7 +52,7 @@ class DPSGD(GradientPET):
             delta=self._delta(_people(train)),
             neighbours="add-remove",
             unit="row" if train.people is None else "person",
-            caveats=(*(() if train.declared else ("bounds-from-data",)), "row-count-public", "floating-point-noise"),
+            caveats=("row-count-public", "floating-point-noise"),
             note=None if self.accountant == "rdp" else loose,
         )
 

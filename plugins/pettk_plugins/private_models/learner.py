@@ -55,11 +55,7 @@ class PrivateLearner(PET):
         return PrivateModel(learner=self)
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
-        caveats = {
-            "bounds-from-data": not train.declared,
-            "row-count-public": self.shows_count(),
-            "floating-point-noise": not self.exact,
-        }
+        caveats = {"row-count-public": self.shows_count(), "floating-point-noise": not self.exact}
         return Guarantee(
             kind="dp",
             epsilon=self.epsilon,

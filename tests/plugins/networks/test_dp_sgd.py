@@ -145,9 +145,7 @@ def test_the_guarantee_states_its_neighbours_and_caveats():
     table = example_table()
     guarantee = DPSGD(epsilon=3).guarantee(table, MLP())
     assert (guarantee.epsilon, guarantee.delta, guarantee.neighbours) == (3, 1e-5, "add-remove")
-    assert {"bounds-from-data", "row-count-public"} <= set(guarantee.caveats)
-    declared = replace(table, columns=tuple(replace(column, declared=True) for column in table.columns))
-    assert "bounds-from-data" not in DPSGD().guarantee(declared, MLP()).caveats
+    assert guarantee.caveats == ("row-count-public", "floating-point-noise")
 
 
 def test_delta_stays_below_one_over_the_rows():

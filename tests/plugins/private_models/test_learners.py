@@ -35,7 +35,6 @@ def test_it_stands_in_for_a_model_with_its_tag_only(name):
         resolve_one("pets", NAMES[NAMES.index(name) - 1]).adapt(Theirs())
     guarantee = pet.guarantee(table)
     assert (guarantee.epsilon, guarantee.delta, guarantee.neighbours) == (1, 0, "replace")
-    assert "bounds-from-data" in guarantee.caveats
 
 
 @pytest.mark.parametrize("name", NAMES)
