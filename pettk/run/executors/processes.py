@@ -1,13 +1,15 @@
 """Tasks on worker processes."""
 
+import atexit
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Mapping, Set
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from collections.abc import Callable, Mapping, Set
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -45,7 +47,7 @@ def pack(task: Task) -> bytes:
 
 
 class Processes(Workers):
-    """Each worker is a pool of one, since a death breaks the whole pool that it happens in."""
+    """Each worker has a pipe of its own, so that its death costs no other worker's task."""
 
     def __init__(self, context: Context, jobs: int, code: str) -> None:
         """`code` stands for the plugins' source. Workers that loaded other source are not used again."""
@@ -56,18 +58,12 @@ class Processes(Workers):
 
     def submit(self, task: Task, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
         packed = pack(task)
-        while True:
-            worker = next((worker for worker in self._workers if worker.last.done()), None)
-            try:
-                if worker is None:
-                    self._workers.append(worker := _Process.take(self._setting))
-                    worker.pool.submit(_hold, self.context)
-                worker.last = worker.pool.submit(_run, packed, inputs, wanted)
-                return worker.last
-            except BrokenExecutor:
-                assert worker
-                self._workers.remove(worker)
-                worker.stop()
+        self._workers = [worker for worker in self._workers if not worker.last.done() or worker.alive()]
+        worker = next((worker for worker in self._workers if worker.last.done()), None)
+        if worker is None:
+            self._workers.append(worker := _Process.take(self._setting))
+            worker.submit(_hold, self.context)
+        return worker.submit(_run, packed, inputs, wanted)
 
     def explain(self, error: BaseException) -> str:
         if isinstance(error, BrokenExecutor):
@@ -88,32 +84,48 @@ class _Process:
         from loky.backend import get_context
 
         # Unlike the standard start methods, loky's neither forks nor runs the user's script again.
-        self.pool = ProcessPoolExecutor(1, get_context("loky"), initializer=_start, initargs=(os.getpid(),))
-        self._pid, self._setting = self.pool.submit(os.getpid), setting
-        self.last: Future[Any] = self._pid
-        # The worker has started, with its own ends of the two pipes. While the pool keeps copies of those, it waits for
-        # ever on a worker that dies in the middle of a message.
-        pool: Any = self.pool
-        pool._result_queue._writer.close()
-        pool._call_queue._reader.close()
+        context = get_context("loky")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, os.getpid()))
+        self._process.start()
+        # With no copy of the worker's end left here, its death ends a read, even in the middle of a message.
+        theirs.close()
+        self._setting, self._caller = setting, ThreadPoolExecutor(1)
+        self.last: Future[Any] = self.submit(_hold, None)
+        atexit.register(self.stop)
 
     @classmethod
     def take(cls, setting: str) -> "_Process":
         for worker in list(cls._resting):
             if timer := cls._resting.pop(worker, None):
                 timer.cancel()
-                if worker._setting == setting:
+                if worker._setting == setting and worker.alive():
                     return worker
                 worker.stop()
         return cls(setting)
 
-    def rest(self) -> None:
-        if not self.last.done():
-            return self.stop()
+    def alive(self) -> bool:
+        return not self._pipe.closed and self._process.is_alive()
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        self.last = self._caller.submit(self._call, function, arguments)
+        return self.last
+
+    def _call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         try:
-            self.last = self.pool.submit(_hold, None)
-        except BrokenExecutor:
+            self._pipe.send((function, arguments))
+            answer = self._pipe.recv()
+        except (EOFError, OSError):
+            self._pipe.close()
+            raise BrokenExecutor from None
+        if isinstance(answer, BaseException):
+            raise answer
+        return answer
+
+    def rest(self) -> None:
+        if not (self.last.done() and self.alive()):
             return self.stop()
+        self.submit(_hold, None)
         self._resting[self] = timer = threading.Timer(_REST, self._retire)
         timer.daemon = True
         return timer.start()
@@ -123,10 +135,11 @@ class _Process:
             self.stop()
 
     def stop(self) -> None:
-        if not self.last.done():
-            with suppress(BrokenExecutor, ProcessLookupError):
-                os.kill(self._pid.result(), signal.SIGTERM)
-        self.pool.shutdown(cancel_futures=True)
+        atexit.unregister(self.stop)
+        self._process.terminate()
+        self._process.join()
+        self._caller.shutdown(cancel_futures=True)
+        self._pipe.close()
 
 
 _context: Context | None = None
@@ -137,12 +150,22 @@ def _hold(context: Context | None) -> None:
     _context = context
 
 
-def _start(parent: int) -> None:
+def _serve(pipe: Connection, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     os.dup2(2, 1)
     collect_less_often()
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            _answer(pipe, *pipe.recv())
+
+
+def _answer(pipe: Connection, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    try:
+        pipe.send(function(*arguments))
+    except BaseException as error:
+        pipe.send(error)
 
 
 def _follow(parent: int) -> None:
