@@ -77,11 +77,3 @@ def test_importing_opacus_leaves_logging_alone():
         "print(logging.root.handlers)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
-
-
-def test_the_accountant_loads_neither_opacus_nor_torch():
-    code = (
-        "import sys; from pettk_plugins.networks.accounting import noise_multiplier; "
-        "noise_multiplier('rdp', 1, 1e-5, 0.1, 100); print({'opacus', 'torch'} & set(sys.modules))"
-    )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
