@@ -51,7 +51,7 @@ class Feed:
         gathered = self._rows.new_empty(0)
         while True:
             batches = [run.batches(steps) for run in runs]
-            chosen = np.full((steps, len(runs), self._padded(max(batch.shape[1] for batch in batches))), NO_ROW)
+            chosen = np.full((steps, len(runs), max(1, *(batch.shape[1] for batch in batches))), NO_ROW)
             for index, batch in enumerate(batches):
                 chosen[:, index, : batch.shape[1]] = batch
             present = chosen != NO_ROW
@@ -60,16 +60,12 @@ class Feed:
             rows, labels = self._tensor(chosen), self._tensor(self._labels[chosen][:, :, None])
             shares = self._tensor(present[:, :, None] / np.float32(runs[0].batch))
             masks = self._masks(batches, chosen.shape[2])
-            for step, size in enumerate(map(self._padded, present.any(axis=1).sum(axis=1).tolist())):
+            for step, size in enumerate(present.any(axis=1).sum(axis=1).clip(min=1).tolist()):
                 torch.index_select(self._rows, 0, rows[step, :, :size].flatten(), out=gathered.resize_(0))
                 for dropout, (kept, scale) in zip(stack.dropouts, masks, strict=True):
                     dropout.mask = kept[:, step, :, :size].float().mul_(scale)
                 inputs = gathered.view(len(runs), size, self._rows.shape[1]).mT
                 yield inputs, labels[step, ..., :size], shares[step, ..., :size]
-
-    def _padded(self, size: int) -> int:
-        """Poisson batches are padded to a multiple of 8, since oneDNN compiles a kernel for each shape."""
-        return size if self._clips is None else max(8, size + -size % 8)
 
     def _noise(self) -> Iterator[Tensor]:
         steps = _steps_at_once(self._stack.architecture.weights(inputs=32))

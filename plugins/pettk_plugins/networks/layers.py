@@ -10,8 +10,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pettk_plugins.networks.products import multiply
-
 NORM_EPSILON = 1e-5
 _MOMENTUM = 0.1
 
@@ -57,11 +55,11 @@ class Dense(Learning):
 
     def forward(self, inputs: Tensor) -> Tensor:
         self.inputs = inputs
-        return multiply(self.weights.value, inputs, self._outputs.resize_(0)).add_(self.bias.value)
+        return _multiply(self.weights.value, inputs, self._outputs.resize_(0)).add_(self.bias.value)
 
     def propagate(self, upstream: Tensor) -> Tensor:
         self.upstream = upstream
-        return multiply(self._transposed, upstream, self._downstream.resize_(0))
+        return _multiply(self._transposed, upstream, self._downstream.resize_(0))
 
     def add_squared_norms(self, total: Tensor) -> None:
         # A row's gradient is an outer product, whose norm is the product of two norms. The 1 is the bias's input.
@@ -70,7 +68,7 @@ class Dense(Learning):
     def collect(self, factors: Tensor | None) -> None:
         if factors is not None:
             self.upstream.mul_(factors)
-        multiply(self.upstream, self.inputs.mT, self.weights.gradient)
+        _multiply(self.upstream, self.inputs.mT, self.weights.gradient)
         torch.sum(self.upstream, 2, keepdim=True, out=self.bias.gradient)
 
 
@@ -80,7 +78,7 @@ class ReLU(Layer):
         return inputs
 
     def propagate(self, upstream: Tensor) -> Tensor:
-        return torch.ops.aten.threshold_backward.grad_input(upstream, self._outputs, 0, grad_input=upstream)
+        return upstream.mul_(self._outputs.sign())
 
 
 class Dropout(Layer):
@@ -159,6 +157,11 @@ class LayerNorm(_Normalisation):
             self._upstream.mul_(factors)
         torch.sum(self._upstream, 2, keepdim=True, out=self.bias.gradient)
         torch.sum(self._times_standard(self._upstream), 2, keepdim=True, out=self.gain.gradient)
+
+
+def _multiply(left: Tensor, right: Tensor, out: Tensor) -> Tensor:
+    """Run by run, `left` @ `right`. `out` has the result's shape, or no elements."""
+    return torch.mul(left, right, out=out) if left.shape[2] == 1 else torch.bmm(left, right, out=out)
 
 
 def _squared_norms(activations: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from pettk.api import Floats
+from pettk_kernels.adam import Adam
 from pettk_plugins.networks.layers import (
     NORM_EPSILON,
     BatchNorm,
@@ -149,30 +150,21 @@ class Stack:
             norm.gain.value.fill_(1)
 
 
-class Adam:
-    """Adam (Kingma and Ba 2015) with torch's constants, and a learning rate and an L2 penalty for each run."""
+class Descent:
+    """Adam, with a learning rate and an L2 penalty for each run."""
 
     def __init__(self, stack: Stack, rates: Sequence[float], penalties: Sequence[float]) -> None:
-        self._values, self._gradients = stack.values, stack.gradients
-        self._mean, self._square = torch.zeros_like(stack.values), torch.zeros_like(stack.values)
+        self._values, self._gradients, self._adam = stack.values, stack.gradients, Adam([stack.values])
         self._rates = stack.spread(rates) if len(set(rates)) > 1 else None
         self._rate = rates[0]
         self._penalties = stack.spread(penalties, weights_only=True) if any(penalties) else None
-        self._steps = stack.values.new_zeros(())
 
     def step(self) -> None:
         """Move the parameters. This overwrites the gradients."""
-        self._steps += 1
         if self._penalties is not None:
             self._gradients.addcmul_(self._values, self._penalties, value=2)
         if self._rates is None:
-            self._descend(self._values, self._rate)
+            self._adam.step([self._values], [self._gradients], self._rate)
         else:
-            self._descend(moves := torch.zeros_like(self._values), 1.0)
+            self._adam.step([moves := torch.zeros_like(self._values)], [self._gradients], 1.0)
             self._values.addcmul_(moves, self._rates)
-
-    def _descend(self, values: Tensor, rate: float) -> None:
-        """By the kernel of `torch.optim.Adam(fused=True)`, which makes one pass. That class takes seconds to import."""
-        state: tuple[list[Tensor], ...] = [self._gradients], [self._mean], [self._square], [], [self._steps]
-        constants = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-        torch.ops.aten._fused_adam_([values], *state, lr=rate, **constants, amsgrad=False, maximize=False)

@@ -11,7 +11,7 @@ from pettk_plugins.networks.feed import Feed
 from pettk_plugins.networks.models import MLP, Architecture, Job
 from pettk_plugins.networks.modules import train_module
 from pettk_plugins.networks.run import Run
-from pettk_plugins.networks.stack import Adam, Stack
+from pettk_plugins.networks.stack import Descent, Stack
 
 # A stack is cut where its weights would outgrow the processor's cache, or its encoded tables 256 MB.
 _MOST_WEIGHTS = 250_000
@@ -54,14 +54,14 @@ def _cut(architecture: Architecture, runs: list[Run]) -> Iterator[list[Run]]:
 def _train_stack(architecture: Architecture, runs: list[Run]) -> dict[Run, Predictor]:
     widths = [run.encoder.width for run in runs]
     stack = Stack(architecture, widths, [run.draws.weights for run in runs], current_device())
-    adam = Adam(stack, [run.model.learning_rate for run in runs], [run.l2 for run in runs])
+    descent = Descent(stack, [run.model.learning_rate for run in runs], [run.l2 for run in runs])
     gradients = Feed(stack, runs).gradients()
     predictors: dict[Run, Predictor] = {}
     done = 0
     for index, run in enumerate(runs):
         for _ in range(done, done := run.steps):
             next(gradients)
-            adam.step()
+            descent.step()
         predictors[run] = run.predictor(stack.network(index, run.kept))
     return predictors
 

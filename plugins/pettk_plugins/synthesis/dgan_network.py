@@ -9,7 +9,7 @@ from pettk.api import Floats, Ints
 from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.layout import Layout
 from pettk_plugins.synthesis.quotas import assign
-from pettk_plugins.synthesis.tensors import TEMPERATURE, Descent, OneHots, Source
+from pettk_plugins.synthesis.tensors import TEMPERATURE, Descent, OneHots, RandomTensors
 
 _NOISE = 16
 _HIDDEN = 64
@@ -26,7 +26,7 @@ class DoppelGANger:
 
     def __init__(self, layout: Layout, labels: Ints, crowd: Crowd, rng: Generator) -> None:
         self._layout, self._weights = layout, crowd.weights
-        self._source = source = Source(rng)
+        self._source = source = RandomTensors(rng)
         self._classes = int(labels.max()) + 1
         self._codes = source.tensor(np.column_stack([labels, layout.codes]))
         self._one_hots = OneHots([crowd.shares(labels, self._classes), *layout.shares], source)

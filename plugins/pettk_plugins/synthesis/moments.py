@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pettk.api import Ints
 from pettk_plugins.synthesis.crowd import Crowd
-from pettk_plugins.synthesis.tensors import Source
+from pettk_plugins.synthesis.tensors import RandomTensors
 
 _MOST_STATISTICS = 256
 _EVIDENCE = 1.6
@@ -21,7 +21,7 @@ _FLOOR = 0.01
 class Moments:
     """The means of some statistics of a row, and of the product of each two that come from different columns."""
 
-    def __init__(self, real: Tensor, owners: Ints, crowd: Crowd, source: Source) -> None:
+    def __init__(self, real: Tensor, owners: Ints, crowd: Crowd, source: RandomTensors) -> None:
         """`real` is the crowd's rows x statistics, and `owners` is the column of each statistic."""
         weights, people = source.tensor(crowd.weights / crowd.weights.sum()).float(), len(crowd) / crowd.inflation
         centre = weights @ real
@@ -41,21 +41,20 @@ class Moments:
         self._chosen = chosen = strongest.sort().values
         self._centre, self._scale = centre[chosen, None], scale[chosen, None]
         self._products, self._apart = products[chosen][:, chosen], apart[chosen][:, chosen].float()
-        self._mean_weight = torch.full_like(self._centre, _MEAN_WEIGHT)
+        self._columns = (1 - self._apart).unique(dim=0)
+        """For each column, which of the statistics come from it."""
 
-    def gradient(self, made: Tensor, weight: float) -> Tensor:
-        """The gradient of `weight` times the loss at `made`, which is statistics x rows.
+    def loss(self, made: Tensor) -> Tensor:
+        """How far `made`, which is statistics x rows, is from the real moments, up to a constant.
 
         The loss is the squared error of each mean product, plus `_MEAN_WEIGHT` times that of each mean, over the root
-        of the number of statistics. From each square is taken what the batch's own sampling noise adds to it: left in,
-        that would reward the generator for varying less. So each row is pulled by the errors of the other rows.
+        of the number of statistics. A square is estimated from pairs of different rows. A row's product with itself
+        would add the batch's own sampling noise, and so reward the generator for varying less.
         """
-        count, rows = self._chosen.shape[0], made.shape[1]
-        every = count == made.shape[0]
-        standard = ((made if every else made.index_select(0, self._chosen)) - self._centre).div_(self._scale)
-        errors = torch.addmm(self._products, standard, standard.T, beta=1 - rows).mul_(self._apart)
-        pull = torch.addmm(standard.sum(dim=1, keepdim=True), errors, standard, beta=_MEAN_WEIGHT)
-        own = torch.addmm(self._mean_weight, self._apart, standard.square())
-        gradient = pull.addcmul_(standard, own, value=-1)
-        gradient.div_(self._scale * (rows * (rows - 1) * count**0.5 / (2 * weight)))
-        return gradient if every else torch.zeros_like(made).index_copy_(0, self._chosen, gradient)
+        count, rows = len(self._chosen), made.shape[1]
+        standard = (made.index_select(0, self._chosen) - self._centre) / self._scale
+        sums, squares = standard @ standard.T, standard.square()
+        own = squares.sum(dim=0).square().sum() - (self._columns @ squares).square().sum()
+        products = (sums * (sums - 2 * (rows - 1) * self._products) * self._apart).sum() - own
+        means = standard.sum(dim=1).square().sum() - squares.sum()
+        return (products / 2 + _MEAN_WEIGHT * means) / (rows * (rows - 1) * count**0.5)

@@ -10,15 +10,15 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, embedding_bag
 
 from pettk.api import Floats, Ints, current_device
+from pettk_kernels.adam import Adam
 
 TEMPERATURE = 0.5
 """Of the Gumbel-softmax."""
-_ADAM_EPSILON = 1e-8
 _LOGIT_LIMIT = 20.0
 """With the Gumbel noise and that temperature, this keeps every exponential inside float32."""
 
 
-class Source:
+class RandomTensors:
     """Random tensors and freshly initialised layers on the user's device, seeded from `rng`."""
 
     def __init__(self, rng: Generator) -> None:
@@ -53,17 +53,18 @@ class Source:
         """Linear layers of these sizes, with leaky ReLUs between them."""
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise(sizes[:-1]):
-            layers.append(self.linear(inputs, outputs))
+            layers.append(layer := self.linear(inputs, outputs))
             if batch_norm:
+                layer.register_parameter("bias", None)  # The normalisation would undo it.
                 layers.append(nn.BatchNorm1d(outputs, momentum=0.05, device=self.device))
-            layers.append(nn.LeakyReLU(0.2))
+            layers.append(nn.LeakyReLU(0.2, inplace=True))
         return nn.Sequential(*layers, self.linear(*sizes[-2:]))
 
 
 class OneHots:
     """Categorical variables as levels x rows, with one softmax over all of them in place of a loop."""
 
-    def __init__(self, shares: Sequence[Floats], source: Source) -> None:
+    def __init__(self, shares: Sequence[Floats], source: RandomTensors) -> None:
         """`shares` has, for each variable, the share of the real rows that hold each of its levels."""
         sizes = np.array([len(levels) for levels in shares], dtype=np.int64)
         joined = np.concatenate([np.empty(0), *shares]).clip(min=1e-9)
@@ -81,10 +82,6 @@ class OneHots:
         """A network's outputs as logits, so that an untrained network starts at the real frequencies."""
         return self._log_shares.add(outputs, alpha=gain).clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT)
 
-    def through_logits(self, gradient: Tensor, logits: Tensor, gain: float) -> Tensor:
-        """The gradient at the outputs that gave these logits."""
-        return torch.ops.aten.hardtanh_backward.default(gradient, logits, -_LOGIT_LIMIT, _LOGIT_LIMIT).mul_(gain)
-
     def perturb(self, logits: Tensor) -> Tensor:
         """Scores whose highest, within a variable, is a draw from its softmax."""
         return logits + self._source.gumbel(logits.shape[1], self.width).T
@@ -97,11 +94,6 @@ class OneHots:
         powers = logits.contiguous().exp()
         return powers / self.totals(powers)
 
-    def through_softmax(self, gradient: Tensor, chances: Tensor) -> Tensor:
-        """The gradient at the logits whose softmax is `chances`."""
-        weighted = gradient * chances
-        return weighted.addcmul_(chances, self.totals(weighted), value=-1)
-
     def totals(self, values: Tensor) -> Tensor:
         """For each level, the sum over its variable's levels."""
         if not self.width:
@@ -111,34 +103,14 @@ class OneHots:
 
 
 class Descent:
-    """Adam (Kingma and Ba 2015) on one network, at a rate that falls to zero over the second half of training.
-
-    The network's weights become views of one buffer, and their gradients of another, so that a step is a few calls.
-    """
+    """Adam on one network, at a rate that falls to zero over the second half of training."""
 
     def __init__(self, network: nn.Module, rate: float, betas: tuple[float, float]) -> None:
-        self._parameters = list(network.parameters())
-        self._rate, self._betas, self._steps = rate, betas, 0
-        self._weights = nn.utils.parameters_to_vector(self._parameters).detach()
-        self._gradient, self._mean, self._square = (torch.zeros_like(self._weights) for _ in range(3))
-        sizes = [parameter.numel() for parameter in self._parameters]
-        parts = zip(self._parameters, self._weights.split(sizes), self._gradient.split(sizes), strict=True)
-        for parameter, weights, gradient in parts:
-            parameter.data, parameter.grad = weights.view_as(parameter), gradient.view_as(parameter)
+        self._parameters: list[Tensor] = list(network.parameters())
+        self._rate, self._adam = rate, Adam(self._parameters, betas)
 
     def lower(self, loss: Tensor, progress: float) -> None:
-        """A step on a loss whose gradient torch finds."""
-        loss.backward(inputs=self._parameters)
-        self.step(progress)
-
-    def step(self, progress: float) -> None:
-        """A step on the gradients that have been added up since the last."""
-        (first, second), gradient = self._betas, self._gradient
-        self._steps += 1
-        unbiased = (1 - second**self._steps) ** 0.5
-        rate = self._rate * min(1.0, 2 * (1 - progress)) * unbiased / (1 - first**self._steps)
-        self._mean.lerp_(gradient, 1 - first)
-        self._square.lerp_(gradient.square_(), 1 - second)
-        sizes = torch.sqrt(self._square, out=gradient).add_(_ADAM_EPSILON * unbiased)
-        self._weights.addcdiv_(self._mean, sizes, value=-rate)
-        gradient.zero_()
+        """One step down the loss."""
+        gradients = torch.autograd.grad(loss, self._parameters)
+        with torch.no_grad():
+            self._adam.step(self._parameters, gradients, self._rate * min(1.0, 2 * (1 - progress)))

@@ -105,10 +105,12 @@ def test_a_regressions_target_is_clipped_to_its_bounds_and_never_standardised():
 def test_another_epsilon_in_the_run_changes_no_figure_and_no_cache_entry(tmp_path, monkeypatch):
     monkeypatch.setenv("PETTK_CACHE", str(tmp_path))
     options = {"models": ["mlp epochs=2"], "attacks": [], "repeats": 2, "jobs": 1}
-    alone = pettk.evaluate(example_table(), pets=["dp:sgd epsilon=1"], **options).cells[1]
+    table = example_table()
+    table = replace(table, columns=tuple(replace(column, declared=True) for column in table.columns))
+    alone = pettk.evaluate(table, pets=["dp:sgd epsilon=1"], **options).cells[1]
     rule, asked = DPSGD.rule, set()
     monkeypatch.setattr(DPSGD, "rule", lambda self, *given: asked.add(self.epsilon) or rule(self, *given))
-    beside = pettk.evaluate(example_table(), pets=["dp:sgd epsilon=1,5"], **options).cells[1]
+    beside = pettk.evaluate(table, pets=["dp:sgd epsilon=1,5"], **options).cells[1]
     assert asked == {5}
     assert beside.utility == alone.utility
 

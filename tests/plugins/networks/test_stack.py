@@ -5,10 +5,9 @@ import pytest
 import torch
 from torch import nn
 
-from pettk_plugins.networks import products
 from pettk_plugins.networks.models import MLP, Deep, Funnel
 from pettk_plugins.networks.opacus_import import import_opacus
-from pettk_plugins.networks.stack import Adam, Stack
+from pettk_plugins.networks.stack import Descent, Stack
 
 WIDTHS = (7, 4, 6)
 BATCH = 12
@@ -92,20 +91,6 @@ def test_a_regressions_gradients_equal_autograds():
         assert_close(own_parameters(stack, run, "gradient"), [parameter.grad for parameter in module.parameters()])
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-def test_onednn_gives_the_same_gradients(monkeypatch):
-    monkeypatch.setattr(products, "_LEAST_FOR_ONEDNN", 0)
-    stack = make_stack(MLP(), 3, widths=(7,))
-    batch = make_batch(stack, 3)
-    gradients = []
-    for prefer in (False, True):
-        monkeypatch.setattr(products, "_PREFER_ONEDNN", prefer)
-        stack.gradients.zero_()
-        stack.differentiate(*batch)
-        gradients.append(stack.gradients.clone())
-    torch.testing.assert_close(*gradients)
-
-
 @pytest.mark.parametrize("norm", ["none", "batch", "layer"])
 def test_training_follows_torchs_adam_with_each_runs_own_rate_and_penalty(norm):
     model, rates, penalties = MLP(hidden=(9, 5), norm=norm), (0.001, 0.01, 0.03), (0.0, 0.1, 0.001)
@@ -114,7 +99,7 @@ def test_training_follows_torchs_adam_with_each_runs_own_rate_and_penalty(norm):
         dense.bias.value.zero_()  # Under BatchNorm, the bias of a unit that is always on has only rounding to follow.
     modules = [twin(model, 3, stack, run) for run in range(3)]
     batches = [make_batch(stack, 3) for _ in range(6)]
-    adam = Adam(stack, rates, penalties)
+    adam = Descent(stack, rates, penalties)
     for batch in batches:
         stack.differentiate(*batch)
         adam.step()

@@ -1,4 +1,4 @@
-"""ACTGAN's written-out gradients and its Adam, against torch's own on the losses as they are defined."""
+"""ACTGAN's losses and its Adam, against the losses as they are defined and torch's own optimiser."""
 
 from copy import deepcopy
 
@@ -10,18 +10,17 @@ from torch.nn.functional import one_hot, softplus
 from pettk.api import Column, Table
 from pettk_plugins.synthesis import moments as moments_module
 from pettk_plugins.synthesis.actgan_network import ConditionalGAN
-from pettk_plugins.synthesis.backprop import Perceptron
 from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.layout import Layout
-from pettk_plugins.synthesis.tensors import Descent, Source
+from pettk_plugins.synthesis.tensors import Descent, RandomTensors
 
 
-def flat_gradient(network):
-    return torch.cat([weight.grad.ravel() for weight in network.parameters()])
+def gradient(loss, network):
+    return torch.cat([part.ravel() for part in torch.autograd.grad(loss, [*network.parameters()], retain_graph=True)])
 
 
 def assert_gradient(found, loss, network):
-    wanted = torch.cat([part.ravel() for part in torch.autograd.grad(loss, list(network.parameters()))])
+    wanted = gradient(loss, network)
     assert wanted.abs().max() > 0.01
     torch.testing.assert_close(found, wanted, rtol=0, atol=1e-4 * float(wanted.abs().max()))
 
@@ -64,7 +63,7 @@ def test_the_gradient_of_the_moments_loss(gan, most, monkeypatch):
     monkeypatch.setattr(moments_module, "_MOST_STATISTICS", most)
     moments, rows, network = gan._moments(), torch.arange(64), deepcopy(gan._network)
     state = gan._source._generator.get_state()
-    gan._match(moments, rows)
+    found = gradient(gan._mismatch(moments, rows), gan._network)
     gan._source._generator.set_state(state)
 
     condition = one_hot(gan._labels[rows], 7).float()
@@ -77,20 +76,17 @@ def test_the_gradient_of_the_moments_loss(gan, most, monkeypatch):
     errors = (products.mean(dim=0) - moments._products).square() - products.var(dim=0) / len(rows)
     mean_errors = standard.mean(dim=0).square() - standard.var(dim=0) / len(rows)
     loss = ((errors * moments._apart).sum() / 2 + 4 * mean_errors.sum()) / standard.shape[1] ** 0.5
-    assert_gradient(flat_gradient(gan._network), 100 * loss, network)
-    for place in (1, 4):
-        torch.testing.assert_close(gan._network[place].running_mean, network[place].running_mean)
-        torch.testing.assert_close(gan._network[place].running_var, network[place].running_var)
+    assert_gradient(found, 100 * loss, network)
 
 
 def test_the_gradients_of_the_adversarial_losses(gan, monkeypatch):
     source, rows, network = gan._source, torch.arange(128), deepcopy(gan._network)
     critic = source.network([14, 8, 8, 1])
     critic[-1].weight.data *= 30
-    Descent(critic, 0, (0.9, 0.99))
-    monkeypatch.setattr(gan, "_discriminator", Perceptron(critic))
+    gan._critic, lowered = critic, []
+    monkeypatch.setattr(gan._critic_descent, "lower", lambda loss, progress: lowered.append(loss))
     state = source._generator.get_state()
-    gan._contest(rows, 0, active_learning=False)
+    found = gradient(gan._contest(rows, 0, active_learning=False), gan._network)
     source._generator.set_state(state)
 
     categories = torch.cat([one_hot(codes.long()) for codes in gan._codes[rows].T], dim=1).float()
@@ -102,15 +98,13 @@ def test_the_gradients_of_the_adversarial_losses(gan, monkeypatch):
         critic(torch.cat([torch.cat(parts, dim=1) + gan._blur * source.normal(128, 7), condition], dim=1))
         for parts in ([gan._numbers[rows], categories], [gated(numbers, drawn), drawn])
     )
-    loss = (softplus(-on_real) + softplus(on_fake)).mean()
-    wanted = torch.cat([part.ravel() for part in torch.autograd.grad(loss, [*critic.parameters()], retain_graph=True)])
-    torch.testing.assert_close(flat_gradient(critic), wanted, rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(lowered, [(softplus(-on_real) + softplus(on_fake)).mean()])
     loss = softplus(-on_fake).mean() - (asked * log_softmax(logits)).sum() / 128
-    assert_gradient(flat_gradient(gan._network), loss, network)
+    assert_gradient(found, loss, network)
 
 
 def test_descent_is_adam_at_a_falling_rate():
-    source = Source(np.random.default_rng(0))
+    source = RandomTensors(np.random.default_rng(0))
     network, inputs = source.network([3, 5, 2]), source.normal(20, 3)
     twin = deepcopy(network)
     descent, adam = Descent(network, 0.05, (0.7, 0.99)), torch.optim.Adam(twin.parameters(), betas=(0.7, 0.99))
