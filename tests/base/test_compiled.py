@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
@@ -37,3 +38,14 @@ def test_it_runs_where_no_folder_can_hold_the_code(tmp_path):
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     done = subprocess.run([sys.executable, script], env=os.environ | folders, capture_output=True, text=True)
     assert done.stdout == "42\n", done.stderr
+
+
+def test_numba_still_takes_the_private_option_that_switches_its_runtime_off():
+    """`_nrt` in `compiled` is not public. Without the runtime no array can be made, so this must not compile."""
+
+    @compiled(reads="int64")
+    def makes_an_array(size):
+        return np.zeros(size).sum()
+
+    with pytest.raises(numba.TypingError, match="zeros"):
+        makes_an_array(3)

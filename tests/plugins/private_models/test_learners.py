@@ -205,6 +205,13 @@ def test_the_forest_shows_the_number_of_people_with_a_caveat_and_never_that_of_t
     assert "row-count-public" not in resolve_one("pets", "dp:forest depth=5").guarantee(table).caveats
 
 
+def test_diffprivlib_can_be_imported_after_the_mend_of_scikit_learns_private_names():
+    try:
+        assert library.mechanisms().Vector
+    except ImportError as error:
+        pytest.fail(f"private_models/library.py no longer restores all that diffprivlib imports: {error}")
+
+
 def test_diffprivlib_draws_from_the_stream_that_it_is_given():
     from randomgen import ChaCha
 
