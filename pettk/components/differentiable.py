@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from numpy.random import Generator
 
@@ -35,8 +35,6 @@ class Differentiable(Model):
     """
 
     requires = ("torch",)
-    trains_modules: ClassVar[bool] = False
-    """Has no effect: a plugin offers a trainer through the hook `pettk_train`."""
 
     learning_rate: float = param(0.01, "Adam's step size", above=0)
     epochs: int = param(30, "passes over the training rows", at_least=1)
