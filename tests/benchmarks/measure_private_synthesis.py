@@ -9,6 +9,7 @@ Adult comes from PETTK_DATA. The other tables are made up here.
 
 import argparse
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from threadpoolctl import threadpool_limits
 from pettk.api import Column, Table, fit_estimator, read_table
 from pettk.base.seeds import generator
 from pettk.components.specs import resolve_one
+from pettk.protocol.choices import default_recipe
 from pettk.protocol.judging import judge
 from pettk.protocol.rounds import make_rounds
 
@@ -29,7 +31,8 @@ PETS = ("synthetic:mst", "synthetic:aim")
 
 def timed_release(spec, train, number):
     pet, start = resolve_one("pets", spec), time.process_time()
-    return pet.release(train, generator("private synthesis", spec, number)).table, time.process_time() - start
+    (made,) = default_recipe(pet, train).make([(train, generator("private synthesis", spec, number))])
+    return made.table, time.process_time() - start
 
 
 def adult_rounds(count):
@@ -50,17 +53,22 @@ def worth(table, rounds, number, release):
     return [*figures, roc_auc_score(test.labels, fit_estimator(trees, release.recoded(table.columns))(test)[:, 1])]
 
 
-def adult(count):
+def adult(count, epsilons=(1, 3, 10)):
     table, rounds = adult_rounds(count)
-    print("| PET | three-way | every-column | AUC | CPU seconds |")
-    for spec in ("none", *(f"{pet} epsilon={epsilon}" for epsilon in (1, 3, 10) for pet in PETS)):
+    # A full schema: the domains of all 48,842 rows.
+    declared = replace(
+        table, columns=tuple(replace(one, declared=True) for one in table.columns), classes_declared=True
+    )
+    specs = [f"{pet} epsilon={epsilon}" for epsilon in epsilons for pet in PETS]
+    print("| PET | schema | three-way | every-column | AUC | CPU seconds |")
+    for spec, given in (("none", table), *((spec, given) for spec in specs for given in (table, declared))):
         found = []
         for number, members in enumerate(rounds.members):
-            release, seconds = timed_release(spec, table.take(members).narrowed(), number)
+            release, seconds = timed_release(spec, given.take(members).narrowed(), number)
             found.append([*worth(table, rounds, number, release), seconds])
         means, errors = np.mean(found, axis=0), np.std(found, axis=0, ddof=1) / len(found) ** 0.5
         cells = [f"{mean:.3f} ± {error:.3f}" for mean, error in zip(means[:3], errors[:3], strict=True)]
-        print(f"| {spec} | {' | '.join(cells)} | {means[3]:.1f} |", flush=True)
+        print(f"| {spec} | {'full' if given.declared else 'none'} | {' | '.join(cells)} | {means[3]:.1f} |", flush=True)
 
 
 def patients(rows, **columns):

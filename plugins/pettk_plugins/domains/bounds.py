@@ -1,8 +1,9 @@
 """The bounds of a numeric column: an interval between public points that holds many people and little empty space.
 
-The exponential mechanism first chooses a window of a coarse grid: 1, 2, 5, 10 and so on, or certain years. It then
-narrows that window on finer grids, as often as the noise allows. An interval scores the people inside it, less a toll
-for its width, so that a few outliers never pay for the space out to them.
+The exponential mechanism makes up to three kinds of choice, as many as the noise allows: a window of a coarse grid
+(1, 2, 5, 10 and so on, or certain years), the bulk of the values on a finer grid, and how far the tails reach. An
+interval scores the people inside it, less a toll for its width, so that a few outliers never pay for the space out to
+them. A toll in *nats* is so many scales of the noise: it acts as the log odds of a prior.
 """
 
 import math
@@ -21,10 +22,16 @@ _DAYS[-1] -= 1
 _MINUTES = 24 * 60
 _POINTS = 48
 """The most steps of a finer grid."""
-_LEAST_SCALE = 3.0
+_LEAST_SCALE = 5.0
 """However small the noise is, tolls are set as if its scale were this many people."""
-_ZOOMS = (14, 50, 150)
-"""The people, in scales of the noise, that it takes to narrow the window once, twice and three times."""
+_TO_NARROW, _TO_EXPLORE = 14, 50
+"""The people, in scales of the noise, that it takes to find the bulk within the window, and to do so in steps."""
+_COUNTING = 0.1
+"""The share of a column's budget that counts its missing cells and its zeros."""
+_CELL = 1.5
+"""The toll in nats for each step of the coarse grid."""
+
+Ends = tuple[float, float]
 
 
 class Use(Enum):
@@ -36,6 +43,21 @@ class Use(Enum):
 
 
 @dataclass(frozen=True)
+class Found:
+    """What the queries showed of a column. All of it may be published."""
+
+    bounds: Ends
+    landing: Ends
+    """Where values below and above the bounds go: among others, since they would stand alone at a tail's end."""
+    missing: bool
+    """Whether many cells are missing."""
+
+    def clip(self, cells: Floats) -> Floats:
+        low, high = np.array(self.bounds, dtype=cells.dtype)
+        return np.where(cells < low, self.landing[0], np.where(cells > high, self.landing[1], cells))
+
+
+@dataclass(frozen=True)
 class Window:
     """Values whose size lies from `low` to `high`, in a column's ticks, and that have one of these signs."""
 
@@ -44,7 +66,7 @@ class Window:
     signs: tuple[int, ...]
 
     @property
-    def ends(self) -> tuple[float, float]:
+    def ends(self) -> Ends:
         if len(self.signs) == 2:
             return -self.high, self.high
         return (self.low, self.high) if self.signs == (1,) else (-self.high, -self.low)
@@ -68,11 +90,21 @@ class Layout:
         whole = column.decimals is not None and column.decimals <= 12
         return cls("number", 10.0 ** (column.decimals or 0) if whole else 1, whole)
 
+    @property
+    def limits(self) -> Ends:
+        """The ticks beyond which nothing can be written."""
+        points = self.grid()[0]
+        return (-points[-1] if self.kind == "number" else points[0]), points[-1]
+
     def in_ticks(self, values: Floats) -> Floats:
         """The values that are present, sorted."""
         with np.errstate(over="ignore"):
             ticks = np.sort(values[~np.isnan(values)].astype(np.float64)) * self.ticks
         return np.rint(ticks) if self.whole else ticks
+
+    def in_units(self, ends: Ends) -> Ends:
+        low, high = (float(f"{end / self.ticks:.15g}") + 0.0 for end in ends)
+        return low, high
 
     def grid(self) -> tuple[Floats, Floats]:
         """The coarse points, and for each the log odds against a window that ends there."""
@@ -92,11 +124,11 @@ def choose_window(layout: Layout, ticks: Floats, queries: Queries, rho: float, l
     """The coarse window that holds the values, zeros apart. One that is `likely` has a head start."""
     points, odds = layout.grid()
     low, high = np.triu_indices(len(points), 1)
-    nats = odds[high] + 1.2 * (high - low)
+    nats = odds[high] + _CELL * (high - low)
     if layout.kind == "number":
         up, down = (_inside(sizes, points, low, high) for sizes in (ticks[ticks > 0], -ticks[ticks < 0][::-1]))
         signs = [(1,), (-1, 1), (-1,)]
-        counts, nats = np.concatenate([up, up + down, down]), np.concatenate([nats, nats + 4, nats + 5])
+        counts, nats = np.concatenate([up, up + down, down]), np.concatenate([nats, nats + 6, nats + 6])
     else:
         signs, counts = [(1,)], _inside(ticks, points, low, high)
     if likely:
@@ -108,44 +140,105 @@ def choose_window(layout: Layout, ticks: Floats, queries: Queries, rho: float, l
 
 def find_bounds(
     layout: Layout, values: Floats, people: float, queries: Queries, rho: float, use: Use, likely: Window | None
-) -> tuple[tuple[float, float], bool]:
-    """The bounds, and whether many cells are missing. `values` has one cell of each of about that many `people`."""
-    ticks, counting = layout.in_ticks(values), 0.12 * rho
+) -> Found:
+    """`values` has one cell of each of about that many `people`. This spends at most `rho`."""
+    ticks, counting = layout.in_ticks(values), _COUNTING * rho
     zeros = np.count_nonzero(ticks == 0) if layout.kind == "number" else 0
     noisy = queries.histogram(np.array([len(values) - len(ticks), zeros]), counting)
     missing, zeros = np.where(noisy > max(3 * queries.sigma(counting), _LEAST_SCALE), noisy, 0)
     people, rho = max(people - missing - zeros, 0), rho - counting
-    zooms = int(np.searchsorted(_ZOOMS, people / queries.scale(rho)))
-    first = rho * (0.5 if zooms else 1)
-    low, high = choose_window(layout, ticks, queries, first, likely).ends
-    if zeros and not zooms:
-        low, high = min(low, 0), max(high, 0)
-    for _ in range(zooms):
-        low, high = _narrowed(layout, ticks, (low, high), people, queries, (rho - first) / zooms, use)
-    return (float(f"{low / layout.ticks:.15g}") + 0.0, float(f"{high / layout.ticks:.15g}") + 0.0), bool(missing)
+    signal, tails = people / queries.scale(rho), use is not Use.MODEL
+    if signal < _TO_NARROW * (2 if tails else 1):
+        low, high = choose_window(layout, ticks, queries, rho, likely).ends
+        bounds = layout.in_units((min(low, 0), max(high, 0)) if zeros else (low, high))
+        return Found(bounds, bounds, bool(missing))
+
+    def cost(wanted: float, most: float) -> float:
+        """What it takes for the people to be `wanted` scales of the noise, and a little more, up to a share."""
+        return rho * min((wanted / signal) ** 2 + 0.05, most)
+
+    search, left = _Search(layout, ticks, people, queries), rho - cost(60, 0.4)
+    within = window = choose_window(layout, ticks, queries, rho - left, likely).ends
+    # Values that lie close together far from zero, such as years, take several steps to close in on.
+    for _ in range(3 * (signal > _TO_EXPLORE)):
+        (low, high), left = search.bulk(within, cost(20, 0.1)), left - cost(20, 0.1)
+        if (width := high - low) > (within[1] - within[0]) / 5:
+            break
+        within = max(low - width, min(within[0], low)), min(high + width, max(within[1], high))
+    narrowing = min(cost(120, 1), 0.45 * left) if tails else left
+    bounds = landing = search.bulk(within, narrowing)
+    if tails:
+        bounds, landing = search.with_tails(bounds, window, left - narrowing, room=use is Use.SYNTHESIS)
+    return Found(layout.in_units(bounds), layout.in_units(landing), bool(missing))
 
 
-def _narrowed(
-    layout: Layout, ticks: Floats, ends: tuple[float, float], people: float, queries: Queries, rho: float, use: Use
-) -> tuple[float, float]:
-    """An interval within `ends`, or one that reaches out to a pile of zeros. It is chosen on a finer grid."""
-    width = ends[1] - ends[0]
-    step = _STEPS[np.searchsorted(_STEPS[:-1], max(width / _POINTS, layout.whole))]
-    inside = step * np.arange(math.floor(ends[0] / step) + 1, math.ceil(ends[1] / step))
-    points = np.unique([*ends, *inside[(inside > ends[0]) & (inside < ends[1])], *[0] * (layout.kind == "number")])
-    low, high = np.triu_indices(len(points), 1)
-    counts, shares = _inside(ticks, points, low, high), (points[high] - points[low]) / width
-    scale = max(queries.scale(rho), _LEAST_SCALE)
-    # Wide intervals are many more than narrow ones, which a toll of two scales for each factor of e evens out.
-    tolls = min(5 * scale, 0.1 * people) * np.log(shares)
-    if use is Use.MODEL:
-        tolls += 0.5 * people * np.sqrt(shares)
-    elif use is Use.NOISE:
-        tolls += min(25 * scale, 0.4 * people) * np.sqrt(shares)
-    if layout.whole and width <= 20:
-        tolls += min(2.5 * scale, 0.02 * people) * (points[high] - points[low])  # A step that no one holds would show.
-    at = queries.choose(counts, tolls, rho)
-    return float(points[low[at]]), float(points[high[at]])
+@dataclass(frozen=True, eq=False)
+class _Search:
+    """A column's sorted `ticks`, of which about `people` are not zero."""
+
+    layout: Layout
+    ticks: Floats
+    people: float
+    queries: Queries
+
+    def bulk(self, ends: Ends, rho: float) -> Ends:
+        """Where the values are dense: an interval within `ends`, or one that reaches out to a pile of zeros."""
+        step = self._step(width := ends[1] - ends[0])
+        inside = step * np.arange(math.floor(ends[0] / step), math.ceil(ends[1] / step))
+        inside = inside[(inside > ends[0]) & (inside < ends[1])]
+        points = np.unique([*ends, *inside, *[0] * (self.layout.kind == "number")])
+        low, high = np.triu_indices(len(points), 1)
+        shares = (points[high] - points[low]) / width
+        # The first toll leaves out about 2% at each end of a bell. The second makes up for there being many more
+        # wide intervals than narrow ones.
+        tolls = 0.45 * self.people * np.sqrt(shares)
+        tolls += min(3 * self.queries.scale(rho), 0.1 * self.people) * np.log(shares)
+        at = self.queries.choose(_inside(self.ticks, points, low, high), tolls, rho)
+        return float(points[low[at]]), float(points[high[at]])
+
+    def with_tails(self, bulk: Ends, window: Ends, rho: float, *, room: bool) -> tuple[Ends, Ends]:
+        """Bounds that reach as far beyond the `bulk` as people show through the noise; and the last points before.
+
+        With `room`, a tail goes on as far again, for the people who are too few to show.
+        """
+        sides = [self._reaches(bulk, window[side], side) for side in (0, 1)]
+        (lows, low_nats), (highs, high_nats) = sides
+        counts = np.searchsorted(self.ticks, highs, "right") - np.searchsorted(self.ticks, lows, "left")[:, None]
+        tolls = (low_nats[:, None] + high_nats) * max(self.queries.scale(rho), _LEAST_SCALE)
+        chosen = divmod(self.queries.choose(counts.ravel(), tolls.ravel(), rho), len(highs))
+        ends, before, width = [], [], bulk[1] - bulk[0]
+        for (points, _), at, edge, end in zip(sides, chosen, bulk, window, strict=True):
+            reach = float(points[at])
+            before.append(float(points[max(at - 1, 0)]))
+            if room and not self._short(width):
+                further = np.clip(2 * reach - edge, *self.layout.limits)
+                reach = 0 if edge * further < 0 <= edge * reach and self.layout.kind == "number" else float(further)
+            # A short tail that ends near a round number, as marks out of 100 do, most likely ends there.
+            ends.append(end if abs(reach - edge) < 2 * width and (end - before[-1]) * (reach - end) >= 0 else reach)
+        return (ends[0], ends[1]), (before[0], before[1])
+
+    def _reaches(self, bulk: Ends, end: float, side: int) -> tuple[Floats, Floats]:
+        """Points ever further from the low (0) or high (1) end of the bulk, and the log odds against each."""
+        edge, width, way = bulk[side], bulk[1] - bulk[0], 2 * side - 1
+        gaps = np.append(0, width * 2 ** np.arange(-4, 20, 0.5))
+        steps = np.array([self._step(width + 2 * gap) for gap in gaps])
+        points = np.where(gaps > 0, steps * way * np.ceil(way * (edge + way * gaps) / steps), edge)
+        zero = self.layout.kind == "number" and edge * way <= 0
+        points = way * np.unique(
+            way * np.clip(np.append(points, [0] * zero + [end] * (way * (end - edge) > width)), *self.layout.limits)
+        )
+        places = np.arange(len(points))
+        nats = (3 if self._short(width) else 1) * places + 1.5 * (places > 0)
+        # The window may have reached across a wide gap to a pile, such as one of a code for "never".
+        nats[points == end] = np.minimum(nats[points == end], 14)
+        return points, nats + 5 * (zero & (points * way > 0))
+
+    def _step(self, width: float) -> float:
+        return float(_STEPS[np.searchsorted(_STEPS[:-1], max(width / _POINTS, self.layout.whole))])
+
+    def _short(self, width: float) -> bool:
+        """Whether it is a scale of a few steps, such as a rating, on which a step that no one holds would show."""
+        return self.layout.whole and width <= 12
 
 
 def _inside(ticks: Floats, points: Floats, low: Ints, high: Ints) -> Ints:

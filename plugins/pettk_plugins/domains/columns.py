@@ -12,9 +12,8 @@ from pettk_plugins.domains.queries import Queries
 
 _NAMES = 2.0
 """How much budget a categorical column gets against a numeric one, since its names must pass a threshold."""
-_ALIKE, _FAINT = 40, 5
-"""Numeric columns of one layout are first sought as one if they are this many, or if the people are fewer than this
-many scales of the noise that each could afford."""
+_ALIKE = 40
+"""So many numeric columns of one layout, such as items or ratings, are most likely alike."""
 
 
 def fitted_columns(table: Table, rows: Ints, people: float, queries: Queries, use: Use) -> Table:
@@ -22,16 +21,18 @@ def fitted_columns(table: Table, rows: Ints, people: float, queries: Queries, us
     columns, values = list(table.columns), table.values.copy()
     sought = [j for j, column in enumerate(columns) if not column.declared]
     weights = np.array([1.0 if columns[j].numeric else _NAMES for j in sought])
-    likely = _likely_windows(table, rows, people, queries, float(weights.sum()))
+    likely = _likely_windows(table, rows, queries, float(weights.sum()))
     for j, share in zip(sought, weights / np.cumsum(weights[::-1])[::-1], strict=True):
         column, cells, rho = columns[j], table.values[:, j], float(queries.left * share)
         if column.numeric:
             target = column.name == table.target
             own = Use.NOISE if target and use is Use.MODEL else use
             layout = Layout.of(column)
-            bounds, missing = find_bounds(layout, cells[rows], people, queries, rho, own, likely.get(layout))
-            column = replace(column, bounds=bounds, nullable=not target and (missing or use is Use.SYNTHESIS))
-            cells = np.clip(cells, *bounds)
+            found = find_bounds(layout, cells[rows], people, queries, rho, own, likely.get(layout))
+            column = replace(
+                column, bounds=found.bounds, nullable=not target and (found.missing or use is Use.SYNTHESIS)
+            )
+            cells = found.clip(cells)
             values[:, j] = cells if column.nullable else np.where(np.isnan(cells), middle(column), cells)
         else:
             column, values[:, j] = _categorical(column, cells, rows, people, queries, rho, use, table.rare_below)
@@ -45,7 +46,7 @@ def middle(column: Column) -> float:
     return value if column.decimals is None else round(value, column.decimals)
 
 
-def _likely_windows(table: Table, rows: Ints, people: float, queries: Queries, weight: float) -> dict[Layout, Window]:
+def _likely_windows(table: Table, rows: Ints, queries: Queries, weight: float) -> dict[Layout, Window]:
     """For many columns of one layout, the window of a cell that each person gives from one of them at random."""
     groups = defaultdict(list)
     for j, column in enumerate(table.columns):
@@ -53,7 +54,7 @@ def _likely_windows(table: Table, rows: Ints, people: float, queries: Queries, w
             groups[Layout.of(column)].append(j)
     each, likely = queries.left / max(weight, 1), {}
     for layout, group in groups.items():
-        if len(group) >= _ALIKE or (len(group) >= 5 and people < _FAINT * queries.scale(each)):
+        if len(group) >= _ALIKE:
             cells = table.values[rows, queries.rng.choice(group, len(rows))]
             likely[layout] = choose_window(layout, layout.in_ticks(cells), queries, 0.3 * each * len(group))
     return likely

@@ -11,6 +11,8 @@ The finder is given (ε₁, δ₁), and the PET has (ε₂, δ₂). Let d be a f
    PET is itself in zCDP, they get more: so much that their ρ and the PET's together give (the rest of ε₁ + ε₂, d + δ₂).
 5. A run that stops has spent nothing but the histograms of the classes, and the alarm. Each is held to
    ((ε₁ + ε₂) / 2, d), so whether it stops is private too.
+
+One choice is made without noise, and a caveat says when: on a very small table, `usual_pair` reads the target's kind.
 """
 
 import math
@@ -19,21 +21,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import PET, Bools, Budget, Column, Guarantee, InputError, Ints, Prepared, Step, Table, param
+from pettk.api import PET, Bools, Budget, Column, Floats, Guarantee, InputError, Ints, Prepared, Step, Table, param
 from pettk_kernels.gaussian import rho_for
 from pettk_plugins.domains.bounds import Use
 from pettk_plugins.domains.columns import fitted_columns, middle
 from pettk_plugins.domains.losses import losses
-from pettk_plugins.domains.names import Names, find_names, recoded
+from pettk_plugins.domains.names import Names, find_names, recoded, usual_pair
 from pettk_plugins.domains.queries import Queries, alarm
 
-DELTA = 1e-7
+_DELTA = 1e-7
+"""The δ of the whole recipe, unless the PET's own is near or above it. Then the finder adds a tenth of that."""
 _ALARM = 0.12
 """The share of the finder's ε that checks that no class of many people was missed."""
 _MANY = 10
 """A class of up to this many people never stops a run."""
-_COUNT, _FIRST_TRY, _SECOND_TRY = 0.02, 0.2, 0.6
-"""The shares of what is left that count the people, seek the classes, and seek them again if some are missing."""
+_COUNT, _FIRST_TRY, _SECOND_TRY = 0.02, 0.2, 0.55
+"""The shares of the queries that count the people, seek the classes, and seek them again if some are missing."""
+_TO_NAME = 12
+"""The people, in deviations of the noise, that it takes to tell one usual pair of classes from the others."""
+_PAIR_AS_LAYOUT = (
+    "With so few rows for this ε, a target that is a usual pair, such as yes and no, counts as a kind of column: the "
+    "pair is read from the rows. Give --classes to lift this."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,47 +70,60 @@ class DomainFinder(Step):
         if not (sought := _sought(train)) or not guarantee.epsilon:
             return Budget(0.0)
         people = len(np.unique(_units(train, guarantee)))
+        # The noise on each domain grows with this ratio.
         share = 2.5 * (math.sqrt(sought) / (max(people, 1) * guarantee.epsilon)) ** (1 / 3)
         share = self.find_domain or min(max(round(share * 20) / 20, 0.02), 0.4)
-        return Budget(share * guarantee.epsilon, DELTA)
+        own = guarantee.delta or 0.0
+        return Budget(share * guarantee.epsilon, max(_DELTA - own, own / 10))
 
     def prepare(self, train: Table, pet: PET, guarantee: Guarantee, budget: Budget, rng: Generator) -> Prepared:
         if not budget.epsilon:
             return Prepared(train)
-        named = train.task == "classification" and not train.classes_declared
-        quiet = _ALARM * budget.epsilon * named
-        rho, replaced = _rho(budget.epsilon - quiet, budget.delta / 5, guarantee), guarantee.neighbours == "replace"
-        queries = Queries(rho, budget.delta / 10 / (_sought(train) + 1), rng, replaced=replaced)
+        quiet, delta = _ALARM * budget.epsilon * _lacks_classes(train), budget.delta / 5
+        replaced, half = guarantee.neighbours == "replace", (budget.epsilon + (guarantee.epsilon or 0)) / 2
+        rho = _rho(budget.epsilon - quiet, delta, guarantee)
+        queries = Queries(rho, delta / 2 / (_sought(train) + 1), rng, replaced=replaced)
         rows = train.at_most(1, rng) if guarantee.unit == "person" else np.arange(len(train))
-        half = (budget.epsilon + (guarantee.epsilon or 0)) / 2
-        before_stop = min(queries.left, rho_for(half, budget.delta / 5))
-        people = float(len(rows) if replaced else queries.histogram(np.array([len(rows)]), _COUNT * before_stop)[0])
+        before_stop, people = min(queries.left, rho_for(half, delta)), float(len(rows))
+        caveats = ["row-count-public"] * (self.find_domain is None)
+        if not (replaced or caveats):
+            people = float(queries.histogram(np.array([len(rows)]), _COUNT * before_stop)[0])
 
-        table, classes = replace(train, classes_declared=True), None
-        if named:
-            classes = _find_classes(train, rows, people, queries, (1 - _COUNT) * before_stop)
-            held = np.bincount(train.labels[rows], minlength=len(train.classes))
-            missed = held[~np.isin(train.classes, classes.listed)].max(initial=0)
-            if len(classes.listed) < 2 or alarm(missed - _MANY, quiet, half, budget.delta / 5, rng):
-                raise InputError(
-                    f"at this ε, too few people hold some classes of {train.target!r} for them to be found privately; "
-                    "name all its classes in --classes, which costs no ε"
-                )
+        classes = None
+        if _lacks_classes(train):
+            target = Column(name=train.target, kind="categorical", categories=train.classes)
+            codes, rho = train.labels[rows].astype(np.float64), (1 - _COUNT) * before_stop
+            if people < _TO_NAME * queries.sigma(_FIRST_TRY * rho):
+                classes, caveats = usual_pair(target, codes, train.rare_below), [*caveats, _PAIR_AS_LAYOUT]
+            if not classes:
+                classes = _find_classes(target, codes, people, queries, rho, train.rare_below)
+                missed = np.bincount(train.labels[rows][_lost(train, classes)[rows]]).max(initial=0)
+                if len(classes.listed) < 2 or alarm(missed - _MANY, quiet, half, delta, rng):
+                    raise InputError(
+                        f"at this ε, too few people hold some classes of {train.target!r} for them to be found "
+                        "privately; name all its classes in --classes, which costs no ε"
+                    )
         use = Use.SYNTHESIS if pet.synthesizes else Use.NOISE if pet.changes_data() else Use.MODEL
-        table = fitted_columns(table, rows, people, queries, use)
-        lost = ~np.isin(train.classes, classes.listed)[train.labels] if classes else np.zeros(len(train), dtype=bool)
-        details, notes = losses(train, table, lost)
-        sources = None
+        table, sources = fitted_columns(replace(train, classes_declared=True), rows, people, queries, use), None
+        details, notes = losses(train, table, int(_lost(train, classes).sum()) if classes else 0)
         if classes:
             counted = replaced or "row-count-public" in guarantee.caveats
             table, sources = _without_lost_classes(table, classes, _units(train, guarantee), rng, counted=counted)
-        return Prepared(table, sources, details, notes, caveats=("row-count-public",) * (self.find_domain is None))
+        return Prepared(table, sources, details, notes, tuple(caveats))
+
+
+def _lacks_classes(table: Table) -> bool:
+    return table.task == "classification" and not table.classes_declared
+
+
+def _lost(table: Table, classes: Names) -> Bools:
+    """Which rows are of a class that was not found."""
+    return ~np.isin(table.classes, classes.listed)[table.labels]
 
 
 def _sought(table: Table) -> int:
     """How many domains are to be found."""
-    named = table.task == "classification" and not table.classes_declared
-    return sum(not column.declared for column in table.columns) + named
+    return sum(not column.declared for column in table.columns) + _lacks_classes(table)
 
 
 def _units(table: Table, guarantee: Guarantee) -> Ints:
@@ -117,14 +139,12 @@ def _rho(epsilon: float, delta: float, guarantee: Guarantee) -> float:
     return max(alone, rho_for(epsilon + guarantee.epsilon, delta + guarantee.delta) - guarantee.rho)
 
 
-def _find_classes(table: Table, rows: Ints, people: float, queries: Queries, rho: float) -> Names:
+def _find_classes(target: Column, codes: Floats, people: float, queries: Queries, rho: float, least: int) -> Names:
     """A cheap try, and a dear one if that leaves people unaccounted for. Together they cost at most `rho`."""
-    column = Column(name=table.target, kind="categorical", categories=table.classes)
-    codes, least = table.labels[rows].astype(np.float64), table.rare_below
-    first = find_names(column, codes, queries, _FIRST_TRY * rho, least=least, classes=True)
+    first = find_names(target, codes, queries, _FIRST_TRY * rho, least=least, classes=True)
     if len(first.listed) > 1 and not first.leave_out(people, 1.5):
         return first
-    second = find_names(column, codes, queries, _SECOND_TRY * (1 - _FIRST_TRY) * rho, least=least, classes=True)
+    second = find_names(target, codes, queries, _SECOND_TRY * rho, least=least, classes=True)
     return second if len(second.listed) >= len(first.listed) else first
 
 

@@ -1,52 +1,55 @@
 """What finding the domains cost each column. This reads the rows exactly, so it is for their holder alone."""
 
+from collections import Counter
+
 import numpy as np
 
-from pettk.api import Bools, Column, Floats, Table
+from pettk.api import Column, Floats, Table
 
 _NOTED = 0.01
 """The share of its cells that a column must lose to be named."""
 _MOST_NAMED = 10
 
 
-def losses(real: Table, fitted: Table, lost: Bools) -> tuple[dict[str, float], tuple[str, ...]]:
-    """Figures and notes on how `fitted` differs from `real`, whose `lost` rows are of a class that was not found."""
+def losses(real: Table, fitted: Table, rows: int) -> tuple[dict[str, float], tuple[str, ...]]:
+    """Figures and notes on how `fitted` differs from `real`, of which so many `rows` have a class that was not found."""
     found = [
-        (count, said)
+        (count, figure, old.name, said)
         for j, (old, new) in enumerate(zip(real.columns, fitted.columns, strict=True))
         if not old.declared
-        for count, said in _losses(old, new, real.values[:, j])
+        for count, figure, said in _losses(old, new, real.values[:, j])
+        if count
     ]
-    details = {
-        "cells-outside-domain": float(sum(count for count, _ in found)),
-        "rows-of-unfound-classes": float(lost.sum()),
-    }
-    noted = sorted((one for one in found if one[0] >= max(_NOTED * len(real), 1)), key=lambda one: -one[0])
-    notes = [said.format(share=f"{count / len(real):.0%}") for count, said in noted[:_MOST_NAMED]]
+    details = Counter({"rows-of-unfound-classes": rows} if rows else {})
+    for count, figure, _, _ in found:
+        details[figure] += count
+    noted = sorted((one for one in found if one[0] >= _NOTED * len(real)), key=lambda one: -one[0])
+    notes = [
+        f"In {name!r}, {count / len(real):.0%} of the cells {said}" for count, _, name, said in noted[:_MOST_NAMED]
+    ]
     if len(noted) > _MOST_NAMED:
         notes.append(f"{len(noted) - _MOST_NAMED} more columns lost less. --write-schema drafts a schema for all.")
-    if count := int(lost.sum()):
+    if rows:
         notes.insert(
             0,
-            f"{count:,} {'row was' if count == 1 else 'rows were'} left out, since too few people hold their class of "
+            f"{rows:,} {'row was' if rows == 1 else 'rows were'} left out, since too few people hold their class of "
             f"{real.target!r} for it to be found privately. Name all its classes in --classes to keep them.",
         )
-    return details, tuple(notes)
+    return {figure: float(count) for figure, count in details.items()}, tuple(notes)
 
 
-def _losses(old: Column, new: Column, cells: Floats) -> list[tuple[int, str]]:
-    """For each way in which cells were changed, their number and a sentence with a place for their share."""
-    start = f"In {old.name!r}, ".replace("{", "{{").replace("}", "}}") + "{share} of the cells"
+def _losses(old: Column, new: Column, cells: Floats) -> list[tuple[int, str, str]]:
+    """For each way in which cells were changed: their number, the figure that counts them, and what to say."""
     if old.numeric:
         low, high = np.array(new.bounds, dtype=cells.dtype)
-        outside = int(((cells < low) | (cells > high)).sum())
-        ways = [(outside, f"{start} were clipped to the bounds that were found. Declare its `bounds` to keep them.")]
+        changed, figure, domain = (cells < low) | (cells > high), "cells-clipped", "bounds"
+        said = "were clipped to the bounds that were found"
     else:
-        unfound = np.flatnonzero(~np.isin(old.categories, new.categories))
-        said = f"{start} lost their category, which too few hold to be found. Declare its `categories` to keep them."
-        ways = [(int(np.isin(cells, unfound).sum()), said)]
+        changed = np.isin(cells, np.flatnonzero(~np.isin(old.categories, new.categories)))
+        figure, domain = "unfound-cells-blanked" if new.nullable else "cells-filled", "categories"
+        said = "lost their category, which too few people hold for it to be found"
+    ways = [(int(changed.sum()), figure, f"{said}. Declare its `{domain}` to keep them.")]
     if not new.nullable:
-        domain = "bounds" if old.numeric else "categories"
-        said = f"{start} were missing and were filled in. Declare its `{domain}` and `nullable = true` to keep them."
-        ways.append((int(np.isnan(cells).sum()), said))
+        said = f"were missing and were filled in. Declare its `{domain}` and `nullable = true` to keep them."
+        ways.append((int(np.isnan(cells).sum()), "cells-filled", said))
     return ways

@@ -70,6 +70,14 @@ def find_names(column: Column, codes: Floats, queries: Queries, rho: float, *, l
     return Names({name: noisy[name] for name in sorted(found)}, float(missing), sigma)
 
 
+def usual_pair(column: Column, codes: Floats, least: int) -> Names | None:
+    """The first usual pair that all but fewer than `least` people hold. This reads the rows without noise."""
+    held = dict(zip(column.categories, np.bincount(codes.astype(np.int64)), strict=False))
+    outside = (len(codes) - sum(held.get(name, 0) for name in pair) for pair in _PAIRS)
+    pairs = (pair for pair, count in zip(_PAIRS, outside, strict=True) if count < min(least, len(codes) / 2))
+    return next((Names(dict.fromkeys(pair, 1.0), 0.0, 0.0) for pair in pairs), None)
+
+
 def recoded(column: Column, codes: Floats, names: tuple[str, ...], other: float) -> Floats:
     """`codes` as indices into `names`. A category that is not among them becomes `other`."""
     position = {name: code for code, name in enumerate(names)}

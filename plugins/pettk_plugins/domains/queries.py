@@ -79,7 +79,7 @@ def alarm(count: int, quiet: float, loud: float, delta: float, rng: Generator) -
     """A test of whether `count`, which one person changes by at most 1, is above 0. At 0 it never sounds.
 
     Each step of the count lowers the chance of silence by a factor of at most exp(`quiet`), and raises that of an
-    alarm by a factor of at most exp(`loud`), plus half of `delta`. The other half covers the rounding of floats in both.
+    alarm by a factor of at most exp(`loud`), each give or take `delta`. Half of that covers the rounding of floats.
     """
     chance, rise, fall = 0.0, math.exp(min(loud, 5)), math.exp(-min(quiet, 5))
     for _ in range(count):
