@@ -26,6 +26,7 @@ _SURVEYED_COLUMNS = 200
 _SURVEYED_WORDS = 2000
 _BIRTH = re.compile(r"\b(dob|born)\b|birth|geburt|geboorte|naissance|nacimiento|nascita")
 _BARE = ("", "")
+_UNDECLARED = Declaration()
 _MONTH = re.compile(r"\d\d\.(19|20)\d\d")
 
 
@@ -120,7 +121,7 @@ class Conventions:
             if self.options.missing is None and cells.words[i].lower() not in obvious
         ]
 
-    def numbers(self, name: str, cells: Words, declared: Declaration) -> Reading:
+    def numbers(self, name: str, cells: Words, declared: Declaration = _UNDECLARED) -> Reading:
         words = cells.words
         if cells.plain and (values := read_plain(words)) is not None:
             if not any("." in word and word not in cells.typed for word in words):

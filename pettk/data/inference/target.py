@@ -126,7 +126,7 @@ def _even_cuts(values: Floats, classes: int, quorum: Quorum) -> tuple[float, ...
     rare = distinct[quorum.holders(codes, len(distinct)) < MANY]
     ordered = np.sort(values[~np.isnan(values)]).clip(*quorum.ends(values))
     slack, cuts = len(ordered) // (20 * classes), set()
-    for place in np.arange(1, classes) * len(ordered) // classes:
+    for place in (len(ordered) * i // classes for i in range(1, classes)):
         # Where many rows share the lowest value, they make a class of their own.
         above = ordered[min(place + slack, len(ordered) - 1) :]
         if len(above := above[above > ordered[0]]):

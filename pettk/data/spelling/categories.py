@@ -30,7 +30,7 @@ def in_order(words: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(words, key=key))
 
 
-def merged(cells: Words, many: Callable[[Words, Bools], bool] = lambda _, words: words.any()) -> tuple[Words, int]:
+def merged(cells: Words, many: Callable[[Words, Bools], object] = lambda _, words: words.any()) -> tuple[Words, int]:
     """Each label in its usual spelling, and the number of cells that were spelt in another way.
 
     Whole numbers are one label however they are written, unless `many` cells hold something else, as ICD codes do.
