@@ -27,7 +27,7 @@ _MOST_VALUES = 2**27
 
 
 @dataclass(frozen=True)
-class Graph:
+class TaskGraph:
     tasks: Sequence[Task]
     results: Mapping[int, str]
     """For each cell that can run, by its position in the plan, the key of its result."""
@@ -54,7 +54,7 @@ def build_graph(
     fingerprint: str,
     share: Literal["model", "table"] | None,
     most_exposed: int,
-) -> Graph:
+) -> TaskGraph:
     """What is stacked together follows from the plan alone, never from the workers or the cache."""
     builder = _Builder(context, fingerprint)
     runnable = {position: cell for position, cell in enumerate(cells) if cell.adapted.ok}
@@ -81,7 +81,7 @@ def build_graph(
                 most_exposed=most_exposed,
             )
         )
-    return Graph(builder.tasks, results)
+    return TaskGraph(builder.tasks, results)
 
 
 class _Builder:

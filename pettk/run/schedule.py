@@ -13,7 +13,7 @@ from typing import Protocol
 from pettk.components.attempts import Outcome
 from pettk.run.cache.store import Store
 from pettk.run.executors.inline import Workers
-from pettk.run.graph import Graph
+from pettk.run.graph import TaskGraph
 from pettk.run.task import Task
 
 
@@ -44,7 +44,7 @@ def clock() -> float:
 class Schedule:
     """Works back from the wanted results to the nearest cached outcomes, and finishes those results in order."""
 
-    def __init__(self, graph: Graph, wanted: Iterable[str], store: Store, known: Mapping[str, Outcome]) -> None:
+    def __init__(self, graph: TaskGraph, wanted: Iterable[str], store: Store, known: Mapping[str, Outcome]) -> None:
         self.results: dict[str, Outcome] = {}
         """Filled as the run goes, so an interrupted run still has its finished cells."""
         self._store = store

@@ -32,7 +32,7 @@ from pettk.run.cache.versions import plugin_modules, source_hash, source_hashes
 from pettk.run.executors.inline import Workers
 from pettk.run.executors.processes import Processes, default_jobs
 from pettk.run.forecast import forecast, in_order
-from pettk.run.graph import Graph, build_graph
+from pettk.run.graph import TaskGraph, build_graph
 from pettk.run.progress import ProgressBar
 from pettk.run.schedule import Schedule
 from pettk.run.task import Context
@@ -48,7 +48,7 @@ class Plan:
     choices: Choices
     context: Context
     cells: Sequence[PlannedCell]
-    graph: Graph
+    graph: TaskGraph
     schedule: Schedule
 
 
