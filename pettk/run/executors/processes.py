@@ -58,7 +58,9 @@ class Processes(Workers):
 
     def submit(self, task: Task, inputs: Mapping[str, Outcome], wanted: Set[str]) -> Future[dict[str, Outcome]]:
         packed = pack(task)
-        self._workers = [worker for worker in self._workers if not worker.last.done() or worker.alive()]
+        for dead in [worker for worker in self._workers if worker.last.done() and not worker.alive()]:
+            self._workers.remove(dead)
+            dead.stop()
         worker = next((worker for worker in self._workers if worker.last.done()), None)
         if worker is None:
             self._workers.append(worker := _Process.take(self._setting))
