@@ -11,13 +11,11 @@ import pettk
 import pettk.api
 import pettk.testing
 from pettk.cli import build_parser
-from pettk.report.audit import Audit
-from pettk.report.terms import TERMS
-from pettk.results.preview import Preview
 from pettk.workflows.inspect import Inspection
 from pettk.workflows.private_model import PrivateClassifier, PrivateRegressor
 from pettk.workflows.protect import Protected
 from pettk.workflows.reproduce import Reproduction
+from pettk_plugins.reports.terms import TERMS
 
 NOTICE = "<!-- Written by `python docs/generate.py`. Edit the docstrings and parameters, not this page. -->"
 TITLES = {"pets": "PETs", "datasets": "Data sets"}
@@ -86,7 +84,7 @@ def api() -> Iterator[str]:
         for name in sorted(module.__all__, key=str.lower):
             yield from _entry(name, getattr(module, name))
     yield "## What the functions return"
-    for kind in (Audit, Inspection, Preview, Protected, PrivateClassifier, PrivateRegressor, Reproduction):
+    for kind in (Inspection, Protected, PrivateClassifier, PrivateRegressor, Reproduction):
         yield from _entry(kind.__name__, kind)
 
 

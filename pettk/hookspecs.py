@@ -90,3 +90,18 @@ def pettk_parse_rules(
 @hookspec(firstresult=True)
 def pettk_find_rules(table: Table) -> Sequence[Rule] | None:
     """The table's declared rules, and those that its rows obey."""
+
+
+@hookspec(firstresult=True)
+def pettk_page(results: Any, brief: bool) -> str | None:
+    """`Results` as HTML: the whole report, or if `brief` the part that a notebook shows."""
+
+
+@hookspec(firstresult=True)
+def pettk_chart(results: Any, ax: Any) -> Any:
+    """Draw utility against risk on these matplotlib axes, or on new ones, and return them."""
+
+
+@hookspec(firstresult=True)
+def pettk_print(found: Any, console: Any, verbose: bool) -> bool | None:
+    """Print `Results`, an `Audit` or a `Preview` on this rich console, and return True."""

@@ -12,7 +12,7 @@ from pettk.base.contents import Contents
 from pettk.base.dataset import Dataset, data_folder
 from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale
-from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, suggest
+from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, listed, suggest
 from pettk.base.estimates import Draws, Estimate
 from pettk.base.format import Destination, Format, Sheet, Source
 from pettk.base.guarantee import CAVEATS, Guarantee
@@ -29,7 +29,7 @@ from pettk.base.metric import (
     UtilityMetric,
 )
 from pettk.base.model import Model, Predictor, fit_estimator
-from pettk.base.parameters import param
+from pettk.base.parameters import format_value, param
 from pettk.base.pet import PET, Release
 from pettk.base.portable import Graph, Portable
 from pettk.base.predictions import Predictions
@@ -40,22 +40,39 @@ from pettk.base.study import Experiment, Findings, Row, Study
 from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
 from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
 from pettk.components.differentiable import Differentiable, GradientRule
+from pettk.components.registry import installed
 from pettk.data import read_table
 from pettk.data.rules import broken_rules
 from pettk.hookspecs import hookimpl
 from pettk_kernels.trees import Trees
 
 if TYPE_CHECKING:
+    from pettk.data.pictures import Pooled
+    from pettk.data.summary import DataSummary
+    from pettk.report.audit import Audit
     from pettk.report.results import Results
-    from pettk.results.records import Cell
+    from pettk.results.preview import Preview
+    from pettk.results.records import Cell, RunSummary
+    from pettk.results.subgroups import Subgroup
+    from pettk.risk.records import Risk
 else:
+    # Few plugins need the records, and loading them would slow `pettk list`.
+    _HOMES = {
+        "Audit": "pettk.report.audit",
+        "Cell": "pettk.results.records",
+        "DataSummary": "pettk.data.summary",
+        "Pooled": "pettk.data.pictures",
+        "Preview": "pettk.results.preview",
+        "Results": "pettk.report.results",
+        "Risk": "pettk.risk.records",
+        "RunSummary": "pettk.results.records",
+        "Subgroup": "pettk.results.subgroups",
+    }
 
     def __getattr__(name):
-        # Few plugins need these two, and loading all the records would slow `pettk list`.
-        homes = {"Cell": "pettk.results.records", "Results": "pettk.report.results"}
-        if name not in homes:
+        if name not in _HOMES:
             raise AttributeError(f"module 'pettk.api' has no attribute {name!r}")
-        return getattr(import_module(homes[name]), name)
+        return getattr(import_module(_HOMES[name]), name)
 
 
 __all__ = [
@@ -66,6 +83,7 @@ __all__ = [
     "UNKNOWN",
     "Attack",
     "AttackMetric",
+    "Audit",
     "Bools",
     "Bounds",
     "Budget",
@@ -75,6 +93,7 @@ __all__ = [
     "Comparison",
     "Component",
     "Contents",
+    "DataSummary",
     "Dataset",
     "Destination",
     "Dial",
@@ -102,18 +121,22 @@ __all__ = [
     "Need",
     "Objective",
     "PettkError",
+    "Pooled",
     "Portable",
     "Predictions",
     "Predictor",
     "Prepared",
+    "Preview",
     "RecipientMetric",
     "References",
     "RelativeMetric",
     "Release",
     "ReleaseMetric",
     "Results",
+    "Risk",
     "Row",
     "Rule",
+    "RunSummary",
     "Samples",
     "Scores",
     "Sets",
@@ -122,6 +145,7 @@ __all__ = [
     "Source",
     "Step",
     "Study",
+    "Subgroup",
     "Table",
     "TargetScale",
     "Trees",
@@ -132,8 +156,11 @@ __all__ = [
     "current_device",
     "data_folder",
     "fit_estimator",
+    "format_value",
     "given",
     "hookimpl",
+    "installed",
+    "listed",
     "objective",
     "param",
     "read_table",

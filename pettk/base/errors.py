@@ -1,6 +1,6 @@
 """The errors that pettk and its plugins raise on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -31,3 +31,10 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     if not options:
         return "there are none"
     return "choose from " + ", ".join(map(repr, options[:12])) + (", ..." if len(options) > 12 else "")
+
+
+def listed(names: Sequence[str], most: int | None = 4) -> str:
+    """The names as a sentence lists them, or with more than `most` names, the first few and how many more."""
+    if most and len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

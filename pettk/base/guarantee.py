@@ -7,9 +7,9 @@ from typing import Literal
 CAVEATS = {
     "bounds-from-data": "Bounds, categories, classes or formats were read from the rows, and the guarantee does not "
     "cover them. Declare them in a schema to lift this.",
-    "kinds-from-data": "The layout is taken as public: the names and kinds of the columns, which were left out, how "
-    "numbers, dates and labels are written, and how many rows have a target. It follows what many rows show, and a "
-    "schema can declare it.",
+    "kinds-from-data": "The layout is taken as public: the names and kinds of the columns, which were left out, which "
+    "names the person, how numbers, dates and labels are written, and how many rows have a target. It follows what the "
+    "rows show, and a schema can declare it.",
     "labels-unprotected": "The labels are used as they are; the guarantee covers the features only.",
     "epsilon-per-value": "ε covers one value, not one row: a row's ε is up to that times the number of columns.",
     "floating-point-noise": "The noise is drawn in floating point, whose last bits can leak more than ε allows.",

@@ -22,8 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.report.terminal.audit import print_audit
-    from pettk.report.terminal.console import print_warnings
+    from pettk.cli.console import print_warnings, show
     from pettk.workflows.audit import audit
     from pettk.workflows.audit_model import audit_predictions
 
@@ -35,6 +34,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print(found.to_json())
     else:
-        print_audit(found)
+        show(found)
     print_warnings(found.warnings)
     return 1 if found.errors else 0

@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     from rich.table import Column, Table
 
-    from pettk.report.terminal.console import plain_console
+    from pettk.cli.console import plain_console
 
     console = plain_console()
     for component in found:

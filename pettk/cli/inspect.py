@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.report.terminal.console import print_warnings
+    from pettk.cli.console import print_warnings
     from pettk.workflows.inspect import inspect
 
     found = inspect(arguments.data, **keywords(arguments, TableOptions))
@@ -43,7 +43,7 @@ def _print(found: "Inspection") -> None:
     from rich import box
     from rich.table import Table
 
-    from pettk.report.terminal.console import plain_console
+    from pettk.cli.console import plain_console
 
     data = found.data
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

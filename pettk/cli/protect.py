@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.report.terminal.console import print_warnings
+    from pettk.cli.console import print_warnings
     from pettk.results.statement import side_file
     from pettk.run.progress import Waiting
     from pettk.workflows.protect import protect

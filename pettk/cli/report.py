@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from itertools import islice
 from pathlib import Path
 
 from pettk.base import InputError
@@ -14,14 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.report.answer import Answer
+    from pettk.cli.console import print_warnings
     from pettk.report.results import Results
 
     results = Results.load(arguments.results)
     if arguments.out.exists() and arguments.out.samefile(arguments.results):
         raise InputError(f"--out {arguments.out} would overwrite the results; name another file")
-    for alarm in islice(Answer(results).alarms(), results.understates_table_risk + results.understates_model_risk):
-        print(f"pettk: warning: {alarm}", file=sys.stderr)
+    print_warnings(results.outdated())
     results.save_report(arguments.out)
     print(f"wrote {arguments.out}", file=sys.stderr)
     return 0

@@ -38,9 +38,7 @@ def add_out(parser: argparse.ArgumentParser) -> None:
 def run_with(
     arguments: argparse.Namespace, settings: type[Settings], work: Callable[..., "Results"], preview: Callable[..., Any]
 ) -> int:
-    from pettk.report.terminal.answer import print_answer
-    from pettk.report.terminal.console import print_warnings
-    from pettk.report.terminal.results import print_details, print_preview
+    from pettk.cli.console import print_warnings, show
     from pettk.workflows.evaluate import Interrupted
 
     options = keywords(arguments, settings, TableOptions)
@@ -49,7 +47,7 @@ def run_with(
             raise InputError("--dry-run has no CSV form; use --format table or json")
         plan = preview(arguments.data, **options)
         print_warnings(plan.data.warnings)
-        print(plan.to_json()) if arguments.format == "json" else print_preview(plan)
+        print(plan.to_json()) if arguments.format == "json" else show(plan)
         return 0
     check_folder(arguments.out, arguments.data)
     try:
@@ -59,9 +57,7 @@ def run_with(
     print_warnings(results.data.warnings)
     results = saved(results, arguments)
     if arguments.format == "table":
-        print_answer(results, verbose=arguments.verbose)
-        if arguments.verbose:
-            print_details(results)
+        show(results, verbose=arguments.verbose)
     else:
         print(results.to_json() if arguments.format == "json" else results.to_csv().rstrip("\r\n"))
     if results.run.stopped and options.get("cache", True):

@@ -64,4 +64,4 @@ class Differentiable(Model):
     @staticmethod
     def train(jobs: _Jobs) -> list[Predictor]:
         """Fit each model under its rule, or under none. The runs share no state."""
-        return registry().train(jobs)
+        return list(registry().ask("pettk_train", jobs=jobs))

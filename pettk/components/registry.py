@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
@@ -21,7 +20,6 @@ from pettk.base import (
     Mechanism,
     Metric,
     Model,
-    Predictor,
     Step,
     Study,
     Unavailable,
@@ -98,15 +96,15 @@ class Registry:
         return list(dict.fromkeys(["cpu", *found]))
 
     def first(self, hook: str, **arguments: Any) -> Any:
-        """The answer of the first plugin that has one, or None."""
-        answers = (getattr(manager.hook, hook)(**arguments) for _, manager in self._managers)
+        """The answer of the first plugin that has one, or None. Other packages are asked before pettk's own."""
+        answers = (getattr(manager.hook, hook)(**arguments) for _, manager in reversed(self._managers))
         return next((answer for answer in answers if answer is not None), None)
 
-    def train(self, jobs: Sequence[Any]) -> list[Predictor]:
-        """Fit torch modules, which the core cannot do itself."""
-        if (predictors := self.first("pettk_train", jobs=jobs)) is None:
-            raise Unavailable("no installed plugin trains torch modules; reinstall pettk")
-        return list(predictors)
+    def ask(self, hook: str, **arguments: Any) -> Any:
+        """`first`, where the core cannot do without an answer."""
+        if (answer := self.first(hook, **arguments)) is None:
+            raise Unavailable(f"no installed plugin answers the hook {hook}; reinstall pettk")
+        return answer
 
     def _collect(self, kind: str) -> None:
         arguments = {"mechanisms": self.components(Mechanism.kind)} if kind == PET.kind else {}
@@ -132,6 +130,11 @@ class Registry:
 def registry() -> Registry:
     """The components of every installed plugin."""
     return Registry(list(entry_points(group="pettk")))
+
+
+def installed(kind: str) -> list[type[Any]]:
+    """The classes of the installed components of one kind, such as "metrics"."""
+    return registry().components(kind)
 
 
 @cache

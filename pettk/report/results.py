@@ -1,13 +1,16 @@
 """The public `Results`: a run's record, which can write and draw itself."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pettk.base.files import write_text
-from pettk.results.advice import command
-from pettk.results.records import Record
+from pettk.components.registry import registry
+from pettk.results.advice import command, weaknesses
+from pettk.results.recommendation import frontier_of
+from pettk.results.records import Cell, Record
 from pettk.results.stored import read_results
 
 if TYPE_CHECKING:
@@ -40,25 +43,36 @@ class Results(Record):
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one HTML file that works offline."""
-        from pettk.report.page import render
-
-        write_text(Path(path), render(self))
+        write_text(Path(path), registry().ask("pettk_page", results=self, brief=False))
 
     def plot_frontier(self, ax: "Axes | None" = None) -> "Axes":
         """Draw utility against risk, with intervals, on `ax` or on a new pyplot figure."""
-        from pettk.report.frontier import SIZE, draw_frontier
+        return registry().ask("pettk_chart", results=self, ax=ax)
 
-        if ax is None:
-            from matplotlib import pyplot
+    def frontier(self, metric: str) -> tuple[int, ...]:
+        """The cells that no other beats in both risk and this metric, by rising risk."""
+        return frontier_of(self.cells, self.run, metric)
 
-            ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
-        draw_frontier(self, ax)
-        return ax
+    def weaknesses(self, cell: Cell) -> list[str]:
+        """What the recipient of this cell's table should not rely on."""
+        return list(weaknesses(cell, self.cells, self.run))
+
+    def outdated(self) -> Iterator[str]:
+        """Where these results come from an earlier pettk, the figures that may be too low."""
+        if self.understates_table_risk:
+            yield (
+                "The table risks here may be far too low. These results come from an earlier pettk, whose attacks did "
+                "not count released values, and whose synthesizers leaked there. Evaluate again before you publish."
+            )
+        if self.understates_model_risk:
+            yield (
+                "The model risks here are for queries only, and may be far too low. These results come from an earlier "
+                "pettk, which did not attack the parameters in a model's file, and whose files could name people. "
+                "Evaluate and train again before you hand a model over."
+            )
 
     def _repr_html_(self) -> str:
-        from pettk.report.page import render_summary
-
-        return render_summary(self)
+        return registry().ask("pettk_page", results=self, brief=True)
 
     def __repr__(self) -> str:
         return f"Results({len(self.cells)} cells, recommended: {self.recommendation.cell})"

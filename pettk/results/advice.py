@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pettk.base import Estimate
+from pettk.base.errors import listed
 from pettk.base.options import flags
 from pettk.data.summary import DataSummary
 from pettk.results.records import Cell, Limits, RunSummary
-
-_MOST_NAMED = 4
 
 
 def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits) -> str:
@@ -234,9 +233,3 @@ def above(value: float, limit: float) -> str:
     """With as many digits as it takes for a figure just over the limit not to read as equal to it."""
     digits = next((digits for digits in range(3, 8) if round(value, digits) > limit), 8)
     return f"{value:.{digits}f} (limit {limit:g})"
-
-
-def listed(names: Sequence[str], most: int | None = _MOST_NAMED) -> str:
-    if most and len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

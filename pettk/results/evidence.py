@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from pettk.base import InputError, suggest
+from pettk.base.errors import listed
 from pettk.protocol.anonymity import BrokenGuarantee
 from pettk.protocol.recipe import Recipe
-from pettk.results.advice import listed
 from pettk.results.recommendation import limits_for, objections, unsafe
 from pettk.results.records import SCREENED, Cell, Record, RunSummary
 from pettk.risk.records import Risk

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from pettk.base.errors import listed
 from pettk.data.summary import DataSummary
 from pettk.protocol.settings import DEFAULT_MAX_RISK
 from pettk.results import advice
@@ -119,7 +120,7 @@ def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
     if cell.links_rows and run.share != "model":
         yield "its table links a person's rows, and no attack reads those links"
     if cell.errors:
-        yield f"{advice.listed(list(cell.errors))} broke on it"
+        yield f"{listed(list(cell.errors))} broke on it"
     if cell.risk is None:
         yield "its risk is unknown"
         return

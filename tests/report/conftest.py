@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pettk.api import Guarantee
+from pettk.api import Dial, Guarantee
 from pettk.base.estimates import Estimate
 from pettk.data.pictures import Pooled
 from pettk.data.summary import DataSummary
@@ -27,6 +27,7 @@ def _cell(pet, params, utility, risk, **more):
         "model": "forest",
         "model_params": {"trees": 100},
         "model_label": "forest",
+        "dial": Dial("epsilon", "lower", (0.01, 1000), "ε") if "epsilon" in params else None,
         "status": "ok",
         "utility": {METRIC: Estimate(utility, utility - 0.03, utility + 0.03)},
         "attacks": {"lira": {"advantage": Estimate(found.value, found.low, found.high)}},

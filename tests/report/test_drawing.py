@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from matplotlib.figure import Figure
 
-from pettk.report.drawing import squeeze_the_useless
+from pettk_plugins.reports.html.drawing import squeeze_the_useless
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 import pettk
 from pettk.cli import build_parser
-from pettk.report.frontier import points
-from pettk.report.page import render
 from pettk.report.results import Results
 from pettk.testing.tables import example_table
+from pettk_plugins.reports.html.frontier import points
+from pettk_plugins.reports.html.page import render
 
 
 def text_of(page):

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from pettk.base import CAVEATS
-from pettk.results.records import Cell
+from pettk.api import CAVEATS, Cell
 
 MATCHES_EXPECTED = (
     "So few different rows are possible that matches with real rows are expected; the risk covers what they give away."

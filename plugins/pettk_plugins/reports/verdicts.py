@@ -3,9 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from pettk.results.records import Cell, Record
-from pettk.results.subgroups import Subgroup
-from pettk.risk.records import Risk
+from pettk.api import Cell, Results, Risk, Subgroup
 
 
 @dataclass(frozen=True)
@@ -16,18 +14,18 @@ class Verdict:
     why: str
 
 
-def headline(results: Record) -> str:
+def headline(results: Results) -> str:
     """The metric to show: the one that ranked the cells, or else the first that was measured."""
     return results.run.headline or next((name for cell in results.cells for name in cell.utility), "utility")
 
 
-def baseline_of(results: Record, cell: Cell) -> Cell | None:
+def baseline_of(results: Results, cell: Cell) -> Cell | None:
     """The same model without a PET."""
     alike = (other for other in results.cells if (other.model, other.model_params) == (cell.model, cell.model_params))
     return next((other for other in alike if other.baseline and other is not cell), None)
 
 
-def risks(results: Record, cell: Cell) -> dict[str, Risk | None]:
+def risks(results: Results, cell: Cell) -> dict[str, Risk | None]:
     """The risk of each thing that would be handed over, by "model" and "table"."""
     share = results.run.share
     if share == "table":
@@ -36,7 +34,7 @@ def risks(results: Record, cell: Cell) -> dict[str, Risk | None]:
     return found | ({"table": cell.table_risk} if cell.publishes and share is None else {})
 
 
-def verdict(results: Record, index: int) -> Verdict:
+def verdict(results: Results, index: int) -> Verdict:
     advice, cell, metric = results.recommendation, results.cells[index], headline(results)
     if cell.status != "ok":
         return Verdict(4, cell.status.capitalize(), cell.reason or "")
@@ -59,7 +57,7 @@ def verdict(results: Record, index: int) -> Verdict:
     return Verdict(2, "Qualifies" if advice.ruled_out else "", against.replace("{}", "clearly worse than"))
 
 
-def ranked(results: Record) -> list[int]:
+def ranked(results: Results) -> list[int]:
     """The cells from the recommended one down: by verdict, then by utility."""
     metric = headline(results)
 
@@ -71,6 +69,6 @@ def ranked(results: Record) -> list[int]:
     return sorted(range(len(results.cells)), key=place)
 
 
-def group_metrics(results: Record, group: Subgroup) -> list[str]:
+def group_metrics(results: Results, group: Subgroup) -> list[str]:
     """The metrics to show for a subgroup: those that can draw a warning."""
     return [name for name in dict.fromkeys((headline(results), *results.run.watched)) if name in group.utility]

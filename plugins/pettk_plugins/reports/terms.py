@@ -2,8 +2,7 @@
 
 import inspect
 
-from pettk.base import PettkError
-from pettk.components.registry import registry
+from pettk.api import installed
 
 TERMS = {
     "PET": "A privacy-enhancing technology: a way to protect a table or a model, such as adding noise, blurring values "
@@ -47,8 +46,5 @@ TERMS = {
 
 def meaning(kind: str, name: str) -> str:
     """The first paragraph of a component's help, if its plugin is installed here."""
-    try:
-        component = registry().find(kind, name.partition(" ")[0]).component
-    except PettkError:
-        return ""
-    return " ".join((inspect.getdoc(component) or "").partition("\n\n")[0].split())
+    docs = (inspect.getdoc(one) or "" for one in installed(kind) if one.name == name.partition(" ")[0])
+    return " ".join(next(docs, "").partition("\n\n")[0].split())

@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from pettk.report.drawing import MUTED, legend_below, look, shortened, tidy
-from pettk.results.records import Cell, Record
+from pettk.api import Cell, Results
+from pettk_plugins.reports.html.drawing import MUTED, legend_below, look, shortened, tidy
 
 HEIGHT = 3.7
 _MOST_CELLS = 4
 _MOST_ATTACKS = 4
 
 
-def worth_drawing(results: Record) -> list[int]:
+def worth_drawing(results: Results) -> list[int]:
     """The cells that a reader is likeliest to ask about."""
     advice, cells = results.recommendation, results.cells
     attacked = [i for i, cell in enumerate(cells) if cell.roc]

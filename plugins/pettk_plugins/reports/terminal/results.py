@@ -7,23 +7,17 @@ from functools import partial
 from rich.console import Console
 from rich.table import Column, Table
 
-from pettk.base import AttackMetric, Estimate
-from pettk.components.registry import registry
-from pettk.components.specs import flagged
-from pettk.data.summary import DataSummary
-from pettk.report import remarks
-from pettk.report.terminal.console import (
+from pettk.api import AttackMetric, Cell, DataSummary, Estimate, Preview, Results, RunSummary, installed
+from pettk_plugins.reports import remarks
+from pettk_plugins.reports.terminal.console import (
     FIGURE_WIDTH,
     figure_column,
     heading,
-    plain_console,
     plain_table,
     say,
     with_margin,
 )
-from pettk.report.verdicts import group_metrics, verdict
-from pettk.results.preview import Preview
-from pettk.results.records import Cell, Record, RunSummary
+from pettk_plugins.reports.verdicts import group_metrics, verdict
 
 Figures = Mapping[str, Estimate | float | None]
 
@@ -39,13 +33,12 @@ _EXPOSURE = {
 }
 
 
-def print_details(results: Record) -> None:
+def print_details(console: Console, results: Results) -> None:
     """All that the short answer leaves out."""
-    console = plain_console()
     cells = {number: cell for number, cell in enumerate(results.cells) if cell.status == "ok"}
     console.print()
     _print_setting(console, results.data, results.run)
-    metrics = {kind.name: (kind.__doc__ or "").partition("\n")[0] for kind in registry().components("metrics")}
+    metrics = {kind.name: (kind.__doc__ or "").partition("\n")[0] for kind in installed("metrics")}
     _print_figures(console, "Utility", cells, lambda cell: cell.utility, metrics)
     _print_figures(console, "Attacks: membership advantage, where 0 is a guess", cells, _attack_figures, {})
     _print_figures(console, "What an average hides", cells, _exposure_figures, _EXPOSURE)
@@ -66,8 +59,7 @@ def print_details(results: Record) -> None:
         say(console, f"- {note}", indent="  ")
 
 
-def print_preview(preview: Preview) -> None:
-    console = plain_console()
+def print_preview(console: Console, preview: Preview) -> None:
     _print_setting(console, preview.data, preview.run)
     table = plain_table("#", "PET", "model", "state")
     for number, cell in enumerate(preview.cells):
@@ -102,7 +94,7 @@ def _pet(cell: Cell) -> str:
     return cell.pet_label + "*" * (cell.tested_on == "released")
 
 
-def _group_figures(results: Record, column: str, cell: Cell) -> Figures:
+def _group_figures(results: Results, column: str, cell: Cell) -> Figures:
     found: dict[str, Estimate | None] = {}
     for name, group in cell.subgroups.get(column, {}).items():
         found |= {f"{name}: {metric}": group.utility[metric] for metric in group_metrics(results, group)}
@@ -115,7 +107,9 @@ def _group_figures(results: Record, column: str, cell: Cell) -> Figures:
 
 def _attack_figures(cell: Cell) -> Figures:
     """Each attack's advantage, or all its figures where the user chose the metrics."""
-    usual = {metric.name: metric for metric in flagged("metrics", "default") if isinstance(metric, AttackMetric)}
+    usual = {
+        metric.name: metric for metric in installed("metrics") if issubclass(metric, AttackMetric) and metric.default
+    }
     main = next((name for name, metric in usual.items() if metric.headline), "")
     if all(found.keys() <= usual.keys() and main in found for found in cell.attacks.values()):
         return {attack: found[main] for attack, found in cell.attacks.items()}

@@ -8,11 +8,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FormatStrFormatter, NullLocator
 
-from pettk.base import Dial
-from pettk.components.estimator import NO_MODEL
-from pettk.report.drawing import INK, MUTED, legend_below, look, reach, shortened, squeeze_the_useless, tidy
-from pettk.report.verdicts import headline
-from pettk.results.records import Cell, Record
+from pettk.api import Cell, Dial, Results
+from pettk_plugins.reports.html.drawing import (
+    INK,
+    MUTED,
+    legend_below,
+    look,
+    reach,
+    shortened,
+    squeeze_the_useless,
+    tidy,
+)
+from pettk_plugins.reports.verdicts import headline
 
 _MOST_SERIES = 4
 
@@ -21,7 +28,7 @@ _MOST_SERIES = 4
 class Sweep:
     """Series of cells that differ in one parameter only, by the label of what they share."""
 
-    results: Record
+    results: Results
     dial: Dial
     series: dict[str, list[Cell]]
 
@@ -57,7 +64,7 @@ class Sweep:
         baselines = [c for c in self.results.cells if c.baseline and c.model_label in models and metric in c.utility]
         if baselines:
             best = max(baselines, key=lambda cell: cell.utility[metric].value)
-            label = shortened(f"no PET, {best.model_label or best.model}".removesuffix(f", {NO_MODEL}"), 44)
+            label = shortened("no PET" + f", {best.model_label or best.model}" * (self.results.run.task != "none"), 44)
             keys.append(utility.axhline(best.utility[metric].value, color=MUTED, linewidth=1.5, label=label))
         if (majority := self.results.run.majority.get(metric)) is not None:
             keys.append(utility.axhline(majority, color=MUTED, linestyle=":", label="a guess"))
@@ -92,7 +99,7 @@ class Sweep:
         return float(np.maximum(settings[-1] / settings[0], 1.5))
 
 
-def sweeps(results: Record) -> Iterator[Sweep]:
+def sweeps(results: Results) -> Iterator[Sweep]:
     """One chart for every few series. A parameter that has one value throughout gets none."""
     dials = [(cell, cell.dial) for cell in results.cells if cell.dial]
     for (parameter, safer), dial in {(dial.parameter, dial.safer): dial for _, dial in dials}.items():

@@ -11,18 +11,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from pettk.base import CAVEATS, AttackMetric
-from pettk.base.parameters import format_value
-from pettk.components.specs import flagged
-from pettk.report import frontier, roc
-from pettk.report.answer import Answer, odds
-from pettk.report.drawing import svg
-from pettk.report.likeness import column_bars, pair_bars
-from pettk.report.remarks import MATCHES_EXPECTED
-from pettk.report.sweeps import sweeps
-from pettk.report.terms import TERMS, meaning
-from pettk.report.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
-from pettk.results.records import Record
+from pettk.api import CAVEATS, AttackMetric, Results, format_value, installed
+from pettk_plugins.reports.answer import Answer, odds
+from pettk_plugins.reports.html import frontier, roc
+from pettk_plugins.reports.html.drawing import svg
+from pettk_plugins.reports.html.likeness import column_bars, pair_bars
+from pettk_plugins.reports.html.sweeps import sweeps
+from pettk_plugins.reports.remarks import MATCHES_EXPECTED
+from pettk_plugins.reports.terms import TERMS, meaning
+from pettk_plugins.reports.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
 
 _MOST_SWEEPS = 6
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff"
@@ -30,7 +27,7 @@ _RUN = re.compile(rf"[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}\d _-]*[{_RIGHT_TO_LE
 _STEERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
-def render(results: Record) -> str:
+def render(results: Results) -> str:
     """The whole report. It refers to no other file and no address."""
     cells, answer = results.cells, Answer(results)
     script, swept = _asset("sort.js"), list(sweeps(results))
@@ -65,17 +62,19 @@ def render(results: Record) -> str:
         caveats={caveat: CAVEATS[caveat] for caveat in caveats if caveat in CAVEATS},
         attacks={name: meaning("attacks", name) for cell in cells for name in cell.attacks},
         metrics={name: meaning("metrics", name) for cell in cells for name in cell.utility},
-        shown_metric=next((one.name for one in flagged("metrics", "headline") if isinstance(one, AttackMetric)), ""),
+        shown_metric=next(
+            (one.name for one in installed("metrics") if issubclass(one, AttackMetric) and one.headline), ""
+        ),
         terms=TERMS,
     )
 
 
-def render_summary(results: Record) -> str:
+def render_summary(results: Results) -> str:
     """The recommendation and a plain table, which take on the style of the notebook."""
     return _template("summary.html").render(_context(results))
 
 
-def _context(results: Record) -> dict[str, Any]:
+def _context(results: Results) -> dict[str, Any]:
     return {
         "data": results.data,
         "run": results.run,
@@ -93,7 +92,7 @@ def _context(results: Record) -> dict[str, Any]:
     }
 
 
-def _frontier_chart(results: Record) -> Markup:
+def _frontier_chart(results: Results) -> Markup:
     def draw(figure: Figure) -> None:
         frontier.draw_frontier(results, figure.add_subplot(), narrow=True)
 
@@ -114,13 +113,13 @@ def _isolated(value: Any) -> Any:
 
 
 def _asset(name: str) -> Markup:
-    return Markup((files("pettk.report") / "templates" / name).read_text(encoding="utf-8"))
+    return Markup((files("pettk_plugins.reports.html") / "templates" / name).read_text(encoding="utf-8"))
 
 
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("pettk.report"),
+        loader=PackageLoader("pettk_plugins.reports.html"),
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,

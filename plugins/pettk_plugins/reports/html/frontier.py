@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pettk.base import Estimate
-from pettk.report.drawing import (
+from pettk.api import Cell, Estimate, Results
+from pettk_plugins.reports.html.drawing import (
     BAND,
     INK,
     MUTED,
@@ -23,9 +23,7 @@ from pettk.report.drawing import (
     tidy,
     utility_title,
 )
-from pettk.report.verdicts import headline
-from pettk.results.recommendation import frontier_of
-from pettk.results.records import Cell, Record
+from pettk_plugins.reports.verdicts import headline
 
 SIZE = (9.0, 4.6)
 MOST_NUMBERED = 40
@@ -46,14 +44,14 @@ _WHAT = {"model": "the model", "table": "the table", None: "all that is handed o
 Points = dict[int, tuple[Estimate, Estimate]]
 
 
-def points(results: Record) -> Points:
+def points(results: Results) -> Points:
     """The risk of what would be handed over, and the utility, for each cell that has both."""
     metric = headline(results)
     found = ((cell.risk_of(results.run.share), cell.figure(metric)) for cell in results.cells)
     return {index: (risk, utility) for index, (risk, utility) in enumerate(found) if risk and utility}
 
 
-def draw_frontier(results: Record, ax: Axes, *, narrow: bool = False) -> None:
+def draw_frontier(results: Results, ax: Axes, *, narrow: bool = False) -> None:
     """Where no cell has a known risk, utility alone is drawn, and the axis says so."""
     tidy(ax)
     found = points(results)
@@ -62,7 +60,7 @@ def draw_frontier(results: Record, ax: Axes, *, narrow: bool = False) -> None:
         return
     advice = results.recommendation
     keys = _draw_cells(results, found, ax)
-    edge = [found[i] for i in frontier_of(results.cells, results.run, headline(results))]
+    edge = [found[i] for i in results.frontier(headline(results))]
     risks, utilities = [risk.value for risk, _ in edge], [utility.value for _, utility in edge]
     keys += ax.step(risks, utilities, where="post", color=INK, linewidth=1, zorder=2, label="frontier")
     keys += _draw_majority(results, ax.axhline)
@@ -97,7 +95,7 @@ def _family(cell: Cell) -> str:
     return "no PET" if cell.baseline else shortened(cell.pet.partition(":")[0], 12)
 
 
-def _draw_cells(results: Record, found: Points, ax: Axes) -> list[Line2D]:
+def _draw_cells(results: Results, found: Points, ax: Axes) -> list[Line2D]:
     """One marker shape a family: filled where the cell qualifies, and hollow where it is ruled out."""
     families: dict[str, list[int]] = {}
     for index in found:
@@ -118,7 +116,7 @@ def _draw_cells(results: Record, found: Points, ax: Axes) -> list[Line2D]:
     return keys
 
 
-def _draw_majority(results: Record, line: Any) -> list[Line2D]:
+def _draw_majority(results: Results, line: Any) -> list[Line2D]:
     majority = results.run.majority.get(headline(results))
     return [] if majority is None else [line(majority, color=MUTED, linestyle=":", label="a guess")]
 
@@ -159,7 +157,7 @@ def _number(ax: Axes, found: Points, indexes: Sequence[int], recommended: int | 
         )
 
 
-def _draw_utility(results: Record, ax: Axes) -> None:
+def _draw_utility(results: Results, ax: Axes) -> None:
     metric = headline(results)
     measured = [(i, cell) for i, cell in enumerate(results.cells) if metric in cell.utility]
     shown = sorted(measured, key=lambda pair: pair[1].utility[metric].value)[-20:]

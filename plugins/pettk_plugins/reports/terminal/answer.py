@@ -7,21 +7,19 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.table import Column, Table
 
-from pettk.base import CAVEATS
-from pettk.report.answer import Answer
-from pettk.report.terminal.console import plain_console, plain_table, say
-from pettk.report.verdicts import headline, ranked, risks, verdict
-from pettk.results.records import Record
-from pettk.risk.records import Risk
+from pettk.api import CAVEATS, Results, Risk
+from pettk_plugins.reports.answer import Answer
+from pettk_plugins.reports.terminal.console import plain_table, say
+from pettk_plugins.reports.verdicts import headline, ranked, risks, verdict
 
 _LINES = 45
 _FEWEST_ROWS = 8
 _MARGIN = 10
 
 
-def print_answer(results: Record, *, verbose: bool = False) -> None:
+def print_answer(console: Console, results: Results, *, verbose: bool = False) -> None:
     """Unless `verbose`, the table is cut to what fits on one screen with the rest."""
-    console, answer = plain_console(), Answer(results)
+    answer = Answer(results)
     with console.capture() as head:
         _print_decision(console, answer)
     with console.capture() as foot:
@@ -70,7 +68,7 @@ def _print_decision(console: Console, answer: Answer) -> None:
         console.print(code, style="cyan", soft_wrap=True)
 
 
-def _table(results: Record, order: Sequence[int]) -> Table:
+def _table(results: Results, order: Sequence[int]) -> Table:
     metric, shown = headline(results), [results.cells[index] for index in order]
     sides = list(dict.fromkeys(side for cell in results.cells for side in risks(results, cell)))
     labels = [cell.label.replace(" with ", ", ") + "*" * (cell.tested_on == "released") for cell in shown]
@@ -95,7 +93,7 @@ def _risk(risk: Risk | None) -> str:
     return f"{risk.value:.2f} <{math.ceil(risk.high * 100 - 1e-9) / 100:.2f}" if risk else "unknown"
 
 
-def _briefly(results: Record, index: int) -> str:
+def _briefly(results: Results, index: int) -> str:
     cell, found = results.cells[index], verdict(results, index)
     if found.rank != 3:
         said = found.word.lower()
@@ -122,7 +120,7 @@ _REASONS = {
 }
 
 
-def _print_legend(console: Console, results: Record) -> None:
+def _print_legend(console: Console, results: Results) -> None:
     legend = "Risk runs from 0 (a guess) to 1 (certain); after < is the upper end of its 95% interval."
     legend += " !: a subgroup is hit harder." * any(cell.warnings for cell in results.cells)
     say(console, f"{legend} --verbose prints every figure and reason, and --out FOLDER writes a report.", "dim")

@@ -5,18 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pettk.report.remarks import QUERIES_ONLY
-from pettk.report.terms import meaning
-from pettk.report.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
-from pettk.results.advice import listed, weaknesses
-from pettk.results.records import Cell, Record
+from pettk.api import Cell, Results, listed
+from pettk_plugins.reports.remarks import QUERIES_ONLY
+from pettk_plugins.reports.terms import meaning
+from pettk_plugins.reports.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
 
 _MOST_SAID = 3
 
 
 @dataclass(frozen=True)
 class Answer:
-    results: Record
+    results: Results
 
     @property
     def index(self) -> int | None:
@@ -48,17 +47,7 @@ class Answer:
     def alarms(self) -> Iterator[str]:
         """What must be read before any figure."""
         results, run = self.results, self.results.run
-        if results.understates_table_risk:
-            yield (
-                "The table risks here may be far too low. These results come from an earlier pettk, whose attacks did "
-                "not count released values, and whose synthesizers leaked there. Evaluate again before you publish."
-            )
-        if results.understates_model_risk:
-            yield (
-                "The model risks here are for queries only, and may be far too low. These results come from an earlier "
-                "pettk, which did not attack the parameters in a model's file, and whose files could name people. "
-                "Evaluate and train again before you hand a model over."
-            )
+        yield from results.outdated()
         if violated := [cell.label for cell in results.cells if cell.dp_check and cell.dp_check.violated]:
             yield (
                 f"A DP CLAIM IS DISPROVED. The attacks learnt more than the stated ε allows from {listed(violated)}. "
@@ -102,7 +91,7 @@ class Answer:
         return said + (f" The goal was to keep {run.min_utility * 100:g}% of the {metric}." if run.min_utility else "")
 
     def weaknesses(self, cell: Cell) -> list[str]:
-        return [] if self.results.run.share == "model" else list(weaknesses(cell, self.results.cells, self.results.run))
+        return [] if self.results.run.share == "model" else self.results.weaknesses(cell)
 
     def attacker(self, cell: Cell) -> str:
         share = self.results.run.share

@@ -1,27 +1,15 @@
 """What all terminal output shares."""
 
-import sys
 import textwrap
-from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from pettk.base import Estimate
+from pettk.api import Estimate
 
 FIGURE_WIDTH = 12
-
-
-def print_warnings(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        print(f"pettk: warning: {warning}", file=sys.stderr)
-
-
-def plain_console() -> Console:
-    # Users' text is never markup.
-    return Console(markup=False, highlight=False, emoji=False)
 
 
 def say(console: Console, text: str, style: str = "", indent: str = "") -> None:

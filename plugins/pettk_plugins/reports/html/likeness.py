@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from pettk.data.pictures import Pooled
+from pettk.api import Pooled
 
 _MOST_COLUMNS = 12
 _MOST_PAIRS = 10

@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 
-from pettk.base import AttackMetric, Estimate
-from pettk.components.specs import flagged
-from pettk.report.audit import Audit
-from pettk.report.remarks import MATCHES_EXPECTED, QUERIES_ONLY
-from pettk.report.terminal.console import figure_column, plain_console, plain_table
+from rich.console import Console
+
+from pettk.api import AttackMetric, Audit, Estimate, installed
+from pettk_plugins.reports.remarks import MATCHES_EXPECTED, QUERIES_ONLY
+from pettk_plugins.reports.terminal.console import figure_column, plain_table
 
 _SHOWN = 40
 
 
-def print_audit(found: Audit) -> None:
-    console = plain_console()
+def print_audit(console: Console, found: Audit) -> None:
     what = f"{found.rows['release']:,} released rows" if "release" in found.rows else "A model"
     console.print(
         "{what} against {train:,} training and {holdout:,} held-out rows".format(what=what, **found.rows), style="bold"
     )
-    metrics = [metric for metric in flagged("metrics", "default") if isinstance(metric, AttackMetric)]
+    metrics = [metric for metric in installed("metrics") if issubclass(metric, AttackMetric) and metric.default]
     metrics = [metric for metric in metrics if metric.chance is not None]
     metrics.sort(key=lambda metric: not metric.headline)
     table = plain_table("attack", *(figure_column(metric.label, 16) for metric in metrics))

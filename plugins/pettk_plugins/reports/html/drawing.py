@@ -15,9 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator
 
-from pettk.base import Estimate, Floats
-from pettk.report.verdicts import headline
-from pettk.results.records import Record
+from pettk.api import Estimate, Floats, Results
+from pettk_plugins.reports.verdicts import headline
 
 INK, MUTED, FAINT, BAND, PAPER = "#1b2430", "#5b6573", "#dde1e7", "#eef3f1", "#ffffff"
 WIDTH = 4.4
@@ -48,7 +47,7 @@ def look(number: int) -> dict[str, Any]:
     }
 
 
-def utility_title(results: Record) -> str:
+def utility_title(results: Results) -> str:
     metric = headline(results)
     return f"{metric} ({results.run.better.get(metric, 'higher')} is better)"
 
@@ -108,7 +107,7 @@ def legend_below(figure: Figure, keys: Sequence[Any], columns: int) -> None:
     as_written(figure.legend(keys, labels, loc="outside lower center", **layout))
 
 
-def squeeze_the_useless(results: Record, ax: Axes) -> None:
+def squeeze_the_useless(results: Results, ax: Axes) -> None:
     """Shrinks the part of a utility axis that is worse than a guess, where it would crowd out the rest.
 
     R² has no lower limit, so one cell that learnt only noise can lie far below all the others.

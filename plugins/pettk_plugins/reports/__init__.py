@@ -1,0 +1,46 @@
+"""Results as people read them: the HTML report, its main chart, and the terminal's tables."""
+
+from typing import TYPE_CHECKING
+
+from pettk.api import hookimpl
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from rich.console import Console
+
+    from pettk.api import Audit, Preview, Results
+
+
+@hookimpl
+def pettk_page(results: "Results", brief: bool) -> str:
+    from pettk_plugins.reports.html.page import render, render_summary
+
+    return render_summary(results) if brief else render(results)
+
+
+@hookimpl
+def pettk_chart(results: "Results", ax: "Axes | None") -> "Axes":
+    from pettk_plugins.reports.html.frontier import SIZE, draw_frontier
+
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+    draw_frontier(results, ax)
+    return ax
+
+
+@hookimpl
+def pettk_print(found: "Results | Audit | Preview", console: "Console", verbose: bool) -> bool:
+    from pettk.api import Audit, Preview
+    from pettk_plugins.reports.terminal import answer, audit, results
+
+    if isinstance(found, Preview):
+        results.print_preview(console, found)
+    elif isinstance(found, Audit):
+        audit.print_audit(console, found)
+    else:
+        answer.print_answer(console, found, verbose=verbose)
+        if verbose:
+            results.print_details(console, found)
+    return True
