@@ -19,7 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
     results = Results.load(arguments.results)
     if arguments.out.exists() and arguments.out.samefile(arguments.results):
         raise InputError(f"--out {arguments.out} would overwrite the results; name another file")
-    print_warnings(results.outdated())
     results.save_report(arguments.out)
+    print_warnings(results.outdated())
     print(f"wrote {arguments.out}", file=sys.stderr)
     return 0

@@ -19,9 +19,9 @@ def print_audit(console: Console, found: Audit) -> None:
     metrics = [metric for metric in installed("metrics") if issubclass(metric, AttackMetric) and metric.default]
     metrics = [metric for metric in metrics if metric.chance is not None]
     metrics.sort(key=lambda metric: not metric.headline)
-    table = plain_table("attack", *(figure_column(metric.label, 16) for metric in metrics))
+    table = plain_table("attack", *(figure_column(metric.name, 16) for metric in metrics))
     for name, figures in found.attacks.items():
-        table.add_row(name, *(_figure(figures.get(metric.label)) for metric in metrics))
+        table.add_row(name, *(_figure(figures.get(metric.name)) for metric in metrics))
     table.add_row("by chance", *(f"{one.chance:.2f}" for one in metrics), style="dim")
     console.print(table)
     for name, reason in found.skipped.items():
