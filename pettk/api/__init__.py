@@ -14,7 +14,7 @@ from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale
 from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, listed, suggest
 from pettk.base.estimates import Draws, Estimate
-from pettk.base.format import Destination, Format, Sheet, Source
+from pettk.base.format import Destination, Format, Grid, Sheet, Source
 from pettk.base.guarantee import CAVEATS, Guarantee
 from pettk.base.guesses import Guesses
 from pettk.base.mechanism import Bounds, Budget, Mechanism
@@ -42,7 +42,10 @@ from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective
 from pettk.components.differentiable import Differentiable, GradientRule
 from pettk.components.registry import installed
 from pettk.data import read_table
+from pettk.data.quorum import Quorum
+from pettk.data.raw import clean, counted, fold
 from pettk.data.rules import broken_rules
+from pettk.data.spelling.missing import MISSING_WORDS
 from pettk.hookspecs import hookimpl
 from pettk_kernels.trees import Trees
 
@@ -78,6 +81,7 @@ else:
 __all__ = [
     "ANY_TASK",
     "CAVEATS",
+    "MISSING_WORDS",
     "PET",
     "PREDICTION",
     "UNKNOWN",
@@ -108,6 +112,7 @@ __all__ = [
     "Format",
     "GradientRule",
     "Graph",
+    "Grid",
     "Guarantee",
     "Guesses",
     "Incompatible",
@@ -127,6 +132,7 @@ __all__ = [
     "Predictor",
     "Prepared",
     "Preview",
+    "Quorum",
     "RecipientMetric",
     "References",
     "RelativeMetric",
@@ -152,10 +158,13 @@ __all__ = [
     "Unavailable",
     "UtilityMetric",
     "broken_rules",
+    "clean",
     "compiled",
+    "counted",
     "current_device",
     "data_folder",
     "fit_estimator",
+    "fold",
     "format_value",
     "given",
     "hookimpl",

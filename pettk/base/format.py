@@ -1,6 +1,6 @@
 """File formats: how the bytes of a file become cells, and how a release becomes a file."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Protocol
@@ -22,6 +22,8 @@ class Source(Protocol):
     """Its bytes, unpacked if it is gzipped."""
     options: Any
     """The user's table options, such as `encoding`, `delimiter` and `max_rows`."""
+    expected: set[str]
+    """The names of the columns that the user gave, by which a header can be known."""
 
     def lines(self) -> Iterator[str]:
         """Its text from the start, decoded, with every kind of line end made "\\n"."""
@@ -54,6 +56,19 @@ class Sheet:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Grid:
+    """The table that was found among sheets."""
+
+    header: Sequence[str]
+    column: Callable[[int], str | Iterable[Any]]
+    """The cells of the column at a position. Text may come as one string, with NUL between its cells."""
+    lines: Sequence[int]
+    """Each row's number in the file."""
+    delimiter: str | None = None
+    headless: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Destination:
     """A file to write."""
 
@@ -75,7 +90,7 @@ class Format(Component):
     signatures: ClassVar[tuple[bytes, ...]] = ()
     """How such files start, by which one is known under another name."""
     default: ClassVar[bool] = False
-    """Whether it reads the files that no other format claims."""
+    """Whether it reads the files that no other format claims, and finds the table in any format's sheets."""
     writes: ClassVar[tuple[str, ...]] = ()
     """How the names of the files that it writes end."""
     spelled: ClassVar[bool] = False
@@ -86,6 +101,10 @@ class Format(Component):
 
         A DataFrame's index is not read, except that one named "line" gives the line numbers for messages.
         """
+        raise NotImplementedError
+
+    def find_table(self, sheets: Sequence[Sheet], source: Source) -> Grid:
+        """Only the `default` format is asked."""
         raise NotImplementedError
 
     def check(self, names: Sequence[str], rows: int) -> None:

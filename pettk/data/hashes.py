@@ -6,7 +6,7 @@ import numpy as np
 
 from pettk.base import Floats
 from pettk.data.raw import Cells, Words, fold
-from pettk.data.spelling.missing import AMONG_NUMBERS
+from pettk.data.spelling.missing import MISSING_WORDS
 from pettk.data.spelling.numbers import read_plain
 
 
@@ -18,7 +18,7 @@ def values_hash(values: Floats) -> str:
 def cells_hash(cells: Cells) -> str:
     """Of a source's column. It is the same in any order of the rows, and whether numbers come as text or not."""
     if isinstance(cells, Words):
-        words = cells.words if cells.plain else ["" if fold(word) in AMONG_NUMBERS else word for word in cells.words]
+        words = cells.words if cells.plain else ["" if fold(word) in MISSING_WORDS else word for word in cells.words]
         if (numbers := read_plain(words)) is None:
             held = sorted(f"{word}\0{count}" for word, count in zip(words, cells.counts.tolist(), strict=True) if word)
             return hashlib.sha256("\0".join(held).encode()).hexdigest()

@@ -39,6 +39,7 @@ def number_text(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """For a message: "1 cell", "1,200 cells"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 

@@ -25,10 +25,15 @@ def reader_for(path: Path, start: bytes) -> Format:
         raise InputError(f"{path.name} is {unread}")
     if named and not named.default and start.startswith(named.signatures or b""):
         return named()
-    signed = [one for one in formats if start.startswith(one.signatures)]
-    for chosen in filter(None, (*signed, named, *(one for one in formats if one.default))):
-        return chosen()
-    raise InputError(f"no installed plugin reads {path.name}; reinstall pettk")
+    signed = next((one for one in formats if start.startswith(one.signatures)), named)
+    return signed() if signed else default_format()
+
+
+def default_format() -> Format:
+    for one in registry().components(Format.kind):
+        if one.default:
+            return one()
+    raise InputError("no installed plugin reads plain tables; reinstall pettk")
 
 
 def writer_for(path: Path) -> Format:

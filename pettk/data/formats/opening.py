@@ -4,14 +4,14 @@ import gzip
 import os
 import warnings
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, cast
 
 from pettk.base import Format, InputError, PettkError, Unavailable, suggest
-from pettk.data.formats.choosing import reader_for
-from pettk.data.formats.sheets import read_sheets
+from pettk.data.formats.choosing import default_format, reader_for
+from pettk.data.formats.grids import read_grid
 from pettk.data.formats.source import OpenFile
 from pettk.data.limits import check_bytes, check_shape, check_unpacked
 from pettk.data.options import TableOptions
@@ -46,13 +46,12 @@ def read_file(path: Path, options: TableOptions, known: Collection[str], chosen:
         with cast(IO[bytes], gzip.open(path)) if packed else path.open("rb") as stream:
             if packed:
                 check_unpacked(stream, path.name, options)
-            source = OpenFile(path, stream, options, known if isinstance(known, Mapping) else {})
-            return _read_open(source, {*known, *filter(None, [options.target])}, chosen)
+            return _read_open(OpenFile(path, stream, options, known), chosen)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _read_open(source: OpenFile, known: set[str], chosen: Format | None) -> Raw:
+def _read_open(source: OpenFile, chosen: Format | None) -> Raw:
     if not (start := source.stream.read(64)):
         raise InputError(f"{source.name} is empty")
     source.stream.seek(0)
@@ -62,17 +61,14 @@ def _read_open(source: OpenFile, known: set[str], chosen: Format | None) -> Raw:
         with warnings.catch_warnings(action="ignore"):
             found = chosen.read(source)
             if isinstance(found, Sequence):
-                raw = read_sheets(found, source.name, source.options, known)
+                raw = read_grid(default_format().find_table(found, source), source.name, source.options)
             else:
                 from pettk.data.formats.frames import read_frame
 
                 raw = read_frame(found, source.name, source.options)
                 numbered = found.index.name == "line"
-                raw = (
-                    replace(raw, lines=found.index.to_numpy(), unit="line")
-                    if numbered
-                    else replace(raw, lines=raw.lines + 1)
-                )
+                raw = replace(raw, lines=found.index.to_numpy() if numbered else raw.lines + 1)
+                raw = replace(raw, unit="line") if numbered else raw
     except (PettkError, MemoryError):
         raise
     except ImportError as error:

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -20,12 +20,11 @@ _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 class OpenFile:
     """A `Source`."""
 
-    def __init__(
-        self, path: Path, stream: IO[bytes], options: TableOptions, columns: Mapping[str, Declaration]
-    ) -> None:
+    def __init__(self, path: Path, stream: IO[bytes], options: TableOptions, known: Collection[str]) -> None:
         self.path, self.name, self.stream, self.options = path, path.name, stream, options
         self.warnings: list[str] = []
-        self._columns = {fold(name): declared for name, declared in columns.items()}
+        self.expected = {*known, *filter(None, [options.target])}
+        self._columns = {fold(name): said for name, said in known.items()} if isinstance(known, Mapping) else {}
         if options.target and options.classes:
             self._columns[fold(options.target)] = Declaration(kind="categorical", categories=tuple(options.classes))
 

@@ -84,7 +84,7 @@ class Conventions:
     def missing(self, cells: Words) -> Bools:
         """Which words are missing among numbers and dates. A code such as -1 is known by its value."""
         if self.options.missing is None:
-            return cells.matching(lambda word: len(word) < 16 and word.lower() in missing.AMONG_NUMBERS)
+            return cells.matching(lambda word: len(word) < 16 and word.lower() in missing.MISSING_WORDS)
         given = set(map(fold, self.options.missing))
         codes = self.missing_codes
         return cells.matching(lambda word: fold(word) in given or (codes and self._code(word) in codes))

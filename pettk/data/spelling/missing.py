@@ -7,7 +7,8 @@ DOUBTFUL = frozenset({"na", "n.a.", "-", "--", "\u2013", "\u2014", ".", "missing
 """Missing among text too, unless the column suggests otherwise, but never without a word to the user."""
 OBVIOUS = ALWAYS | DOUBTFUL | {".."}
 """Missing among numbers and dates, with no need to say so."""
-AMONG_NUMBERS = OBVIOUS | {"none", "nil", "nat", "unknown", "not available"}
+MISSING_WORDS = OBVIOUS | {"none", "nil", "nat", "unknown", "not available"}
+"""Every spelling that is missing among numbers and dates."""
 
 
 def fits(word: str, other: str) -> bool:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from pettk.base import Format, InputError, Source
+from pettk.api import Format, InputError, Source
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import zip_longest
 
-from pettk.data.raw import fold
+from pettk.api import fold
 
 _PLAIN = {"response", "open-ended response"}
 """What stands under a question that has one column."""

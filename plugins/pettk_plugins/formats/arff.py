@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from pettk.base import Format, InputError, Source
+from pettk.api import Format, InputError, Source
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,12 +4,13 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from pettk.base import Destination, Format, InputError, Sheet, Source
+from pettk.api import Destination, Format, Grid, InputError, Sheet, Source
+from pettk_plugins.formats.sheets import find_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,9 @@ class Delimited(Format):
             with suppress(csv.Error):
                 size = sum(map(any, csv.reader(source.lines(), **dialect)))
         return [Sheet(rows=_rows(source, dialect), delimiter=dialect["delimiter"], size=size)]
+
+    def find_table(self, sheets: Sequence[Sheet], source: Source) -> Grid:
+        return find_table(sheets, source)
 
     def write(self, frame: "pd.DataFrame", destination: Destination) -> int:
         name = destination.path.name.lower()

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from pettk.base import Destination, Format, InputError, Sheet, Source
+from pettk.api import Destination, Format, InputError, Sheet, Source
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pettk.base import Source
-from pettk.data.formats.statistical import Writable
+from pettk.api import Source
+from pettk_plugins.formats.statistical import Writable
 
 if TYPE_CHECKING:
     import pandas as pd

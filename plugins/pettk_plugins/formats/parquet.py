@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pettk.base import Destination, Format, Source
+from pettk.api import Destination, Format, Source
 
 if TYPE_CHECKING:
     import pandas as pd

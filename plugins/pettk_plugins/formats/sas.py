@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pettk.base import Source
-from pettk.data.formats.statistical import Statistical
+from pettk.api import Source
+from pettk_plugins.formats.statistical import Statistical
 
 _TRANSPORT = b"HEADER RECORD*******LIB"
 _DATES = "DATE|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|([BE]|IS)8601DA|JULIAN|MONYY|YYMON"

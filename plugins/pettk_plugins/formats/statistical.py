@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from pettk.base import Destination, Format, InputError, Source
-from pettk.data.quorum import Quorum
+from pettk.api import Destination, Format, InputError, Quorum, Source
 
 if TYPE_CHECKING:
     import pandas as pd
