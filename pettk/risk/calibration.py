@@ -15,8 +15,8 @@ from pettk.base.seeds import generator
 from pettk.base.signals import weigh
 from pettk.components.attempts import Outcome, attempt
 from pettk.protocol.rounds import Rounds
+from pettk.risk.attacking import restored, shown
 from pettk.risk.crossfit import TEACHERS, make_folds
-from pettk.risk.evidence import restored, shown
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -15,7 +15,7 @@ from pettk.protocol.plan import PlannedCell
 from pettk.protocol.recipe import Made, Recipe, Trained
 from pettk.protocol.recipe import fit as fit_models
 from pettk.protocol.releases import in_classes_of
-from pettk.risk.evidence import score_round
+from pettk.risk.attacking import score_round
 from pettk.run.task import Context, Task
 
 # Above this many probabilities in a round, they are kept in single precision.

@@ -25,8 +25,8 @@ from pettk.protocol.judging import by_resample, common_remarks
 from pettk.protocol.plan import PlannedCell
 from pettk.results.records import Cell
 from pettk.risk.assess import assess, attack_names
+from pettk.risk.attacking import score_round
 from pettk.risk.calibration import complete
-from pettk.risk.evidence import score_round
 from pettk.run.fitting import Fitted, Tested
 from pettk.run.releasing import Examiner, TableMetric
 from pettk.run.subgroups import Breakdown, best_scores

@@ -13,7 +13,7 @@ from pettk.protocol.judging import judge
 from pettk.protocol.recipe import Made, Recipe
 from pettk.protocol.releases import in_classes_of
 from pettk.protocol.rounds import make_rounds
-from pettk.risk.evidence import Ordering, score_round
+from pettk.risk.attacking import Ordering, score_round
 from pettk.run.task import Context, Task
 
 Side = Literal["members", "held-out", "all"]

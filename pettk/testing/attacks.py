@@ -21,8 +21,8 @@ from pettk.base import (
 from pettk.base.table import TaskName
 from pettk.components.predicting import predict
 from pettk.protocol.rounds import Rounds, duplicates
+from pettk.risk.attacking import restored, score_round
 from pettk.risk.calibration import calibrated
-from pettk.risk.evidence import restored, score_round
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling, tasks_of
 from pettk.testing.tables import example_table, generalized
 

@@ -22,9 +22,9 @@ from pettk.protocol.settings import AuditSettings
 from pettk.report.audit import Audit, audit_of
 from pettk.results.records import Cell
 from pettk.risk.assess import copies_in
+from pettk.risk.attacking import score_round
 from pettk.risk.calibration import complete
 from pettk.risk.copies import Copies
-from pettk.risk.evidence import score_round
 from pettk.run.auditing import audit_context, audit_record, audited_cell, overlap, warnings_of
 
 

@@ -39,8 +39,8 @@ from pettk.protocol.rounds import make_rounds
 from pettk.protocol.settings import AuditSettings
 from pettk.report.audit import Audit, audit_of
 from pettk.results.records import Cell
+from pettk.risk.attacking import score_round
 from pettk.risk.calibration import calibrated
-from pettk.risk.evidence import score_round
 from pettk.run.auditing import audit_context, audit_record, audited_cell, overlap, warnings_of
 from pettk.workflows.private_model import PrivateEstimator
 

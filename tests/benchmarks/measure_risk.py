@@ -26,8 +26,8 @@ from pettk.data.options import TableOptions
 from pettk.protocol.choices import default_recipe
 from pettk.protocol.rounds import Rounds, make_rounds
 from pettk.risk.assess import assess
+from pettk.risk.attacking import Ordering, score_round
 from pettk.risk.calibration import complete
-from pettk.risk.evidence import Ordering, score_round
 
 CHANCE = {"advantage": 0.0, "attack-auc": 0.5, "tpr-at-1pct-fpr": 0.01}
 

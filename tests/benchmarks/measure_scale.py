@@ -13,7 +13,7 @@ from pettk.api import Incompatible, References, read_table
 from pettk.components.registry import registry
 from pettk.components.specs import resolve_one
 from pettk.protocol.choices import default_model
-from pettk.risk.evidence import score_round
+from pettk.risk.attacking import score_round
 
 SIZES = (2400, 24000)
 # Their time is in proportion to the epochs, so fewer give the same ratio.

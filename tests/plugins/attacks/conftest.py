@@ -3,7 +3,7 @@ import pytest
 
 from pettk.api import Guesses
 from pettk.components.specs import resolve_one
-from pettk.risk.evidence import score_round
+from pettk.risk.attacking import score_round
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 import pettk
 from pettk.api import ANY_TASK, PET, Attack, Column, Intervals, Release, Scores, Sets, Table
 from pettk.components.specs import resolve_one
-from pettk.risk.evidence import Ordering, score_round
+from pettk.risk.attacking import Ordering, score_round
 from pettk.testing.tables import example_table, generalized
 from pettk_plugins.attacks import binning, reconstruction, refit
 from pettk_plugins.attacks.counting import Cells, excess, summed_excess

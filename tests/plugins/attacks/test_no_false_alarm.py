@@ -10,8 +10,8 @@ from pettk.components.registry import registry
 from pettk.components.specs import resolve
 from pettk.protocol.rounds import make_rounds
 from pettk.risk.assess import assess
+from pettk.risk.attacking import score_round
 from pettk.risk.calibration import complete
-from pettk.risk.evidence import score_round
 from pettk.testing.tables import example_table
 
 CHANCE = {"advantage": 0.0, "attack-auc": 0.5, "tpr-at-1pct-fpr": 0.01}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pettk.api import Attack, Incompatible, Scores
-from pettk.risk.evidence import Ordering, score_round
+from pettk.risk.attacking import Ordering, score_round
 from pettk.testing.tables import example_table
 
 TABLE = example_table(200, missing=0)
