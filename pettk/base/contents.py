@@ -98,10 +98,10 @@ def _parts(path: str, value: Any) -> Iterator[tuple[Any, Any]]:
         yield "self", value.__self__
     elif not isinstance(value, np.ufunc):
         try:
-            reduced = value.__reduce_ex__(4)
+            reduced: Any = value.__reduce_ex__(4)
         except Exception as error:
             raise Incompatible(f"{UNREADABLE}: `{path}` cannot be stored ({error})") from None
         if not isinstance(reduced, str):
-            _, arguments, state, items, *_ = (*reduced, None, None)
+            arguments, state, items = [*reduced, None, None][1:4]
             yield from state.items() if isinstance(state, dict) else [("state", state)]
             yield from (("arguments", arguments), ("items", list(items or ())))

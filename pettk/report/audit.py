@@ -1,54 +1,80 @@
-"""What an audit found, which can write the same report as a run."""
+"""What an audit found: the last cell of a run's results, and what only an audit can say."""
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from operator import attrgetter
+from typing import Any, ClassVar
 
 from pettk.base import Estimate
-from pettk.base.jsonable import Plain
+from pettk.base.jsonable import Plain, plain
 from pettk.report.results import Results
-from pettk.results.records import FORMAT, Record
+from pettk.results.records import Cell
 from pettk.results.subgroups import Subgroups
 from pettk.risk.records import Curve, Exposure, Risk
+
+
+def _of(path: str) -> Any:
+    return property(attrgetter(path))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Audit(Plain):
     """What `pettk.audit` or `pettk.audit_model` found. A row is given by its place in the training rows, from 0."""
 
-    format: int = FORMAT
+    results: Results = field(repr=False)
+    """The findings as a run's results, from which the report is made."""
     rows: dict[str, int]
     """How many rows `train`, `holdout` and any `release` have."""
-    attacks: dict[str, dict[str, Estimate]]
-    risk: Risk | None
-    """The highest membership advantage. None is unknown, not low."""
-    fair_control: bool
+    fair_control: bool = True
     """False if the held-out rows seem to have gone into the release. Nothing then bounds the risk from above."""
-    copied_rows: tuple[int, ...]
+    copied_rows: tuple[int, ...] = ()
     """The training rows found in the release: `matched_rows`, unless chance would explain them."""
-    matched_rows: tuple[int, ...]
+    matched_rows: tuple[int, ...] = ()
     """The training rows that the release matches exactly, or nearly if near matches lean towards training rows."""
-    matched_by_chance: float | None
+    matched_by_chance: float | None = None
     """How many of those the held-out rows' rate of matches would explain."""
-    exposure: Exposure | None
-    roc: dict[str, Curve]
-    skipped: dict[str, str]
-    """The attacks that gave no number, with why."""
-    errors: dict[str, str]
-    """Those of `skipped` that broke, rather than did not apply."""
-    warnings: tuple[str, ...]
-    seed: int
-    utility: dict[str, Estimate] = field(default_factory=dict)
-    """The release's worth to its recipient, or the model's figures on the held-out rows."""
-    real_utility: dict[str, Estimate] = field(default_factory=dict)
-    """What the real training rows score, beside a release."""
-    remarks: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """By metric, where the release is weak."""
     shared_combinations: dict[str, int] | None = None
     """For `train` and `holdout`: released rows whose quasi-identifiers only one real row has, on that side."""
-    subgroups: Subgroups = field(default_factory=dict)
-    results: Results = field(repr=False, compare=False)
-    """The same findings as a run's results, from which the report is made."""
+
+    format: ClassVar[int] = _of("results.format")
+    seed: ClassVar[int] = _of("results.run.seed")
+    attacks: ClassVar[dict[str, dict[str, Estimate]]] = _of("_cell.attacks")
+    risk: ClassVar[Risk | None] = _of("_cell.risk")
+    """The highest membership advantage. None is unknown, not low."""
+    roc: ClassVar[dict[str, Curve]] = _of("_cell.roc")
+    skipped: ClassVar[dict[str, str]] = _of("_cell.skipped")
+    """The attacks that gave no number, with why."""
+    errors: ClassVar[dict[str, str]] = _of("_cell.errors")
+    """Those of `skipped` that broke, rather than did not apply."""
+    utility: ClassVar[dict[str, Estimate]] = _of("_cell.utility")
+    """The release's worth to its recipient, or the model's figures on the held-out rows."""
+    remarks: ClassVar[dict[str, tuple[str, ...]]] = _of("_cell.remarks")
+    """By metric, where the release is weak."""
+    subgroups: ClassVar[Subgroups] = _of("_cell.subgroups")
+
+    @property
+    def _cell(self) -> Cell:
+        return self.results.cells[-1]
+
+    @property
+    def exposure(self) -> Exposure | None:
+        """What an average hides."""
+        return self._cell.table_exposure or self._cell.model_exposure
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What limits the result, and which subgroups fare badly."""
+        return *self.results.data.warnings, *self._cell.warnings
+
+    @property
+    def real_utility(self) -> dict[str, Estimate]:
+        """What the real training rows score, beside a release."""
+        return self.results.cells[0].utility if len(self.results.cells) > 1 else {}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The audit as plain dicts and lists."""
+        shown = [name for name, member in vars(Audit).items() if isinstance(member, property) and name != "_cell"]
+        return {name: plain(getattr(self, name)) for name in (*shown, *vars(self)) if name != "results"}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `results.json`, `results.csv` and `report.html` into `folder`, as `evaluate` does."""
@@ -57,30 +83,3 @@ class Audit(Plain):
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one HTML file that works offline."""
         self.results.save_report(path)
-
-
-def audit_of(record: Record, **more: Any) -> Audit:
-    """From a record whose last cell is what was audited."""
-    cell = record.cells[-1]
-    found: dict[str, Any] = {
-        "fair_control": True,
-        "copied_rows": (),
-        "matched_rows": (),
-        "matched_by_chance": None,
-    } | more
-    return Audit(
-        attacks=cell.attacks,
-        risk=cell.risk,
-        exposure=cell.table_exposure or cell.model_exposure,
-        roc=cell.roc,
-        skipped=cell.skipped,
-        errors=cell.errors,
-        warnings=(*record.data.warnings, *cell.warnings),
-        seed=record.run.seed,
-        utility=cell.utility,
-        real_utility=record.cells[0].utility if len(record.cells) > 1 else {},
-        remarks=cell.remarks,
-        subgroups=cell.subgroups,
-        results=Results(**vars(record)),
-        **found,
-    )

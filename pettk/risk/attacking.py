@@ -1,7 +1,8 @@
-"""One attack in one round: it gets what it needs, and nothing that tells members from held-out rows."""
+"""The attacks in one round: each gets what it needs, and nothing that tells members from held-out rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from pettk.base import (
     Table,
     objective,
 )
+from pettk.base.contents import UNREADABLE
+from pettk.components.attempts import Outcome, attempt
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,13 @@ class Ordering:
         return cls(rng.permutation(len(table)), rng.permutation(len(release)))
 
 
+def attack_round(
+    attacks: Iterable[Attack], table: Table, members: Bools, rng: Callable[[Attack], Generator], **parts: Any
+) -> dict[Attack, Outcome]:
+    """Each attack's scores, or why it has none. `parts` is all that the round offers, as `score_round` takes it."""
+    return {attack: attempt(partial(score_round, **parts), attack, table, members, rng(attack)) for attack in attacks}
+
+
 def score_round(
     attack: Attack,
     table: Table,
@@ -44,7 +54,7 @@ def score_round(
     *,
     predictions: Floats | None = None,
     queries: Predictor | None = None,
-    contents: Contents | None = None,
+    contents: Any = None,
     release: Table | None = None,
     references: References | None = None,
     refits: Callable[[Table, Generator], Predictor] | None = None,
@@ -53,8 +63,10 @@ def score_round(
     """The attack's scores for every row of `table`, NaN for those that were set aside as its auxiliary rows.
 
     The rows and the release are shuffled, since the order of either may follow membership. Each attack gets its own
-    copy of both.
+    copy of both. `contents` is the model as it would be stored, or None if that is not to be had.
     """
+    if "contents" in attack.needs and contents is None:
+        raise Incompatible(UNREADABLE)
     scored = ordering.rows if ordering else rng.permutation(len(table))
     auxiliary = None
     if "auxiliary" in attack.needs:
@@ -67,17 +79,19 @@ def score_round(
         if not len(release):
             raise Incompatible("the release has no rows")
         release = release.take(ordering.released if ordering else rng.permutation(len(release))).recoded(table.columns)
-    if references is not None:
+    if "references" not in attack.needs or attack.calibrates:
+        references = None
+    elif references is not None:
         references = References(references.probabilities[:, scored], references.members[:, scored])
     evidence = Evidence(
         rows=shown(table, scored),
         predictions=None if predictions is None else predictions[scored],
         training_loss=training_loss,
-        queries=queries,
-        contents=contents,
+        queries=queries if "queries" in attack.needs else None,
+        contents=Contents.of(contents) if "contents" in attack.needs else None,
         release=release,
         references=references,
-        refits=refits,
+        refits=refits if "refits" in attack.needs else None,
         auxiliary=auxiliary,
         shared=ordering.shared if ordering and auxiliary is None else {},
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import Component, Draws, Metric, RecipientMetric, RelativeMetric, UtilityMetric, objective
+from pettk.base import Component, Draws, Ints, Metric, RecipientMetric, RelativeMetric, UtilityMetric, objective
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
 from pettk.data.loading import Loaded
@@ -27,7 +27,7 @@ def assemble(finished: Sequence[tuple[PlannedCell, Outcome]], loaded: Loaded, ya
     assembled = []
     for planned, cell in cells:
         baseline = baselines.get(planned.model.spec)
-        cell = _as_read(_compared(planned, cell, baseline), loaded)
+        cell = as_read(_compared(planned, cell, baseline), loaded.row_numbers)
         assembled.append(with_group_alerts(cell, baseline, planned.metrics, yardstick))
     return assembled
 
@@ -62,12 +62,12 @@ def majority_figures(context: Context, metrics: Sequence[Metric]) -> dict[str, f
     return {result_name(m, metrics): float(o.value) for m, o in found.items() if o.ok and math.isfinite(o.value)}
 
 
-def _as_read(cell: Cell, loaded: Loaded) -> Cell:
+def as_read(cell: Cell, row_numbers: Ints) -> Cell:
     """With rows numbered as in the source, where those without a label still count."""
     changes: dict[str, Any] = {}
     for side in ("model_exposure", "table_exposure"):
         if exposure := getattr(cell, side):
-            numbers = tuple(int(loaded.row_numbers[row]) for row in exposure.most_exposed)
+            numbers = tuple(int(row_numbers[row]) for row in exposure.most_exposed)
             changes[side] = replace(exposure, most_exposed=numbers)
     return replace(cell, **changes)
 

@@ -1,13 +1,13 @@
 """The task that trains a stack of models, takes their predictions, and lets the attacks that query them do so."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Attack, Bools, Component, Contents, Floats, Guarantee, Ints, Predictor, Release, Scores, Table
+from pettk.base import Attack, Bools, Component, Floats, Guarantee, Ints, Predictor, Release, Table
 from pettk.components.attempts import Outcome, attempt
 from pettk.components.predicting import predict
 from pettk.data.pictures import Pooled, pooled
@@ -15,7 +15,7 @@ from pettk.protocol.plan import PlannedCell
 from pettk.protocol.recipe import Made, Recipe, Trained
 from pettk.protocol.recipe import fit as fit_models
 from pettk.protocol.releases import in_classes_of
-from pettk.risk.attacking import score_round
+from pettk.risk.attacking import attack_round
 from pettk.run.task import Context, Task
 
 # Above this many probabilities in a round, they are kept in single precision.
@@ -29,10 +29,10 @@ class Fitted:
     probabilities: Floats
     """For every real row."""
     guarantee: Guarantee
-    details: Mapping[str, float]
-    counts: Mapping[str, float]
-    notes: tuple[str, ...]
-    release_seconds: float
+    details: Mapping[str, float] = field(default_factory=dict)
+    counts: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    release_seconds: float = 0.0
     kept: Bools | None = None
     """Which real rows are in the release, where its rows stand for real ones."""
     pooled: Pooled | None = None
@@ -155,8 +155,18 @@ def _use(
     if fit.tested and fit.test_release:
         test = inputs[fit.test_release]
         made[fit.tested] = attempt(_test, context, fit, model, test.value) if test.ok else test
-    for key in wanted & fit.attacks.keys():
-        made[key] = attempt(_attack, context, fit, fit.attacks[key], model, fitted.value.probabilities)
+    attacks = {key: fit.attacks[key] for key in wanted & fit.attacks.keys()}
+    scores = attack_round(
+        attacks.values(),
+        context.table,
+        context.rounds.members[fit.index],
+        partial(context.rng, "attack", fit.index, fit.cell.pet, fit.cell.model),
+        predictions=fitted.value.probabilities,
+        queries=partial(predict, model),
+        contents=model,
+        refits=partial(_refit, fit.cell.recipe),
+    )
+    made |= {key: scores[attack] for key, attack in attacks.items()}
     return made
 
 
@@ -187,19 +197,6 @@ def _test(context: Context, fit: Fit, predictor: Predictor, test: Release) -> Te
     else:
         rows = test.sources if fit.cell.pooled else held_out[test.sources]
     return Tested(labels=test.table.truth, probabilities=predict(predictor, test.table), rows=rows)
-
-
-def _attack(context: Context, fit: Fit, attack: Attack, model: Trained, probabilities: Floats) -> Scores:
-    return score_round(
-        attack,
-        context.table,
-        context.rounds.members[fit.index],
-        context.rng("attack", fit.index, fit.cell.pet, fit.cell.model, attack),
-        predictions=probabilities,
-        queries=partial(predict, model) if "queries" in attack.needs else None,
-        contents=Contents.of(model) if "contents" in attack.needs else None,
-        refits=partial(_refit, fit.cell.recipe) if "refits" in attack.needs else None,
-    )
 
 
 def _refit(recipe: Recipe, rows: Table, rng: Generator) -> Predictor:

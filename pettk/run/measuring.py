@@ -1,8 +1,9 @@
-"""The tasks that turn a cell's rounds into its figures."""
+"""From a cell's rounds to its figures. A run's cells and an audit's one are all measured here."""
 
 import math
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from statistics import fmean
 from typing import Any, Literal
 
@@ -14,8 +15,8 @@ from pettk.base import (
     Component,
     Floats,
     Guarantee,
+    Metric,
     References,
-    Scores,
     UtilityMetric,
 )
 from pettk.base.jsonable import plain_parameter
@@ -25,7 +26,7 @@ from pettk.protocol.judging import by_resample, common_remarks
 from pettk.protocol.plan import PlannedCell
 from pettk.results.records import Cell
 from pettk.risk.assess import assess, attack_names
-from pettk.risk.attacking import score_round
+from pettk.risk.attacking import attack_round
 from pettk.risk.calibration import complete
 from pettk.run.fitting import Fitted, Tested
 from pettk.run.releasing import Examiner, TableMetric
@@ -66,29 +67,21 @@ class ScoreTask(Task):
         return len(self.fitted) * context.effort(*self.attacks.values())
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
-        fitted = _gathered(inputs, self.fitted)
+        fitted = gathered(inputs[key] for key in self.fitted)
         if not fitted.ok:
             return dict.fromkeys(wanted, fitted)
         probabilities = np.stack([found.probabilities for found in fitted.value])
-        return {key: attempt(self._score, context, self.attacks[key], probabilities) for key in wanted}
+        rounds, attacks, found = context.rounds, [self.attacks[key] for key in wanted], []
+        for index, members in enumerate(rounds.members):
+            rng = partial(context.rng, "attack", index, self.cell.pet, self.cell.model)
+            others = rounds.references(index)
+            references = References(probabilities[others], rounds.members[others])
+            parts = {"predictions": probabilities[index], "references": references}
+            found.append(attack_round(attacks, context.table, members, rng, **parts))
+        return {key: gathered(one[self.attacks[key]] for one in found) for key in wanted}
 
     def split(self, wanted: Set[str]) -> list[tuple[Task, Set[str]]]:
         return [(self, {key}) for key in wanted]
-
-    def _score(self, context: Context, attack: Attack, probabilities: Floats) -> list[Scores]:
-        rounds, scores = context.rounds, []
-        for index, members in enumerate(rounds.members):
-            others = rounds.references(index)
-            references = (
-                References(probabilities[others], rounds.members[others]) if "references" in attack.needs else None
-            )
-            rng = context.rng("attack", index, self.cell.pet, self.cell.model, attack)
-            scores.append(
-                score_round(
-                    attack, context.table, members, rng, predictions=probabilities[index], references=references
-                )
-            )
-        return scores
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -128,11 +121,21 @@ class MeasureTask(Task):
         return len(self.fitted) * (len(self.cell.attacks) + 2) * (least + each * len(context.table))
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
-        fitted, tested = _gathered(inputs, self.fitted), _gathered(inputs, self.tested)
+        fitted, tested = gathered(inputs[key] for key in self.fitted), gathered(inputs[key] for key in self.tested)
         if not (fitted.ok and tested.ok):
             return {self.key: tested if fitted.ok else fitted}
-        examined = {examiner: _gathered(inputs, keys) for examiner, keys in self.examined.items()}
-        measured = attempt(self._measure, context, fitted.value, tested.value, examined)
+        examined = {examiner: gathered(inputs[key] for key in keys) for examiner, keys in self.examined.items()}
+        measures = Measures(
+            attacks=self.cell.attacks,
+            other_attacks=self.cell.other_attacks,
+            metrics=self.cell.metrics,
+            hands_over_table=self.cell.hands_over_table,
+            share=self.share,
+            dp_cells=self.dp_cells,
+            most_exposed=self.most_exposed,
+        )
+        named = replace(unmeasured(self.cell, Outcome()), skipped=self.cell.skipped)
+        measured = attempt(measures.cell, named, context, fitted.value, tested.value, examined)
         if not measured.ok:
             return {self.key: measured}
         seconds = {
@@ -143,37 +146,52 @@ class MeasureTask(Task):
         cell = replace(measured.value, seconds={stage: round(spent, 3) for stage, spent in seconds.items()})
         return {self.key: Outcome(cell, planned=not cell.errors)}
 
-    def _measure(
-        self, context: Context, fitted: list[Fitted], tested: list[Tested], examined: Mapping[Any, Outcome]
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Measures:
+    """What is asked of one cell."""
+
+    attacks: Sequence[Attack]
+    other_attacks: Sequence[Attack] = ()
+    """Those of the run that do not apply to it."""
+    metrics: Sequence[Metric]
+    hands_over_table: bool
+    share: Literal["model", "table"] | None
+    dp_cells: int = 1
+    most_exposed: int
+
+    def cell(
+        self, named: Cell, context: Context, fitted: list[Fitted], tested: list[Tested], examined: Mapping[Any, Outcome]
     ) -> Cell:
-        rounds, cell = context.rounds, self.cell
+        """`named` with its figures. `examined` has, for all rounds, each attack's scores and table metric's values."""
+        rounds = context.rounds
         outputs = [one.probabilities for one in fitted]
         by_group: dict[str, Floats] = {}
         found: dict[Any, Outcome] = {}
         remarks: dict[str, tuple[str, ...]] = {}
-        for metric in cell.metrics:
+        for metric in self.metrics:
             if isinstance(metric, UtilityMetric):
                 found[metric] = attempt(utility, context, metric, outputs, tested)
             elif isinstance(metric, TableMetric):
                 found[metric] = judged = examined[metric]
                 if judged.ok:
-                    name, values = result_name(metric, cell.metrics), by_resample(judged.value, rounds)
+                    name, values = result_name(metric, self.metrics), by_resample(judged.value, rounds)
                     found[metric], by_group[name] = attempt(collected, context, metric, values[:, 0]), values
                     remarks[name] = common_remarks(judged.value)
-        draws = {result_name(metric, cell.metrics): outcome.value for metric, outcome in found.items() if outcome.ok}
-        limits = {result_name(metric, cell.metrics): metric.limits for metric in found}
-        missed = {result_name(metric, cell.metrics): outcome for metric, outcome in found.items() if not outcome.ok}
-        names = attack_names([*cell.attacks, *cell.other_attacks])
-        attacked = complete(context.table, rounds, cell.attacks, examined, with_model=self.share is None)
+        draws = {result_name(metric, self.metrics): outcome.value for metric, outcome in found.items() if outcome.ok}
+        limits = {result_name(metric, self.metrics): metric.limits for metric in found}
+        missed = {result_name(metric, self.metrics): outcome for metric, outcome in found.items() if not outcome.ok}
+        names = attack_names([*self.attacks, *self.other_attacks])
+        attacked = complete(context.table, rounds, self.attacks, examined, with_model=self.share is None)
         missed |= {names[attack]: outcome for attack, outcome in attacked.items() if not outcome.ok}
         guarantee = _weakest([one.guarantee for one in fitted])
         assessment = assess(
             context.table,
             rounds,
             {attack: outcome.value for attack, outcome in attacked.items() if outcome.ok},
-            metrics=[metric for metric in cell.metrics if isinstance(metric, AttackMetric)],
+            metrics=[metric for metric in self.metrics if isinstance(metric, AttackMetric)],
             guarantee=guarantee,
-            publishes=cell.hands_over_table,
+            publishes=self.hands_over_table,
             share=self.share,
             dp_cells=self.dp_cells,
             most_exposed=self.most_exposed,
@@ -182,7 +200,7 @@ class MeasureTask(Task):
         scores = {names[attack]: outcome.value for attack, outcome in attacked.items()}
         breakdown = Breakdown(
             context=context,
-            metrics={result_name(metric, cell.metrics): metric for metric in cell.metrics},
+            metrics={result_name(metric, self.metrics): metric for metric in self.metrics},
             outputs=() if tested else outputs,
             judged=by_group,
             kept=[one.kept for one in fitted if one.kept is not None],
@@ -191,11 +209,12 @@ class MeasureTask(Task):
         details = _averaged([one.details for one in fitted], math.nan) | _averaged([one.counts for one in fitted], 0)
         privacy = {declared.name: getattr(assessment, declared.name) for declared in fields(assessment)}
         privacy["draws"] = assessment.draws | draws | ({"kept": breakdown.share_kept()} if breakdown.kept else {})
-        privacy["skipped"] = cell.skipped | {name: str(why.reason) for name, why in missed.items()} | assessment.skipped
-        errors = {name: str(why.reason) for name, why in missed.items() if why.status == "failed"}
+        reasons = {name: str(why.reason) for name, why in missed.items()}
+        privacy["skipped"] = named.skipped | reasons | assessment.skipped
+        errors = {name: reasons[name] for name, why in missed.items() if why.status == "failed"}
         privacy["errors"] = errors | assessment.errors
         return replace(
-            unmeasured(cell, Outcome()),
+            named,
             **privacy,
             guarantee=guarantee,
             subgroups=breakdown.subgroups(),
@@ -230,17 +249,17 @@ def unmeasured(cell: PlannedCell, outcome: Outcome) -> Cell:
     )
 
 
-def _averaged(rounds: Sequence[Mapping[str, float]], absent: float) -> dict[str, float]:
-    return {name: fmean(one.get(name, absent) for one in rounds) for figures in rounds for name in figures}
-
-
-def _gathered(inputs: Mapping[str, Outcome], keys: Sequence[str]) -> Outcome:
+def gathered(rounds: Iterable[Outcome]) -> Outcome:
     """The values of all rounds as a list. If a round has none, its reason: a mean of the rest could flatter."""
-    outcomes = [inputs[key] for key in keys]
+    outcomes = list(rounds)
     if problems := [outcome for outcome in outcomes if not outcome.ok]:
         return min(problems, key=lambda problem: problem.status != "failed")
     values = [item for found in outcomes for item in (found.value if isinstance(found.value, list) else [found.value])]
     return Outcome(values, seconds=sum(outcome.seconds for outcome in outcomes))
+
+
+def _averaged(rounds: Sequence[Mapping[str, float]], absent: float) -> dict[str, float]:
+    return {name: fmean(one.get(name, absent) for one in rounds) for figures in rounds for name in figures}
 
 
 def _weakest(guarantees: Sequence[Guarantee]) -> Guarantee:

@@ -13,7 +13,7 @@ from pettk.protocol.judging import judge
 from pettk.protocol.recipe import Made, Recipe
 from pettk.protocol.releases import in_classes_of
 from pettk.protocol.rounds import make_rounds
-from pettk.risk.attacking import Ordering, score_round
+from pettk.risk.attacking import Ordering, attack_round
 from pettk.run.task import Context, Task
 
 Side = Literal["members", "held-out", "all"]
@@ -132,11 +132,9 @@ class ExamineTask(Task):
         if not recoded.ok:
             return dict.fromkeys(attacks, recoded)
         ordering = Ordering.of(table, recoded.value, context.rng("shuffle", self.index, self.pet))
-        score = partial(score_round, release=recoded.value, ordering=ordering)
-        return {
-            key: attempt(score, attack, table, members, context.rng("examine", self.index, self.pet, attack))
-            for key, attack in attacks.items()
-        }
+        rng = partial(context.rng, "examine", self.index, self.pet)
+        scores = attack_round(attacks.values(), table, members, rng, release=recoded.value, ordering=ordering)
+        return {key: scores[attack] for key, attack in attacks.items()}
 
     def _measure(self, context: Context, examiner: TableMetric, release: Release) -> Judgement:
         rng = context.rng("examine", self.index, self.pet, examiner)

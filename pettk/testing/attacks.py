@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator, default_rng
@@ -9,7 +10,6 @@ from numpy.random import Generator, default_rng
 from pettk.base import (
     Attack,
     Bools,
-    Contents,
     Evidence,
     Predictor,
     References,
@@ -83,8 +83,8 @@ def _scores(attack: Attack, table: Table, members: Bools, train: Table) -> Score
         rng,
         predictions=model(table),
         references=references,
-        queries=model if "queries" in attack.needs else None,
-        refits=_memorize if "refits" in attack.needs else None,
+        queries=model,
+        refits=_memorize,
     )
 
 
@@ -92,8 +92,7 @@ def _read(attack: Attack, table: Table, members: Bools, train: Table) -> Scores:
     """An attack that joins others gets one signal that says whether a row is in `train`, and one of noise."""
     if "contents" in attack.needs:
         model = _memorize(train, rng := default_rng(0))
-        queries, refits = model if "queries" in attack.needs else None, _memorize if "refits" in attack.needs else None
-        parts = {"predictions": model(table), "contents": Contents.of(model), "queries": queries, "refits": refits}
+        parts: dict[str, Any] = {"predictions": model(table), "queries": model, "contents": model, "refits": _memorize}
         return score_round(attack, table, members, rng, **parts)
     if "signals" not in attack.needs:
         return score_round(attack, table, members, default_rng(0), release=train.narrowed())

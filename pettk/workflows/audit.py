@@ -1,12 +1,11 @@
 """The attacks on a release, run on a table that another tool made."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pettk.base import Attack, AttackMetric, InputError, RecipientMetric, Scores
+from pettk.base import Attack, AttackMetric, InputError, RecipientMetric
 from pettk.base.options import taking
 from pettk.base.seeds import generator
 from pettk.components.attempts import attempt
@@ -19,13 +18,13 @@ from pettk.protocol.checks import combinations
 from pettk.protocol.plan import with_sources
 from pettk.protocol.rounds import duplicates
 from pettk.protocol.settings import AuditSettings
-from pettk.report.audit import Audit, audit_of
+from pettk.report.audit import Audit
+from pettk.report.results import Results
 from pettk.results.records import Cell
 from pettk.risk.assess import copies_in
-from pettk.risk.attacking import score_round
-from pettk.risk.calibration import complete
+from pettk.risk.attacking import attack_round
 from pettk.risk.copies import Copies
-from pettk.run.auditing import audit_context, audit_record, audited_cell, overlap, warnings_of
+from pettk.run.auditing import AuditRun, overlap
 
 
 @taking(AuditSettings, beside=TableOptions)
@@ -38,23 +37,20 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     """
     chosen = with_sources(_attacks(settings.attacks), "none")
     tables = load_audit(train, holdout, release, TableOptions.of(table_options))
-    context = audit_context(tables, settings)
-    table, members, rounds, seed = tables.table, tables.members, context.rounds, settings.seed
-
-    def score(attack: Attack) -> list[Scores]:
-        return [score_round(attack, table, members, generator(seed, "audit", attack.spec), release=tables.release)]
-
-    read = {attack: attempt(score, attack) for attack in chosen if "release" in attack.needs}
-    outcomes = complete(table, rounds, chosen, read, with_model=False)
+    table, members = tables.table, tables.members
     metrics = [m for m in flagged("metrics", "default", table.task) if isinstance(m, AttackMetric | RecipientMetric)]
-    measure = partial(audited_cell, context=context, tables=tables, settings=settings, metrics=metrics)
+    run = AuditRun(tables, settings, metrics)
+    readers = [attack for attack in chosen if "release" in attack.needs]
+    scores = attack_round(
+        readers, table, members, lambda attack: generator(settings.seed, "audit", attack.spec), release=tables.release
+    )
     named = Cell(pet="the release", pet_params={}, model=NO_MODEL, model_params={}, status="ok", publishes=True)
-    cell = measure(named, attacked=outcomes, release=tables.release)
+    cell = run.cell(named, chosen, scores, release=tables.release)
     real = replace(named, pet="none", baseline=True, publishes=False)
-    real = measure(real, attacked={}, release=replace(table.take(members), people=None))
-    copies = copies_in((outcome.value for outcome in outcomes.values() if outcome.ok), table, rounds)
+    real = run.cell(real, (), {}, release=replace(table.take(members), people=None))
+    copies = copies_in(([outcome.value] for outcome in scores.values() if outcome.ok), table, run.context.rounds)
     matched = tuple(tables.row_numbers[copies.matched[0] & members].tolist()) if copies else ()
-    warnings = warnings_of(tables)
+    warnings = []
     if spoiled := overlap(tables) or _spoiled(tables, copies):
         warnings.append(spoiled)
         risk, exposure = cell.risk and replace(cell.risk, high=1.0), cell.table_exposure
@@ -72,9 +68,9 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     # A few copies cannot be significant, but are still worth naming where held-out rows hardly ever match.
     few = copies and not copies.expected and copies.members > 2 * copies.by_chance + 1
     copied = spoiled or few or (copies and copies.copying)
-    return audit_of(
-        audit_record([real, cell], context, tables, settings, metrics, warnings),
-        rows={"train": int(members.sum()), "holdout": int((~members).sum()), "release": len(tables.release)},
+    return Audit(
+        results=Results(**vars(run.record(cell, warnings, real))),
+        rows=run.rows | {"release": len(tables.release)},
         fair_control=not spoiled,
         copied_rows=matched if copied else (),
         matched_rows=matched,

@@ -3,9 +3,9 @@
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,13 @@ from pettk.base import (
     Attack,
     AttackMetric,
     Bools,
-    Contents,
     Floats,
-    Incompatible,
     InputError,
     References,
-    Scores,
     Table,
     UtilityMetric,
     suggest,
 )
-from pettk.base.contents import UNREADABLE
 from pettk.base.options import taking
 from pettk.base.seeds import generator
 from pettk.components.attempts import attempt, describe_error
@@ -37,11 +33,14 @@ from pettk.data.options import TableOptions
 from pettk.data.outputs import arranged, check_order, read_predictions
 from pettk.protocol.rounds import make_rounds
 from pettk.protocol.settings import AuditSettings
-from pettk.report.audit import Audit, audit_of
+from pettk.report.audit import Audit
+from pettk.report.results import Results
 from pettk.results.records import Cell
-from pettk.risk.attacking import score_round
+from pettk.risk.attacking import attack_round
 from pettk.risk.calibration import calibrated
-from pettk.run.auditing import audit_context, audit_record, audited_cell, overlap, warnings_of
+from pettk.run.auditing import AuditRun, overlap
+from pettk.run.measuring import gathered
+from pettk.run.task import Context
 from pettk.workflows.private_model import PrivateEstimator
 
 _EACH_SIDE = 4
@@ -49,22 +48,8 @@ _EACH_SIDE = 4
 _MOST_REFERENCES = 32
 
 
-@dataclass(frozen=True, eq=False)
-class _Model:
-    outputs: Floats
-    """For every row."""
-    fitted: Any = None
-
-    @property
-    def readable(self) -> bool:
-        """What a function can reach, such as the user's own rows, is not what its model's file would hold."""
-        return not (self.fitted is None or inspect.isroutine(self.fitted) or isinstance(self.fitted, partial))
-
-    def contents(self) -> Contents:
-        if not self.readable:
-            raise Incompatible(UNREADABLE)
-        # A private model pickles as one string of bytes.
-        return Contents.of(vars(self.fitted) if isinstance(self.fitted, PrivateEstimator) else self.fitted)
+_Model: TypeAlias = tuple[Floats, Any]
+"""Its outputs for every row, and what its file would store, or None."""
 
 
 @taking(AuditSettings, beside=TableOptions)
@@ -109,11 +94,12 @@ def audit_model(
 
     def retrained(members: Bools, rng: Generator) -> _Model:
         model = (refit or seeded_clone(fitted, rng, reseed=True).fit)(X[members], y[members])
-        return _Model(outputs(model), model)
+        return outputs(model), _stored(model)
 
     clonable = refit or hasattr(fitted, "get_params")
     name = type(fitted).__name__ if hasattr(fitted, "get_params") else "the model"
-    return _audit(name, _Model(outputs(fitted), fitted), tables, retrained if clonable else None, references, settings)
+    model = outputs(fitted), _stored(fitted)
+    return _audit(name, model, tables, retrained if clonable else None, references, settings)
 
 
 @taking(AuditSettings, beside=TableOptions)
@@ -125,7 +111,7 @@ def audit_predictions(
     tables, labelled = load_sides(train, holdout, options)
     if tables.table.task == "none":
         raise InputError("name the column that the model predicts in --target")
-    model = _Model(read_predictions(predictions, tables.table, labelled, options))
+    model = read_predictions(predictions, tables.table, labelled, options), None
     return _audit("the model", model, tables, None, None, settings)
 
 
@@ -137,12 +123,13 @@ def _audit(
     count: int | None,
     settings: AuditSettings,
 ) -> Audit:
-    context, table, members = audit_context(tables, settings), tables.table, tables.members
-    outputs = model.outputs
+    (outputs, stored), table, members, warnings = model, tables.table, tables.members, []
+    metrics = [m for flag in ("default", "always", "headline") for m in flagged("metrics", flag, table.task)]
+    metrics = [metric for metric in dict.fromkeys(metrics) if isinstance(metric, AttackMetric | UtilityMetric)]
+    run = AuditRun(tables, settings, metrics)
     if problem := overlap(tables):
         raise InputError(problem)
     check_order(outputs, table, members, "the predictions")
-    warnings = warnings_of(tables)
     if retrained is None:
         stand_in = flagged("models", "default", table.task)[0]
         warnings.append(
@@ -151,45 +138,49 @@ def _audit(
         )
 
         def retrained(members: Bools, rng: Generator) -> _Model:
-            return _Model(predict(stand_in.fit(table.take(members).narrowed(), rng), table))
+            return predict(stand_in.fit(table.take(members).narrowed(), rng), table), None
 
-    attacks = _attacks(settings.attacks, table)
-    share = context.train_fraction
+    attacks, context = _attacks(settings.attacks, table), run.context
+    seed = int(generator(settings.seed, "references").integers(2**31))
+    splits = _splits(context, count, seed)[: None if any("references" in one.needs for one in attacks) else 0]
+    # Each reference model is read as soon as it is trained, so that only one is in memory.
+    readers, answers, read, sides = [attack for attack in attacks if attack.calibrates], [], [], [members]
+    for at, side in enumerate(splits):
+        answer, contents = retrained(side, generator(seed, at))
+        answers.append(answer)
+        if contents is not None:
+            rng = partial(context.rng, "audit", len(sides))
+            read.append(attack_round(readers, table, side, rng, predictions=answer, contents=contents))
+            sides.append(side)
+    parts = {"predictions": outputs, "contents": stored, "references": References(np.array(answers), splits)}
+    scores = attack_round(attacks, table, members, partial(context.rng, "audit", 0), **parts)
+    rounds = replace(context.rounds, members=np.stack(sides), pairs=np.arange(len(sides)))
+    for attack in readers:
+        each = gathered(one[attack] for one in (scores, *read))
+        scores[attack] = attempt(lambda *given: calibrated(*given)[0], attack, each.value, rounds) if each.ok else each
+    named = Cell(pet=name, pet_params={}, model=name, model_params={}, status="ok")
+    record = run.record(run.cell(named, attacks, scores, outputs=outputs), warnings)
+    return Audit(results=Results(**vars(record)), rows=run.rows)
+
+
+def _splits(context: Context, count: int | None, seed: int) -> Bools:
+    """References x rows: the members of each reference model."""
     # A split of about one half is taken as one, since halves come in complementary pairs.
-    share = 0.5 if abs(share - 0.5) < 0.03 else share
+    share = 0.5 if abs(context.train_fraction - 0.5) < 0.03 else context.train_fraction
     if count is None:
         count = min(math.ceil(_EACH_SIDE / min(share, 1 - share)), _MOST_REFERENCES)
     elif not isinstance(count, int) or count < 2:
         raise InputError(f"`references` is a whole number from 2 up, not {count!r}")
-    references, others = None, []
-    if any("references" in attack.needs for attack in attacks):
-        seed = int(generator(settings.seed, "references").integers(2**31))
-        splits = make_rounds(table, repeats=count, train_fraction=share, seed=seed, groups=table.people).members
-        others = [(retrained(side, generator(seed, at)), side) for at, side in enumerate(splits)]
-        references = References(np.stack([other.outputs for other, _ in others]), splits)
+    table = context.table
+    return make_rounds(table, repeats=count, train_fraction=share, seed=seed, groups=table.people).members
 
-    def read(attack: Attack, at: int, one: _Model, side: Bools) -> Scores:
-        rng = context.rng("audit", at, attack)
-        return score_round(attack, table, side, rng, predictions=one.outputs, contents=one.contents())
 
-    def score(attack: Attack) -> list[Scores]:
-        if "contents" in attack.needs:
-            each = [(model, members), *(pair for pair in others if attack.calibrates and pair[0].readable)]
-            found = [read(attack, at, *pair) for at, pair in enumerate(each)]
-            rounds = replace(context.rounds, members=np.stack([side for _, side in each]), pairs=np.arange(len(each)))
-            return calibrated(attack, found, rounds)[:1] if attack.calibrates else found
-        given = references if "references" in attack.needs else None
-        return [
-            score_round(attack, table, members, context.rng("audit", 0, attack), predictions=outputs, references=given)
-        ]
-
-    metrics = [m for flag in ("default", "always", "headline") for m in flagged("metrics", flag, table.task)]
-    metrics = [metric for metric in dict.fromkeys(metrics) if isinstance(metric, AttackMetric | UtilityMetric)]
-    named = Cell(pet=name, pet_params={}, model=name, model_params={}, status="ok")
-    attacked = {attack: attempt(score, attack) for attack in attacks}
-    cell = audited_cell(named, context, tables, settings, attacked=attacked, metrics=metrics, outputs=outputs)
-    record = audit_record([cell], context, tables, settings, metrics, warnings)
-    return audit_of(record, rows={"train": int(members.sum()), "holdout": int((~members).sum())})
+def _stored(model: Any) -> Any:
+    """What a function can reach, such as the user's own rows, is not what its model's file would hold."""
+    if inspect.isroutine(model) or isinstance(model, partial):
+        return None
+    # A private model pickles as one string of bytes.
+    return vars(model) if isinstance(model, PrivateEstimator) else model
 
 
 def _attacks(given: Any, table: Table) -> list[Attack]:

@@ -17,7 +17,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.ensemble import ExtraTreesClassifier
 
 import pettk
-from pettk.api import PET, Contents, Guarantee, References, Release, Scores, fit_estimator
+from pettk.api import PET, Guarantee, References, Release, Scores, fit_estimator
 from pettk.components.attempts import Outcome
 from pettk.components.registry import registry
 from pettk.components.specs import flagged, resolve, resolve_one
@@ -191,7 +191,7 @@ def null_trial(population, seed, attacks, rows=1000, train_fraction=0.5):
         parts = {
             "predictions": answers[index],
             "queries": models[index],
-            "contents": Contents.of(models[index]),
+            "contents": models[index],
             "release": releases[index],
             "references": References(answers[others], rounds.members[others]),
             "refits": _small_forest,

@@ -31,10 +31,10 @@ def moments(stored: Stored) -> Floats:
     """From every vector that is near the columns' means, spreads or variances, of all rows or of one class."""
     rows, found = stored.rows, np.zeros(len(stored.rows))
     classes = np.unique(rows.labels)
-    groups = [(None, np.ones(len(rows), dtype=bool))]
+    groups: list[tuple[int | None, Bools]] = [(None, np.ones(len(rows), dtype=bool))]
     groups += [(at, rows.labels == label) for at, label in enumerate(classes) if len(classes) > 1]
     for at, group in groups:
-        parts = []
+        parts: list[_Equations] = []
         for view in stored.views if group.sum() > 3 else ():
             height = 1 if at is None else len(classes)
             if vectors := [matrix[at or 0] for _, matrix in stored.matrices(view) if len(matrix) == height]:

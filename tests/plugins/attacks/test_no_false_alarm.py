@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
-from pettk.api import Contents, Guarantee, References, fit_estimator
+from pettk.api import Guarantee, References, fit_estimator
 from pettk.components.attempts import Outcome
 from pettk.components.registry import registry
 from pettk.components.specs import resolve
@@ -32,7 +32,7 @@ def trial(population, seed):
         parts = {
             "predictions": answers[index],
             "queries": models[index],
-            "contents": Contents.of(models[index]),
+            "contents": models[index],
             "release": releases[index],
             "references": References(answers[others], rounds.members[others]),
             "refits": lambda rows, rng: fit_estimator(GaussianNB(), rows),
