@@ -138,7 +138,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
         warnings.append(f"the figures are for rows, and protect will stop: {_ask_for_group(found.candidates)}")
     target = Target(ONE_CLASS, np.zeros(len(raw)))
     if (name := options.target) is not None:
-        source = Conventions(raw, options)
+        source = Conventions(raw, options, people)
         kept = name in (options.keep or ())
         target = read_target(name, raw.cells(name), source, declared.get(name, Declaration()), kept)
         warnings += source.warnings
@@ -152,7 +152,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
     rows = np.flatnonzero(~unlabelled)
     if people is not None:
         rows, people = _with_person(rows, people, options, warnings)
-    source = Conventions(raw.take(rows), options)
+    source = Conventions(raw.take(rows), options, people)
     compact = not exact and len(raw.names) > WIDE
     features, dropped, extra = [], {}, []
     source_hashes, read_hashes = [], {}

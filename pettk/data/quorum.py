@@ -18,9 +18,11 @@ _Choice = TypeVar("_Choice")
 
 
 class Quorum:
-    """Five people, or over a tenth of a table of under fifty. Without `people`, each row is a person."""
+    """Five people, or over a tenth of a table of under fifty. A row with no number from 0 in `people` is a person."""
 
     def __init__(self, rows: int, people: Ints | None = None) -> None:
+        if people is not None:
+            people = np.where(people < 0, people.max(initial=0) + 1 + np.arange(rows), people)
         self._people = people
         self._rows = min(MANY, rows // 10 + 1)
         self.size = self._rows if people is None else min(MANY, len(np.unique(people)) // 10 + 1)

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from pettk.base import Bools, Floats, InputError, Ints
 from pettk.data.inference.headers import spaced
-from pettk.data.inference.persons import NOBODY, persons_of
 from pettk.data.options import TableOptions
 from pettk.data.quorum import CLEAR, Quorum
 from pettk.data.raw import Numbers, Raw, Words, counted, fold
@@ -44,8 +43,8 @@ class Reading:
 
 
 class Conventions:
-    def __init__(self, raw: Raw, options: TableOptions) -> None:
-        self.raw, self.options = raw, options
+    def __init__(self, raw: Raw, options: TableOptions, people: Ints | None = None) -> None:
+        self.raw, self.options, self.quorum = raw, options, Quorum(len(raw), people)
         self.warnings: list[str] = []
 
     def at(self, rows: Ints) -> "Conventions":
@@ -53,14 +52,6 @@ class Conventions:
         other = Conventions(replace(self.raw, lines=self.raw.lines[rows]), self.options)
         other.warnings, other.quorum = self.warnings, Quorum(0)
         return other
-
-    @cached_property
-    def quorum(self) -> Quorum:
-        """Of people, where a column says whose each row is. A row with no person counts as one of its own."""
-        if not (name := self.options.group and self.raw.find(self.options.group)):
-            return Quorum(len(self.raw))
-        people = persons_of(self.raw.cells(name))
-        return Quorum(len(people), np.where(people == NOBODY, people.max() + 1 + np.arange(len(people)), people))
 
     def many(self, cells: Words, words: Bools) -> bool:
         """Whether enough people hold one of these words to decide something about the column."""
