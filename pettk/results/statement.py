@@ -18,7 +18,7 @@ def side_file(out: Path) -> Path:
 
 
 def statement(
-    pet: PET, guarantee: Guarantee, table: Table, output: Path | None = None, steps: Sequence[Step] = ()
+    pet: PET, guarantee: Guarantee, table: Table, output: Path | None = None, steps: Sequence[Step] | None = None
 ) -> dict[str, Any]:
     """Nothing here is computed from the real rows, but for what the guarantee itself states."""
     stated = {
@@ -28,7 +28,7 @@ def statement(
         "sha256": output and sha256(output),
         "pet": pet.name,
         "pet_params": {key: plain_parameter(value) for key, value in pet.params.items()},
-        "steps": [step.label for step in steps],
+        "steps": steps and [step.label for step in steps],
         "guarantee": plain(guarantee),
         "summary": guarantee.summary if guarantee.kind != "none" else "no formal guarantee",
         "caveats": guarantee.explained(),

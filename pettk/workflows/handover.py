@@ -1,7 +1,9 @@
 """What `protect` and `private_model` share: a recipe on the whole table, and the reasons to refuse it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,6 +25,7 @@ from pettk.protocol.settings import ModelHandover
 from pettk.results.evidence import Measured, find_evidence
 from pettk.results.ledger import cells_hash
 from pettk.results.records import Record
+from pettk.results.statement import statement
 from pettk.results.stored import read_results
 from pettk.run.cache.versions import source_hashes
 
@@ -107,6 +110,10 @@ class Job:
         found = (self.unmeasured(made), *self.loaded.summary.warnings, *made.notes, *self.measured.warnings)
         seen = warnings_from(checks, self.loaded.table, made.table) if checks else ()
         return *filter(None, found), *warnings_about(made.guarantee, self.loaded.table), *seen
+
+    def statement(self, made: Made) -> Callable[[Path | None], dict[str, Any]]:
+        """What the side file says, given the file that it is about."""
+        return partial(statement, self.recipe.pet, made.guarantee, self.loaded.table, steps=self.recipe.steps)
 
     def entry(self, made: Made, checks: Checks | None = None) -> dict[str, Any]:
         """What the record says of the release."""

@@ -17,7 +17,6 @@ from pettk.protocol.checks import Checks
 from pettk.protocol.recipe import Made
 from pettk.protocol.settings import Handover
 from pettk.results.output import Output
-from pettk.results.statement import statement
 from pettk.risk.records import Risk
 from pettk.workflows.handover import Job
 
@@ -101,7 +100,7 @@ def _table(job: Job, output: Output) -> Protected:
         check_written(path, made.table, style)
         return escaped
 
-    state = partial(statement, job.recipe.pet, made.guarantee, real)
+    state = job.statement(made)
     escaped, stated = output.write(write, state, partial(job.entry, made, checks))
     protected = _protected(job, made, stated, output, checks)
     return replace(protected, escaped_cells=escaped or 0, _table=made.table, _style=style)
@@ -117,7 +116,7 @@ def _model(job: Job, output: Output) -> Protected:
             "or train it with pettk.private_model in Python and save it as .pickle"
         )
     made = job.make()
-    state = partial(statement, recipe.pet, made.guarantee, job.loaded.table)
+    state = job.statement(made)
     _, stated = output.write(exporter(job, made), state, partial(job.entry, made))
     return _protected(job, made, stated, output)
 
