@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from pettk.cli.console import print_warnings
+    from pettk.protocol.checks import BLANKED
     from pettk.results.statement import side_file
     from pettk.run.progress import Waiting
     from pettk.workflows.protect import protect
@@ -49,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
             print("Released unchanged:", ", ".join(map(repr, checks.unchanged_columns)))
         if checks.blanked_cells:
             print(f"Suppressed: {checks.blanked_cells:,} cells whose values few people hold (see --rare-below).")
+        if others := {name: count for name, count in checks.changes.items() if not name.endswith(BLANKED)}:
+            print("Changed before the PET:", ", ".join(f"{name} {count:,.0f}" for name, count in others.items()))
         print(
             f"Checked: {checks.copied_rows:,} rows copy a unique real row, {checks.shared_combinations:,} share one's "
             f"quasi-identifiers, {checks.impossible_rows:,} break a rule."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from pettk.data.rules import broken_rules
 from pettk.protocol.recipe import Made
 from pettk.protocol.releases import in_classes_of
 
+BLANKED = "cells-blanked"
+"""How the name of a step's count ends if it counts blanked cells."""
 _LOOSE_EPSILON = 10
 _SMOOTHER = 1.5
 
@@ -33,6 +35,8 @@ class Checks:
     unchanged_columns: tuple[str, ...]
     impossible_rows: int
     """Released rows that break a rule of the real ones."""
+    changes: dict[str, float] = field(default_factory=dict)
+    """All that the steps counted, such as `rare-cells-blanked`."""
 
 
 def examine(real: Table, made: Made) -> Checks:
@@ -54,7 +58,8 @@ def examine(real: Table, made: Made) -> Checks:
         shared_combinations=shared[0],
         shared_by_chance=shared[1],
         rare_values={name: count for name, count in rare.items() if count},
-        blanked_cells=int(sum(count for name, count in made.counts.items() if name.endswith("cells-blanked"))),
+        blanked_cells=int(sum(count for name, count in made.counts.items() if name.endswith(BLANKED))),
+        changes=made.counts,
         unchanged_columns=tuple(name for name in before.names if _unchanged(before, after, name, release.sources)),
         impossible_rows=int(np.any([rows for (rows,) in broken_rules(real, table).values()], axis=0).sum()),
     )

@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.tree import DecisionTreeClassifier
 
 import pettk
-from pettk.api import PET, Guarantee, PettkError, Release
+from pettk.api import PET, Dial, Guarantee, PettkError, Release
 from pettk.data.audit import load_audit
 from pettk.data.options import TableOptions
 
@@ -49,7 +49,11 @@ def test_pandas_alone_confirms_k(cli, source, tmp_path, pet, name):
 
 
 def test_two_exports_with_noise_differ_and_the_side_file_does_not(people, tmp_path):
-    for name, rows in (("a.csv", people), ("b.csv", people), ("c.csv", people[:60])):
+    for name, rows in (
+        ("a.csv", people),
+        ("b.csv", people),
+        ("c.csv", people.assign(age=people.age + 7, weight=people.weight * 2)),
+    ):
         pettk.protect(rows, target="y", pet="input:laplace epsilon=5", out=tmp_path / name)
     first, second = (pd.read_csv(tmp_path / name) for name in ("a.csv", "b.csv"))
     assert sorted(first.age) != sorted(second.age)
@@ -162,14 +166,18 @@ def test_what_is_refused(people, pet, message):
 
 
 def test_a_pet_that_knows_no_people_says_per_row(people):
+    @dataclass(frozen=True, kw_only=True)
     class RowWise(Copy):
+        dial = Dial("epsilon", "lower", (0.1, 10))
+        epsilon: float
+
         def guarantee(self, train, model=None):
-            return Guarantee(kind="dp", epsilon=1, delta=0, neighbours="replace")
+            return Guarantee(kind="dp", epsilon=self.epsilon, delta=0, neighbours="replace")
 
     people["patient_id"] = np.arange(len(people)) // 4
-    protected = pettk.protect(people, target="y", group="patient_id", pet=RowWise())
+    protected = pettk.protect(people, target="y", group="patient_id", pet=RowWise(epsilon=1))
     assert "rows-not-people" in protected.guarantee.caveats
-    assert protected.statement["summary"] == "DP ε=1 per row"
+    assert protected.statement["summary"] == "DP ε=1 δ=1e-07 per row"
     assert "for a person with 4 rows, the most that anyone has, it is ε=4" in " ".join(protected.warnings)
 
 

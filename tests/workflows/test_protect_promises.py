@@ -38,7 +38,7 @@ def test_a_one_off_remark_is_not_released(cli, tmp_path, pet, unchanged):
     words = ["--target", "outcome", "--quasi-identifiers", "age,sex", "--out", tmp_path / "out.csv"]
     status, out, _ = cli("protect", "--data", tmp_path / "t.csv", "--pet", pet, *words)
     assert status == 0
-    assert "Suppressed: 2 cells" in out
+    assert re.search("Suppressed: 2 cells|cells-filled 2", out)
     assert not re.search("Exampleton|Madeup", (tmp_path / "out.csv").read_text())
     assert bool(re.search("Released unchanged: .*'remark', 'outcome'", out)) == unchanged
 
