@@ -11,6 +11,7 @@ from pettk.base import (
     Column,
     Dataset,
     Format,
+    Guarantee,
     Mechanism,
     Metric,
     Model,
@@ -105,3 +106,13 @@ def pettk_chart(results: Any, ax: Any) -> Any:
 @hookspec(firstresult=True)
 def pettk_print(found: Any, console: Any, verbose: bool) -> bool | None:
     """Print `Results`, an `Audit` or a `Preview` on this rich console, and return True."""
+
+
+@hookspec(firstresult=True)
+def pettk_write_onnx(predictor: Predictor, empty: Table, pet: str, guarantee: Guarantee, reading: Any) -> bytes | None:
+    """A model's file. `empty` has its columns and classes, and `reading` the options that say how cells are spelt."""
+
+
+@hookspec(firstresult=True)
+def pettk_read_onnx(content: bytes) -> tuple[Predictor, Table, str, Guarantee, Any] | None:
+    """What `pettk_write_onnx` was given, in that order."""

@@ -31,7 +31,6 @@ from pettk.base.metric import (
 from pettk.base.model import Model, Predictor, fit_estimator
 from pettk.base.parameters import format_value, param
 from pettk.base.pet import PET, Release
-from pettk.base.portable import Graph, Portable
 from pettk.base.predictions import Predictions
 from pettk.base.rule import Rule
 from pettk.base.signals import standardized
@@ -47,6 +46,7 @@ from pettk.data.raw import clean, counted, fold
 from pettk.data.rules import broken_rules
 from pettk.data.spelling.missing import MISSING_WORDS
 from pettk.hookspecs import hookimpl
+from pettk_kernels.graph import Graph, Portable
 from pettk_kernels.trees import Trees
 
 if TYPE_CHECKING:

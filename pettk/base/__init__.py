@@ -28,7 +28,6 @@ from pettk.base.metric import (
 from pettk.base.model import Model, Predictor, fit_estimator
 from pettk.base.parameters import param
 from pettk.base.pet import PET, Release
-from pettk.base.portable import Graph, Portable
 from pettk.base.predictions import Predictions
 from pettk.base.rule import Rule
 from pettk.base.signals import standardized

@@ -1,14 +1,22 @@
 """Tables to the matrices that models learn from."""
 
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
 from pettk.base.arrays import Bools, Floats
 from pettk.base.coarse import coarse_columns, coarse_scaling, held_missing
-from pettk.base.portable import Graph
 from pettk.base.table import UNKNOWN, Column, Sets, Table
+
+
+class Operators(Protocol):
+    """What the core's own predictors need of a `pettk.api.Graph`."""
+
+    def op(self, operator: str, *inputs: Any, **attributes: Any) -> str: ...
+    def cast(self, value: str, dtype: Any) -> str: ...
+    def estimator(self, fitted: Any, features: str) -> str: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +105,7 @@ class Encoder:
                 self._one_hot(table, table.index(name), encoded[:, block])
         return encoded
 
-    def onnx(self, graph: Graph) -> str:
+    def onnx(self, graph: Operators) -> str:
         """`transform` in `graph`, as doubles. A missing number is NaN, and a missing category is ""."""
         parts = []
         if numeric := [column.name for column in self.columns if column.numeric]:
@@ -170,7 +178,7 @@ class TargetScale:
         """Scaled predictions in the target's units."""
         return np.clip(outputs, -self.limit, self.limit, dtype=np.float64) * self.scale + self.centre
 
-    def onnx(self, graph: Graph, outputs: str) -> str:
+    def onnx(self, graph: Operators, outputs: str) -> str:
         """`restore` in `graph`."""
         return graph.op(
             "Add", graph.op("Mul", graph.op("Clip", outputs, -self.limit, self.limit), self.scale), self.centre

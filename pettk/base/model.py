@@ -9,9 +9,8 @@ from numpy.random import Generator
 
 from pettk.base.arrays import Floats, Ints
 from pettk.base.component import Component
-from pettk.base.encoding import Encoder
+from pettk.base.encoding import Encoder, Operators
 from pettk.base.errors import Incompatible
-from pettk.base.portable import Graph
 from pettk.base.table import Table
 from pettk.base.tasks import objective
 
@@ -64,7 +63,7 @@ class _Fitted:
     def __call__(self, rows: Table) -> Floats:
         return self.predict(self.encoder.transform(rows))
 
-    def onnx(self, graph: Graph) -> str:
+    def onnx(self, graph: Operators) -> str:
         if not hasattr(self.estimator, "n_features_in_"):
             raise Incompatible("its training rows were all of one class")
         outputs = graph.estimator(self.estimator, self.encoder.onnx(graph))

@@ -11,7 +11,9 @@ _MOVED = {
     "pettk.api.gradients": "pettk.components.differentiable",
     "pettk.api.": "pettk.base.",
     "pettk.base.growing": "pettk_kernels.growing",
+    "pettk.base.portable": "pettk_kernels.graph",
     "pettk.base.trees": "pettk_kernels.trees",
+    "pettk.data.onnx_model": "pettk_kernels.runtime",
     "pettk.estimator": "pettk.components.estimator",
     "pettk.private_classifier": "pettk.workflows.private_model",
 }

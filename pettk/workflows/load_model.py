@@ -6,7 +6,6 @@ from pathlib import Path
 from pettk.base import InputError
 from pettk.base.pickling import unpickled
 from pettk.components.attempts import describe_error
-from pettk.data.onnx_model import OnnxPredictor
 from pettk.workflows.private_model import PrivateClassifier, PrivateRegressor, is_onnx, restored
 
 
@@ -18,7 +17,7 @@ def load_model(path: str | os.PathLike[str]) -> PrivateClassifier | PrivateRegre
     onnx = is_onnx(Path(path))
     try:
         content = Path(path).expanduser().read_bytes()
-        model = restored(OnnxPredictor(content)) if onnx else unpickled(content)
+        model = restored(content) if onnx else unpickled(content)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except Exception as error:

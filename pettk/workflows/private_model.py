@@ -19,11 +19,11 @@ from pettk.base.pickling import pickled, unpickled
 from pettk.base.seeds import secure_generator
 from pettk.base.table import TaskName
 from pettk.components.predicting import predict
+from pettk.components.registry import registry
 from pettk.components.specs import resolve_one
 from pettk.data.formats.opening import read_source
 from pettk.data.inference.columns import read_like
 from pettk.data.inference.conventions import Conventions
-from pettk.data.onnx_model import About, OnnxPredictor, to_onnx
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean
 from pettk.data.spelling.categories import codes_of
@@ -101,17 +101,10 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
         return copy
 
     def _onnx(self, pet: PET) -> bytes:
-        about = About(
-            format=1,
-            pet=pet.label,
-            guarantee=self.guarantee_,
-            columns=self._empty.columns,
-            classes=self._empty.classes,
-            target=self._empty.target,
-            reading={name: getattr(self._options, name) for name in _SPELLING},
-        )
+        reading = {name: getattr(self._options, name) for name in _SPELLING}
+        parts = {"predictor": self._predictor, "empty": self._empty, "guarantee": self.guarantee_, "reading": reading}
         try:
-            return to_onnx(self._predictor, about)
+            return bytes(registry().ask("pettk_write_onnx", pet=pet.label, **parts))
         except Incompatible as error:
             model = default_model(pet, self._task) if self.model is None else resolve_models(self.model)[0]
             raise InputError(f"{model.name} cannot be saved as ONNX: {error}; save it as .pickle") from None
@@ -229,7 +222,7 @@ def exporter(job: Job, made: Made) -> Callable[[Path], None]:
         path.write_bytes(model._onnx(pet))
         rows = made.table.with_rows(made.table.values[:_PROBES], made.table.labels[:_PROBES])
         rows = rows.recoded(model._empty.columns)
-        written, expected = restored(OnnxPredictor(path.read_bytes())), predict(model._predictor, rows)
+        written, expected = restored(path.read_bytes()), predict(model._predictor, rows)
         alike = np.isclose(predict(written._predictor, rows), expected, rtol=0, atol=1e-3 * np.abs(expected).max())
         if written.guarantee_ != made.guarantee or not alike.all():
             raise PettkError(f"the ONNX file of {job.recipe.model.name} does not read back as the model that was made")
@@ -237,12 +230,11 @@ def exporter(job: Job, made: Made) -> Callable[[Path], None]:
     return write
 
 
-def restored(predictor: OnnxPredictor) -> PrivateClassifier | PrivateRegressor:
+def restored(content: bytes) -> PrivateClassifier | PrivateRegressor:
     """The estimator that an ONNX file was saved from."""
-    about = predictor.about()
-    options = TableOptions.of({name: about.reading.get(name) for name in _SPELLING})
-    empty = about.empty()
-    return _sort(empty)(about.pet)._hold(predictor, empty, about.guarantee, options)
+    predictor, empty, pet, guarantee, reading = registry().ask("pettk_read_onnx", content=content)
+    options = TableOptions.of({name: reading.get(name) for name in _SPELLING})
+    return _sort(empty)(pet)._hold(predictor, empty, guarantee, options)
 
 
 def is_onnx(path: Path) -> bool:

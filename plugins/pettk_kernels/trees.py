@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Floats, Graph, Ints, TargetScale
+from pettk.base import Floats, Ints, TargetScale
+from pettk_kernels.graph import Graph
 from pettk_kernels.growing import LEAF, Grower, Tree
 
 

@@ -5,8 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from pettk.base.errors import Incompatible
-from pettk.base.table import Column
+from pettk.base import Column, Incompatible
 
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
 

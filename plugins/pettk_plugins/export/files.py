@@ -1,12 +1,12 @@
 """A private model as an ONNX file: the graph, and in its metadata what pettk needs to read rows for it."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Column, Floats, Graph, Guarantee, Incompatible, Portable, Predictor, Table
+from pettk.api import UNKNOWN, Column, Graph, Guarantee, Incompatible, Portable, Predictor, Table
+from pettk_kernels.runtime import OnnxPredictor
 
 _KEY = "pettk"
 _PROBES = 200
@@ -31,30 +31,12 @@ class About:
         return Table(columns=self.columns, values=values, labels=labels, classes=self.classes, target=self.target)
 
 
-@dataclass(frozen=True, eq=False)
-class OnnxPredictor:
-    """Predicts by running the file in ONNX Runtime."""
+def about_of(predictor: OnnxPredictor) -> About:
+    from pydantic import TypeAdapter
 
-    content: bytes
-
-    def __call__(self, rows: Table) -> Floats:
-        features, inputs = rows.features, {}
-        for column, values in zip(features.columns, features.values.T, strict=True):
-            if column.numeric:
-                inputs[column.name] = np.ascontiguousarray(values, dtype=np.float64)
-            else:
-                # The last word, where UNKNOWN lands as an index, is longer than any category.
-                words = np.array([*column.categories, "", "?" + max(column.categories, key=len, default="")], object)
-                inputs[column.name] = words[np.nan_to_num(values, nan=len(column.categories)).astype(np.int64)]
-        return _session(self.content).run(None, inputs)[-1].reshape(len(rows), -1)
-
-    def about(self) -> About:
-        from pydantic import TypeAdapter
-
-        metadata = _session(self.content).get_modelmeta().custom_metadata_map
-        if _KEY not in metadata:
-            raise ValueError("pettk did not write it")
-        return TypeAdapter(About).validate_json(metadata[_KEY])
+    if _KEY not in (metadata := predictor.metadata()):
+        raise ValueError("pettk did not write it")
+    return TypeAdapter(About).validate_json(metadata[_KEY])
 
 
 def to_onnx(predictor: Predictor, about: About) -> bytes:
@@ -102,12 +84,3 @@ def _verify(exported: OnnxPredictor, predictor: Predictor, table: Table) -> None
         raise Incompatible(f"ONNX Runtime cannot run its graph ({' '.join(str(error).split())[:200]})") from error
     if found.shape != expected.shape or not np.allclose(found, expected, rtol=0, atol=1e-4 * np.abs(expected).max()):
         raise Incompatible("its ONNX form does not predict as it does")
-
-
-@lru_cache(maxsize=2)
-def _session(content: bytes) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
