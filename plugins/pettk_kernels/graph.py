@@ -1,6 +1,7 @@
 """How a predictor writes itself as an ONNX graph, so that it can be used without pettk."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -55,7 +56,7 @@ class Graph:
 
         sample = np.zeros((1, fitted.n_features_in_), dtype=np.float32)
         try:
-            model = to_onnx(fitted, sample, target_opset=_OPSETS)
+            model = to_onnx(_with_single_cuts(fitted), sample, target_opset=_OPSETS)
         except Exception as error:
             raise Incompatible(f"skl2onnx cannot convert its {type(fitted).__name__}") from error
         part = compose.add_prefix_graph(model.graph, self._free(f"estimator_{len(self._nodes)}") + "/")
@@ -91,6 +92,20 @@ class Graph:
         while any(column.name == name for column in self._columns):
             name += "_"
         return name
+
+
+def _with_single_cuts(fitted: Any) -> Any:
+    """skl2onnx rounds histogram boosting's cuts to the nearest single, which moves a value on a cut to its other side.
+
+    They are rounded down here instead. scikit-learn has no public name for them.
+    """
+    if not hasattr(fitted, "_predictors"):
+        return fitted
+    fitted = deepcopy(fitted)
+    for cuts in (tree.nodes["num_threshold"] for step in fitted._predictors for tree in step):
+        nearest = cuts.astype(np.float32)
+        cuts[:] = np.where(nearest > cuts, np.nextafter(nearest, -np.inf), nearest)
+    return fitted
 
 
 @runtime_checkable
