@@ -51,8 +51,9 @@ def schema_text(loaded: Loaded) -> str:
         lines += ["", f"[columns.{_key(column.name)}]", *_column(proposed, loaded)]
     kinds = {reason: kind for kind, reason in SET_ASIDE.items()}
     for name, reason in loaded.summary.dropped.items():
-        if reason in kinds:
-            lines += ["", f"[columns.{_key(name)}]", _entry("kind", kinds[reason])]
+        if name != loaded.options.group:
+            kind = "# " * (reason not in kinds) + _entry("kind", kinds.get(reason, "ignore"))
+            lines += ["", f"[columns.{_key(name)}]", kind]
     if table.task == "classification":
         lines += ["", f"[columns.{_key(table.target)}]", *_target(loaded)]
     return "\n".join(lines) + "\n"

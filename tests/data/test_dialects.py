@@ -190,3 +190,16 @@ def test_one_accent_in_the_last_row(read, encoding, word):
     loaded = read(("x,y\n" + "abc,a\nabc,b\n" * 20 + f"{word},a\n").encode(encoding), keep="x")
     assert {*loaded.table.columns[0].categories} == {"abc", word}
     assert ("--encoding" in str(loaded.summary.warnings)) == (encoding == "cp1252" and not word.isascii())
+
+
+def test_one_cell_chooses_neither_the_quotes_nor_what_a_backslash_means(read):
+    table = read("x,y\n'z',a\n" + "u,a\nv,b\n" * 200 + '"w, w",b\n', keep="x").table
+    assert table.columns[0].categories == ("'z'", "u", "v", "w, w")
+    table = read("x,z,y\nu\\,v,1,a\n" + "\\N,2,a\nw,3,b\n" * 30, keep="x").table
+    assert table.columns[0].categories == ("u,v", "w")
+    assert read("x,y\n'u, v',a\n" + "u,a\nv,b\n" * 30, keep="x").table.columns[0].categories == ("u", "u, v", "v")
+
+
+def test_columns_that_are_lined_up_with_spaces(read, assert_same):
+    lined_up = "".join(" " + "  ".join(f"{cell:>4}" for cell in line.split(",")) + "\n" for line in BODY.splitlines())
+    assert_same(read("  x   z   y\n" + lined_up).table, read("x,z,y\n" + BODY).table)

@@ -47,7 +47,7 @@ def _cells(text: str, rows: int, options: TableOptions) -> Cells:
         return spelled()
     cells = text.split("\0")
     # Where 1.234 could be over a thousand, the other cells must plainly show that it is not.
-    unclear = _GROUPED.search(b"\0" + data + b"\0") and sum(map(bool, map(SHOWS_POINT.fullmatch, cells[:400]))) < 100
+    unclear = _GROUPED.search(b"\0" + data + b"\0") and sum(map(bool, map(SHOWS_POINT.fullmatch, cells[:400]))) < 40
     values = None if unclear else read_plain(cells)
     if values is None or np.count_nonzero(np.abs(values) < 1e15) + cells.count("") < rows:
         return spelled()

@@ -178,7 +178,9 @@ class Conventions:
             return reading
         kinds, codes = np.unique(units, return_inverse=True)
         usual = marked & (units == kinds[np.bincount(codes, cells.counts * marked).argmax()])
-        in_usual, in_any, in_none = (cells.counts[words].sum() for words in (usual, marked, bare))
+        # Zero is the same in any unit, and is often written without one.
+        unitless = bare & (reading.values != 0)
+        in_usual, in_any, in_none = (cells.counts[words].sum() for words in (usual, marked, unitless))
         # A declared column reads a cell with a unit however many others have none.
         counts = declared.public or (self.many(cells, marked) and in_none <= CLEAR * (in_none + in_any))
         if counts and in_usual <= CLEAR * in_any:
@@ -187,7 +189,7 @@ class Conventions:
         if counts and in_none:
             said = f"column {name!r}: cells with and without a unit were read alike; if they differ, declare its `unit`"
             reading = replace(reading, warning=reading.warning or said)
-        if self._winner(cells, {"usual": usual, "bare": bare}) == "usual":
+        if self._winner(cells, {"usual": usual, "none": unitless}) == "usual":
             reading = replace(reading, affixes=affixes[int((cells.counts * usual).argmax())])
         return replace(reading, values=np.where(bare | (usual & counts), reading.values, np.nan))
 

@@ -9,7 +9,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from pettk.api import Destination, Format, Grid, InputError, Sheet, Source
+import numpy as np
+
+from pettk.api import Destination, Format, Grid, InputError, Quorum, Sheet, Source
 from pettk_plugins.formats.sheets import find_table
 
 if TYPE_CHECKING:
@@ -65,10 +67,13 @@ def _inert(cells: "pd.Series") -> tuple[Any, int]:
 def _rows(source: Source, dialect: dict[str, Any]) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the line on which it starts."""
     record: list[str] = []
+    # Where a backslash escapes a delimiter, the one in \N is still only a backslash.
+    literal = re.compile(r"(?<!\\)((?:\\\\)*)\\(?=\w)")
 
     def lines() -> Iterator[str]:
         for line in source.lines():
-            record.append(line.replace("\0", ""))
+            line = line.replace("\0", "")
+            record.append(literal.sub(r"\1\\\\", line) if dialect["escapechar"] else line)
             yield record[-1]
 
     number, limit = 1, csv.field_size_limit(2**26)
@@ -102,12 +107,22 @@ def _dialect(source: Source) -> dict[str, Any]:
             break
     if not sample:
         raise InputError(f"{source.name} is empty")
-    found = clevercsv.Sniffer().sniff(sample.replace("\0", ""), delimiters=list(given or ",;\t|"))
+    sample = sample.replace("\0", "")
+    lines = sample.splitlines()
+    # Columns that are lined up with runs of spaces.
+    if not (given or re.search(r"[,;\t|]", sample)) and 2 * sum("  " in line.strip() for line in lines) > len(lines):
+        given = " "
+    found = clevercsv.Sniffer().sniff(sample, delimiters=list(given or ",;\t|"))
     if not (found or given):
         raise InputError(f"cannot tell what separates the cells of {source.name}; give --delimiter")
-    return {
+    dialect: dict[str, Any] = {
         "delimiter": given or (found and found.delimiter) or ",",
-        "quotechar": "'" if found and found.quotechar == "'" else '"',
-        "escapechar": "\\" if found and found.escapechar == "\\" else None,
+        "quotechar": '"',
         "skipinitialspace": True,
     }
+    # One cell such as 'z' is enough for the sniffer. It takes many, or rows that are ragged otherwise.
+    if found and found.quotechar == "'":
+        often = Quorum(len(lines)).reached(np.array(["'" in line for line in lines]))
+        if often or len({len(row) for row in csv.reader(lines, **dialect) if row}) > 1:
+            dialect["quotechar"] = "'"
+    return dialect | {"escapechar": "\\" if found and found.escapechar == "\\" else None}
