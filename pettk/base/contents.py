@@ -21,7 +21,8 @@ _LONGEST_TEXT = 2000
 class Contents:
     """Every number and label in a model, by its path there, such as `encoder.centre` or `layers.0.weights`.
 
-    An ONNX file is written from the same numbers, so it holds no more. Treat the arrays as read-only.
+    An ONNX file is written from the same numbers, so it holds no more. Treat the arrays as read-only. An object that
+    pickles in a format of its own can offer a method `stored_parts()`, which gives its arrays and labels by name.
     """
 
     numbers: dict[str, NDArray[Any]] = field(default_factory=dict)
@@ -96,6 +97,8 @@ def _parts(path: str, value: Any) -> Iterator[tuple[Any, Any]]:
             }.items()
     elif inspect.ismethod(value):
         yield "self", value.__self__
+    elif hasattr(type(value), "stored_parts"):
+        yield from value.stored_parts().items()
     elif not isinstance(value, np.ufunc):
         try:
             reduced: Any = value.__reduce_ex__(4)

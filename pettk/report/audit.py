@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, ClassVar
 
-from pettk.base import Estimate
+from pettk.base import Estimate, Guarantee
 from pettk.base.jsonable import Plain, plain
 from pettk.report.results import Results
 from pettk.results.records import Cell
 from pettk.results.subgroups import Subgroups
-from pettk.risk.records import Curve, Exposure, Risk
+from pettk.risk.records import Curve, DPCheck, Exposure, Risk
 
 
 def _of(path: str) -> Any:
@@ -41,6 +41,10 @@ class Audit(Plain):
     attacks: ClassVar[dict[str, dict[str, Estimate]]] = _of("_cell.attacks")
     risk: ClassVar[Risk | None] = _of("_cell.risk")
     """The highest membership advantage. None is unknown, not low."""
+    guarantee: ClassVar[Guarantee] = _of("_cell.guarantee")
+    """The DP guarantee that the release's side file, or a private model, states. Otherwise its kind is "none"."""
+    dp_check: ClassVar[DPCheck | None] = _of("_cell.dp_check")
+    """That guarantee beside what the attacks reached."""
     roc: ClassVar[dict[str, Curve]] = _of("_cell.roc")
     skipped: ClassVar[dict[str, str]] = _of("_cell.skipped")
     """The attacks that gave no number, with why."""

@@ -1,12 +1,13 @@
 """The side file: what may be said of a protected table or model to those who receive it."""
 
 import datetime
+import json
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pettk.base import PET, Guarantee, Step, Table
+from pettk.base import PET, Guarantee, InputError, Step, Table
 from pettk.base.files import sha256
 from pettk.base.jsonable import plain, plain_parameter
 
@@ -15,6 +16,22 @@ STATEMENT_FORMAT = 1
 
 def side_file(out: Path) -> Path:
     return out.with_name(out.name + ".json")
+
+
+def stated_guarantee(out: Path) -> Guarantee | None:
+    """What the side file of `out` states, or None if it has none. Raise `InputError` if that cannot be relied on."""
+    from pydantic import TypeAdapter
+
+    if not (side := side_file(out)).is_file():
+        return None
+    try:
+        stated = json.loads(side.read_bytes())
+        guarantee, written = TypeAdapter(Guarantee).validate_python(stated["guarantee"]), stated.get("sha256")
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{side.name} is not a side file that pettk can read") from None
+    if written not in (None, sha256(out)):
+        raise InputError(f"{out.name} has changed since {side.name} was written")
+    return guarantee
 
 
 def statement(

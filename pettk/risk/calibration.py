@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from pettk.base import Attack, Evidence, Floats, Incompatible, References, Scores, Table, standardized
+from pettk.base.guesses import ranks
 from pettk.base.seeds import generator
 from pettk.base.signals import weigh
 from pettk.components.attempts import Outcome, attempt
 from pettk.protocol.rounds import Rounds
 from pettk.risk.attacking import restored, shown
-from pettk.risk.crossfit import TEACHERS, make_folds
+from pettk.risk.crossfit import TEACHERS, best_of, make_folds, merits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -88,6 +89,20 @@ def calibrated(attack: Attack, scores: Sequence[Scores], rounds: Rounds) -> list
         else:
             found.append(first)
     return found
+
+
+def calibrated_alone(attack: Attack, scores: Sequence[Scores], rounds: Rounds) -> Scores:
+    """The first round's scores, where the others only imitate it and so may lack a leak that it has.
+
+    Each fold takes the weights of the references or those of other folds, whichever do better on its teachers.
+    """
+    alone = replace(rounds, members=rounds.members[:1], pairs=rounds.pairs[:1])
+    (own,) = calibrated(attack, scores[:1], alone)
+    if len(rounds) == 1:
+        return own
+    told, folds = calibrated(attack, scores, rounds)[0], make_folds(alone)
+    ways = [ranks(part.values)[None] for part in (told, own)]
+    return Taught(best_of(ways, [merits(way, alone.members, folds) for way in ways], folds)[0], blind=told.values)
 
 
 def _taught(signals: Floats, rounds: Rounds, index: int) -> Floats:

@@ -1,11 +1,12 @@
 """The attacks on a release, run on a table that another tool made."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pettk.base import Attack, AttackMetric, InputError, RecipientMetric
+from pettk.base import Attack, AttackMetric, Guarantee, InputError, RecipientMetric
 from pettk.base.options import taking
 from pettk.base.seeds import generator
 from pettk.components.attempts import attempt
@@ -21,6 +22,7 @@ from pettk.protocol.settings import AuditSettings
 from pettk.report.audit import Audit
 from pettk.report.results import Results
 from pettk.results.records import Cell
+from pettk.results.statement import stated_guarantee
 from pettk.risk.assess import copies_in
 from pettk.risk.attacking import attack_round
 from pettk.risk.copies import Copies
@@ -33,7 +35,8 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
 
     Each is a DataFrame or a path. The held-out rows must be a random part of the same table, which the release's
     maker never saw. `attacks` takes specs; the default is every attack on a release. `most_exposed` asks for that
-    many row numbers. The other keywords are the table options.
+    many row numbers. If pettk wrote the release, the ε in its side file is checked too. The other keywords are the
+    table options.
     """
     chosen = with_sources(_attacks(settings.attacks), "none")
     tables = load_audit(train, holdout, release, TableOptions.of(table_options))
@@ -45,12 +48,12 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
         readers, table, members, lambda attack: generator(settings.seed, "audit", attack.spec), release=tables.release
     )
     named = Cell(pet="the release", pet_params={}, model=NO_MODEL, model_params={}, status="ok", publishes=True)
-    cell = run.cell(named, chosen, scores, release=tables.release)
+    claim, warnings = _claim(release)
+    cell = run.cell(replace(named, guarantee=claim), chosen, scores, release=tables.release)
     real = replace(named, pet="none", baseline=True, publishes=False)
     real = run.cell(real, (), {}, release=replace(table.take(members), people=None))
     copies = copies_in(([outcome.value] for outcome in scores.values() if outcome.ok), table, run.context.rounds)
     matched = tuple(tables.row_numbers[copies.matched[0] & members].tolist()) if copies else ()
-    warnings = []
     if spoiled := overlap(tables) or _spoiled(tables, copies):
         warnings.append(spoiled)
         risk, exposure = cell.risk and replace(cell.risk, high=1.0), cell.table_exposure
@@ -77,6 +80,15 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
         matched_by_chance=copies.by_chance if copies else None,
         shared_combinations=shared,
     )
+
+
+def _claim(release: Any) -> tuple[Guarantee, list[str]]:
+    """The DP guarantee in the release's side file, or a warning of why that is not checked."""
+    try:
+        stated = stated_guarantee(Path(release).expanduser()) if isinstance(release, str | Path) else None
+    except InputError as error:
+        return Guarantee(), [f"{error}, so no ε was checked"]
+    return stated if stated and stated.kind == "dp" else Guarantee(), []
 
 
 def _shared_combinations(tables: AuditTables) -> dict[str, int]:

@@ -16,6 +16,7 @@ from pettk.base import (
     AttackMetric,
     Bools,
     Floats,
+    Guarantee,
     InputError,
     References,
     Table,
@@ -37,7 +38,7 @@ from pettk.report.audit import Audit
 from pettk.report.results import Results
 from pettk.results.records import Cell
 from pettk.risk.attacking import attack_round
-from pettk.risk.calibration import calibrated
+from pettk.risk.calibration import calibrated_alone
 from pettk.run.auditing import AuditRun, overlap
 from pettk.run.measuring import gathered
 from pettk.run.task import Context
@@ -98,8 +99,11 @@ def audit_model(
 
     clonable = refit or hasattr(fitted, "get_params")
     name = type(fitted).__name__ if hasattr(fitted, "get_params") else "the model"
+    claim = (
+        fitted.guarantee_ if isinstance(fitted, PrivateEstimator) and fitted.guarantee_.kind == "dp" else Guarantee()
+    )
     model = outputs(fitted), _stored(fitted)
-    return _audit(name, model, tables, retrained if clonable else None, references, settings)
+    return _audit(name, model, tables, retrained if clonable else None, references, settings, claim)
 
 
 @taking(AuditSettings, beside=TableOptions)
@@ -112,7 +116,7 @@ def audit_predictions(
     if tables.table.task == "none":
         raise InputError("name the column that the model predicts in --target")
     model = read_predictions(predictions, tables.table, labelled, options), None
-    return _audit("the model", model, tables, None, None, settings)
+    return _audit("the model", model, tables, None, None, settings, Guarantee())
 
 
 def _audit(
@@ -122,6 +126,7 @@ def _audit(
     retrained: Callable[[Bools, Generator], _Model] | None,
     count: int | None,
     settings: AuditSettings,
+    claim: Guarantee,
 ) -> Audit:
     (outputs, stored), table, members, warnings = model, tables.table, tables.members, []
     metrics = [m for flag in ("default", "always", "headline") for m in flagged("metrics", flag, table.task)]
@@ -157,8 +162,8 @@ def _audit(
     rounds = replace(context.rounds, members=np.stack(sides), pairs=np.arange(len(sides)))
     for attack in readers:
         each = gathered(one[attack] for one in (scores, *read))
-        scores[attack] = attempt(lambda *given: calibrated(*given)[0], attack, each.value, rounds) if each.ok else each
-    named = Cell(pet=name, pet_params={}, model=name, model_params={}, status="ok")
+        scores[attack] = attempt(calibrated_alone, attack, each.value, rounds) if each.ok else each
+    named = Cell(pet=name, pet_params={}, model=name, model_params={}, status="ok", guarantee=claim)
     record = run.record(run.cell(named, attacks, scores, outputs=outputs), warnings)
     return Audit(results=Results(**vars(record)), rows=run.rows)
 

@@ -26,6 +26,17 @@ class OnnxPredictor:
                 inputs[column.name] = words[np.nan_to_num(values, nan=len(column.categories)).astype(np.int64)]
         return _session(self.content).run(None, inputs)[-1].reshape(len(rows), -1)
 
+    def stored_parts(self) -> dict[str, Any]:
+        """The file's constants, and the attributes of its operators."""
+        import onnx
+
+        graph = onnx.load_from_string(self.content).graph
+        parts: dict[str, Any] = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
+        for node in graph.node:
+            for one in node.attribute:
+                parts[f"{node.output[0]}.{one.name}"] = np.array(one.floats or [*map(bytes.decode, one.strings)])
+        return parts
+
     def metadata(self) -> dict[str, str]:
         return dict(_session(self.content).get_modelmeta().custom_metadata_map)
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 from dataclasses import dataclass
 
@@ -179,3 +180,25 @@ def test_a_person_on_both_sides_spoils_the_control():
     found = pettk.audit(train, holdout, FRESH, group="person", attacks="exact-match")
     assert not found.fair_control
     assert "50 people have both training and held-out rows; hold out whole people" in found.warnings
+
+
+def test_the_epsilon_in_a_side_file_is_checked(cli, tmp_path):
+    out, side = tmp_path / "release.csv", tmp_path / "release.csv.json"
+    TRAIN.to_csv(tmp_path / "train.csv", index=False)
+    HOLDOUT.to_csv(tmp_path / "holdout.csv", index=False)
+    pettk.protect(TRAIN.drop(columns="town"), target="ill", pet="input:laplace epsilon=3", out=out)
+
+    def audited():
+        return pettk.audit(TRAIN, HOLDOUT, out, target="ill", attacks="exact-match")
+
+    found = audited().to_dict()
+    assert (found["guarantee"]["epsilon"], found["dp_check"]["violated"]) == (3, False)
+    TRAIN.to_csv(out, index=False)
+    assert (audited().dp_check, "has changed since" in " ".join(audited().warnings)) == (None, True)
+    stated = json.loads(side.read_text(encoding="utf-8"))
+    stated["guarantee"]["epsilon"], stated["sha256"] = 0.5, hashlib.sha256(out.read_bytes()).hexdigest()
+    side.write_text(json.dumps(stated), encoding="utf-8")
+    files = ["--train", tmp_path / "train.csv", "--holdout", tmp_path / "holdout.csv", "--release", out]
+    assert "FALSE GUARANTEE" in cli("audit", *files, "--target", "ill", "--attack", "exact-match")[1]
+    side.write_text("[]", encoding="utf-8")
+    assert "is not a side file" in " ".join(audited().warnings)

@@ -67,7 +67,7 @@ class Answer:
     def handed_over(self, cell: Cell) -> str:
         run, data = self.results.run, self.results.data
         if run.kind == "audit":
-            return f"A {run.share} that was made outside pettk, from {run.train_fraction * data.rows:,.0f} real rows."
+            return f"A {run.share} that was given to pettk, made from {run.train_fraction * data.rows:,.0f} real rows."
         model = f"A model ({cell.model_label or cell.model}) that predicts {data.target!r}"
         if cell.baseline:
             return f"{model}, trained on the real rows with no protection. No table."

@@ -114,6 +114,25 @@ def test_an_audit_reads_a_pipeline(steps, least):
     assert (found.risk.value > least, found.exposure.queries_only) == (True, False)
 
 
+def test_an_audit_finds_a_leak_that_the_references_lack():
+    train, holdout = NOISE[:150], NOISE[150:]
+    fitted = LogisticRegression().fit(train.drop(columns="target"), train.target)
+    fitted.rows_ = train.drop(columns="target").to_numpy()
+    assert pettk.audit_model(fitted, train, holdout, target="target", attacks="parameters").risk.value > 0.9
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_audit_reads_an_onnx_file(tmp_path):
+    train, holdout = NOISE[:150], NOISE[150:]
+    exact = {"centre": train.mean()[:-1].to_numpy(), "scale": train.std(ddof=0)[:-1].to_numpy()}
+    model = pettk.private_model(train, target="target", pet="gradient:laplace scale=10", model="mlp epochs=1")
+    model._predictor = replace(model._predictor, encoder=replace(model._predictor.encoder, **exact))
+    model.save(tmp_path / "model.onnx")
+    loaded = pettk.load_model(tmp_path / "model.onnx")
+    found = pettk.audit_model(loaded, train, holdout, target="target", attacks="parameters", references=2)
+    assert (found.attacks["parameters"]["attack-auc"].low > 0.55, found.exposure.queries_only) == (True, False)
+
+
 def test_a_function_is_audited_for_queries_only(tmp_path):
     train, holdout = NOISE[:150], NOISE[150:]
     fitted = LogisticRegression().fit(train.drop(columns="target"), train.target)

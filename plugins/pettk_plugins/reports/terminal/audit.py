@@ -37,6 +37,13 @@ def print_audit(console: Console, found: Audit) -> None:
         console.print(f"Risk: {_figure(found.risk)}, by {found.risk.attack}", style="bold")
     else:
         console.print("Risk: unknown, since no attack on membership ran", style="bold")
+    if (check := found.dp_check) and check.epsilon_lower_bound is not None:
+        console.print(
+            f"{'FALSE GUARANTEE' if check.violated else 'Guarantee not disproved'}: it states {found.guarantee.summary}"
+            f", which is ε={check.epsilon_claimed:.3g} for one {found.guarantee.unit} replaced, and the attacks show "
+            f"ε >= {check.epsilon_lower_bound:.3g}.",
+            style="bold red" if check.violated else "",
+        )
     if exposure := found.exposure:
         for title, risk in (
             ("Among rows that have no duplicate", exposure.unique_rows),
