@@ -16,6 +16,7 @@ from pettk.base import (
     Metric,
     Model,
     Predictor,
+    Recognizer,
     Rule,
     Step,
     Study,
@@ -64,6 +65,11 @@ def pettk_datasets() -> Iterable[type[Dataset]] | None:
 @hookspec
 def pettk_formats() -> Iterable[type[Format]] | None:
     """Kinds of file that every command reads, and that `pettk protect` may write."""
+
+
+@hookspec
+def pettk_recognizers() -> Iterable[type[Recognizer]] | None:
+    """Rules of thumb about a table's columns: which are identifiers, and which says whose row it is."""
 
 
 @hookspec

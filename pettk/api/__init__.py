@@ -32,6 +32,7 @@ from pettk.base.model import Model, Predictor, fit_estimator
 from pettk.base.parameters import format_value, param
 from pettk.base.pet import PET, Release
 from pettk.base.predictions import Predictions
+from pettk.base.recognizer import Recognizer, SourceColumn, header_words
 from pettk.base.rule import Rule
 from pettk.base.signals import standardized
 from pettk.base.step import Prepared, Step
@@ -134,6 +135,7 @@ __all__ = [
     "Preview",
     "Quorum",
     "RecipientMetric",
+    "Recognizer",
     "References",
     "RelativeMetric",
     "Release",
@@ -149,6 +151,7 @@ __all__ = [
     "Shape",
     "Sheet",
     "Source",
+    "SourceColumn",
     "Step",
     "Study",
     "Subgroup",
@@ -167,6 +170,7 @@ __all__ = [
     "fold",
     "format_value",
     "given",
+    "header_words",
     "hookimpl",
     "installed",
     "listed",

@@ -29,6 +29,7 @@ from pettk.base.model import Model, Predictor, fit_estimator
 from pettk.base.parameters import param
 from pettk.base.pet import PET, Release
 from pettk.base.predictions import Predictions
+from pettk.base.recognizer import Recognizer, SourceColumn
 from pettk.base.rule import Rule
 from pettk.base.signals import standardized
 from pettk.base.step import Prepared, Step

@@ -20,6 +20,7 @@ from pettk.base import (
     Mechanism,
     Metric,
     Model,
+    Recognizer,
     Step,
     Study,
     Unavailable,
@@ -29,11 +30,13 @@ from pettk.base.parameters import hints_of
 
 # Mechanisms come first, since the hook for PETs is given them.
 BASES: dict[str, type[Component]] = {
-    base.kind: base for base in (Mechanism, PET, Step, Model, Attack, Metric, Dataset, Study, Format)
+    base.kind: base for base in (Mechanism, PET, Step, Model, Attack, Metric, Dataset, Study, Format, Recognizer)
 }
-SINGULAR = dict(
-    zip(BASES, ("mechanism", "PET", "step", "model", "attack", "metric", "data set", "study", "format"), strict=True)
-)
+SINGULAR = {kind: kind.removesuffix("s") for kind in BASES} | {
+    "pets": "PET",
+    "datasets": "data set",
+    "studies": "study",
+}
 
 
 @dataclass(frozen=True)

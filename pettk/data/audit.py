@@ -62,7 +62,7 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     first, second, loaded, members = _sides(train, holdout, schema)
     published = _read(release, "the release", schema.options, first.names)
     real = loaded.table
-    source = Conventions(published, loaded.options)
+    conventions = Conventions(published, loaded.options)
     warnings = [*loaded.summary.warnings, *published.warnings]
     held = {name: found for name in (*first.names, *second.names) if (found := published.find(name))}
     for name, reason in loaded.summary.dropped.items():
@@ -75,10 +75,10 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     kept = [j for j, name in enumerate(real.names) if name in held]
     if not kept:
         raise InputError(f"{published.name} has none of the features of {first.name}; give them the same names")
-    parts = [read_released(real.columns[j], published.cells(held[real.names[j]]), source) for j in kept]
+    parts = [read_released(real.columns[j], published.cells(held[real.names[j]]), conventions) for j in kept]
     real = replace(real, columns=tuple(real.columns[j] for j in kept), values=real.values[:, kept])
     labelled = real.target in held and real.task == "classification"
-    label = _labels(loaded, published.cells(held[real.target]), source) if labelled else None
+    label = _labels(loaded, published.cells(held[real.target]), conventions) if labelled else None
     if label is not None and label.cells is None and not np.isnan(label.values).any():
         real, labels = replace(real, classes=label.column.categories), label.values.astype(np.int64)
     else:
@@ -101,7 +101,7 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             people=None,
             generalized={part.column.name: part.cells for part in parts if part.cells is not None},
         ),
-        warnings=tuple(dict.fromkeys([*warnings, *source.warnings])),
+        warnings=tuple(dict.fromkeys([*warnings, *conventions.warnings])),
         name=None if first.in_memory else first.name,
     )
 
@@ -134,13 +134,13 @@ def _stacked(first: Raw, second: Raw) -> Raw:
     return replace(first, column=column, lines=np.array(places), warnings=first.warnings + second.warnings)
 
 
-def _labels(loaded: Loaded, cells: Cells, source: Conventions) -> Released:
+def _labels(loaded: Loaded, cells: Cells, conventions: Conventions) -> Released:
     table = loaded.table
     column = Column(name=table.target, kind="categorical", categories=table.classes)
     if loaded.cuts is not None and (codes_of(cells.as_words().words, table.classes) == UNKNOWN).any():
-        numbers = read_released(Column(name=table.target, kind="numeric"), cells, source)
+        numbers = read_released(Column(name=table.target, kind="numeric"), cells, conventions)
         return Released(column, bin_codes(numbers.values, loaded.cuts))
-    return read_released(column, cells, source)
+    return read_released(column, cells, conventions)
 
 
 def _with_columns(real: Table, parts: list[Released]) -> Table:

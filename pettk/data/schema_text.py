@@ -10,11 +10,12 @@ import tomlkit
 
 from pettk.base import Column, Floats, Ints, Table
 from pettk.data.bounds import round_bounds
-from pettk.data.loading import Loaded, kind_of
+from pettk.data.loading import Loaded
 from pettk.data.quorum import MANY, Quorum
 from pettk.data.rules import rules_of
 from pettk.data.schema import FORMAT, SET_ASIDE, STORED_OPTIONS, Declaration
 from pettk.data.spelling.dates import to_moment
+from pettk.data.summary import kind_of
 
 _INTRODUCTION = """\
 # A pettk schema: edit it, and pass it as --schema.

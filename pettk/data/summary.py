@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from pettk.base import Column, Table
 from pettk.data.pictures import Pooled
 
 GROUP = "names the groups"
@@ -34,3 +37,23 @@ class DataSummary:
     @property
     def majority_accuracy(self) -> float:
         return max(self.classes.values(), default=self.rows) / self.rows
+
+
+def summary_of(table: Table, dropped: dict[str, str], name: str | None, warnings: list[str]) -> DataSummary:
+    counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
+    return DataSummary(
+        rows=len(table),
+        target=table.target or None,
+        classes=dict(zip(table.classes, counts, strict=True)) if table.task == "classification" else {},
+        columns={column.name: kind_of(column) for column in table.columns if column.name != table.target},
+        dropped=dropped,
+        name=name,
+        warnings=tuple(dict.fromkeys(warnings)),
+        quasi_identifiers=table.quasi_identifiers,
+        sensitive=table.sensitive,
+        people=None if table.people is None else len(np.unique(table.people)),
+    )
+
+
+def kind_of(column: Column) -> str:
+    return "date" if column.date_format else column.kind

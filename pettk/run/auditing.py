@@ -10,8 +10,8 @@ import numpy as np
 from pettk.base import Attack, Floats, InputError, Metric, RecipientMetric, Table
 from pettk.components.attempts import Outcome, attempt
 from pettk.data.audit import AuditTables
-from pettk.data.loading import summary_of
 from pettk.data.pictures import pooled
+from pettk.data.summary import summary_of
 from pettk.protocol.choices import headline_among
 from pettk.protocol.judging import judge
 from pettk.protocol.population import positive_class, subgroups_by

@@ -6,7 +6,7 @@ Each check takes a component, at small settings if it is slow, and raises Assert
 from typing import Any
 
 from pettk.testing.attacks import check_attack
-from pettk.testing.components import check_dataset, check_study
+from pettk.testing.components import check_dataset, check_recognizer, check_study
 from pettk.testing.formats import check_format
 from pettk.testing.mechanisms import check_mechanism
 from pettk.testing.metrics import check_metric
@@ -24,6 +24,7 @@ __all__ = [
     "check_metric",
     "check_model",
     "check_pet",
+    "check_recognizer",
     "check_step",
     "check_study",
     "example_table",
@@ -39,6 +40,7 @@ _CHECKS: dict[str, Any] = {
     "datasets": check_dataset,
     "studies": check_study,
     "formats": check_format,
+    "recognizers": check_recognizer,
 }
 
 

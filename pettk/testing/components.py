@@ -9,7 +9,7 @@ from typing import Any, get_args
 import cloudpickle
 import numpy as np
 
-from pettk.base import Component, Dataset, Incompatible, InputError, Study, Table
+from pettk.base import Component, Dataset, Incompatible, InputError, Recognizer, SourceColumn, Study, Table
 from pettk.base.parameters import format_value
 from pettk.base.pickling import pickled
 from pettk.base.seeds import fingerprint
@@ -76,6 +76,21 @@ def check_dataset(dataset: Dataset) -> None:
     expect(len({*table.names, table.target}) == len(table.names) + 1, dataset, "has two columns of one name")
     expect(not np.isinf(table.values).any(), dataset, "holds an infinite value")
     expect(fingerprint(table) == fingerprint(dataset.load()), dataset, "gives another table each time")
+
+
+def check_recognizer(recognizer: Recognizer) -> None:
+    """It answers for awkward tables, names only their columns, and leaves ordinary ones alone."""
+    check_declaration(recognizer)
+    for case, table in awkward_tables("classification").items():
+        codes = (np.where(np.isnan(cells), -1, np.unique(cells, return_inverse=True)[1]) for cells in table.values.T)
+        columns = dict(zip(table.names, map(SourceColumn, codes, table.values.T), strict=True))
+        with handling(recognizer, case):
+            named = {*recognizer.keys(table), *recognizer.person(columns)}
+            list(recognizer.warnings(table))
+        expect(named <= {*table.names}, recognizer, f"names a column that a table with {case} lacks")
+    taken = recognizer.text_aside("smoker", {"no": 70, "yes": 30}) or recognizer.is_private("yes")
+    taken = taken or recognizer.numbers_aside("age", np.arange(100.0) % 60 + 18)
+    expect(not taken, recognizer, "sets aside an age, or a column of yes and no")
 
 
 def check_study(study: Study) -> None:

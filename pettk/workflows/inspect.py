@@ -10,11 +10,11 @@ import numpy as np
 from pettk.base import Column, Floats, InputError
 from pettk.base.files import write_text
 from pettk.base.jsonable import Plain, plain
-from pettk.data.loading import Loaded, kind_of, load_table
+from pettk.data.loading import Loaded, load_table
 from pettk.data.options import TableOptions
 from pettk.data.rules import rules_of
 from pettk.data.spelling.dates import is_clock, write_date
-from pettk.data.summary import DataSummary
+from pettk.data.summary import DataSummary, kind_of
 from pettk.results.records import FORMAT
 
 

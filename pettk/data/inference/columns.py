@@ -6,11 +6,11 @@ import numpy as np
 
 from pettk.base import UNKNOWN, Bools, Column, Floats, InputError
 from pettk.data.inference.conventions import Conventions, Reading
-from pettk.data.inference.identifiers import has_contact, numbers_aside, words_aside
 from pettk.data.inference.measures import find_measure, names_a_spelling, read_measure
 from pettk.data.limits import check_categories
 from pettk.data.quorum import MANY
 from pettk.data.raw import NESTED, Cells, Numbers, Words, counted
+from pettk.data.recognition import numbers_aside, private_words, words_aside
 from pettk.data.schema import Declaration
 from pettk.data.spelling import missing
 from pettk.data.spelling.categories import codes_of, in_order, merged
@@ -90,7 +90,7 @@ def _from_words(name: str, cells: Words, conventions: Conventions, declared: Dec
     if not keep and any(cells.words) and (reason := words_aside(name, cells)):
         return reason
     if declared.categories is None:
-        contacts = cells.matching(has_contact)
+        contacts = private_words(cells)
         # Where most cells are such, the user has asked to keep them.
         if 2 * cells.counts[contacts].sum() <= cells.counts[cells.matching(bool)].sum() or not keep:
             cells = _blanked(name, cells, contacts, "an e-mail address or a phone number", conventions)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pettk.base import Bools, Floats, InputError, Ints
-from pettk.data.inference.headers import spaced
+from pettk.base.recognizer import header_words
 from pettk.data.options import TableOptions
 from pettk.data.quorum import CLEAR, Quorum
 from pettk.data.raw import Numbers, Raw, Words, counted, fold
@@ -196,7 +196,7 @@ class Conventions:
     def dates(self, name: str, cells: Words, order: str | None = None, fallback: str | None = None) -> Reading:
         """`order` says whether the day or the month is first. `fallback` does, where nothing else shows it."""
         order, doubt = order or self.options.date_order, None
-        first_year = 1930 if _BIRTH.search(spaced(name)) else 1969
+        first_year = 1930 if _BIRTH.search(header_words(name)) else 1969
         dates = [read_date(word, order or "dmy", first_year) for word in cells.words]
         if order is None and any(re.match(r"\d\d?[-/.]\d", word) for word in cells.words):
             other = [read_date(word, "mdy", first_year) for word in cells.words]

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from pettk.base import Bools, Column
+from pettk.base.recognizer import header_words
 from pettk.data.inference.conventions import Conventions, Reading
-from pettk.data.inference.headers import spaced
 from pettk.data.quorum import CLEAR
 from pettk.data.raw import Words, counted
 from pettk.data.schema import Declaration
@@ -23,7 +23,7 @@ _STEPS = 20
 
 def names_a_spelling(name: str) -> bool:
     """Whether a column of this name may hold dates or codes that look like plain numbers."""
-    return any(pattern.search(spaced(name)) for pattern in (_DATE_NAME, _ICD_NAME))
+    return any(pattern.search(header_words(name)) for pattern in (_DATE_NAME, _ICD_NAME))
 
 
 def find_measure(name: str, cells: Words, conventions: Conventions, declared: Declaration) -> Reading | None:
@@ -61,7 +61,7 @@ def _found(name: str, cells: Words, conventions: Conventions) -> Reading | None:
     # The sample only spares work: its bars lie well below the share that decides.
     sample = cells.sample(60)
     # Eight digits are a date only under a name that says so.
-    dated = [word for word in sample if (not word.isdigit() or _DATE_NAME.search(spaced(name))) and is_date(word)]
+    dated = [word for word in sample if (not word.isdigit() or _DATE_NAME.search(header_words(name))) and is_date(word)]
     if len(dated) > len(sample) / 4 and _are_dates(cells, reading := _dates(name, cells, conventions), conventions):
         return reading
     if sum(bool(re.search(r"\d", word)) for word in sample) <= len(sample) / 4 or _are_codes(name, cells, conventions):
@@ -118,12 +118,12 @@ def _are_dates(cells: Words, reading: Reading, conventions: Conventions) -> bool
 
 def _are_codes(name: str, cells: Words, conventions: Conventions) -> bool:
     """Leading zeros, diagnoses, or lists of ticked boxes such as 1,3,4."""
-    coded = _CODE_NAME.search(spaced(name))
+    coded = _CODE_NAME.search(header_words(name))
     if _often(r"0\d", cells, conventions) and (coded or not _often(r".*\d[.,]\d", cells, conventions)):
         return True
     if coded and _often(r"[A-Z]\d", cells, conventions):
         return True
-    if _ICD_NAME.search(spaced(name)) and _often(r"\d{3}\.\d", cells, conventions):
+    if _ICD_NAME.search(header_words(name)) and _often(r"\d{3}\.\d", cells, conventions):
         return True
     return not cells.plain and _often(r"\d\d?(,\d\d?){2,}$", cells, conventions)
 

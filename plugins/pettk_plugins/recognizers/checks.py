@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import Column, Floats, Ints, Table
-from pettk.data.raw import counted
+from pettk.api import Column, Floats, Ints, Table
 
 _RARE = 10
 _SAMPLE = 5000
 
 
-def table_warnings(table: Table, *, no_group: bool = False) -> list[str]:
+def table_warnings(table: Table) -> list[str]:
     warnings = []
-    copies = _repeated_rows(table) if table.people is None and not no_group else 0
+    copies = _repeated_rows(table) if table.people is None else 0
     if copies > len(table) / 100 and copies > _copies_by_chance(table):
         warnings.append(
             f"{copies:,} of the {len(table):,} rows repeat an earlier row, which is more than chance explains; copies "
@@ -24,7 +23,7 @@ def table_warnings(table: Table, *, no_group: bool = False) -> list[str]:
     held = table.holders(table.labels, len(table.classes))
     if (rare := int(((held >= table.rare_below) & (held < _RARE)).sum())) and table.task == "classification":
         warnings.append(
-            f"fewer than {_RARE} people are in {counted(rare, 'class')}, which is too few rows to split well; figures "
+            f"fewer than {_RARE} people are in {rare} of the classes, which is too few rows to split well; figures "
             "that average over classes will be unsteady, so merge rare classes"
         )
     warnings += [

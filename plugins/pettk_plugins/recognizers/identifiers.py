@@ -1,15 +1,13 @@
 """Which columns name a person or hold free text, and so must reach no model and no release."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from pettk.base import Floats
-from pettk.data.inference.headers import is_identifying, is_measure
-from pettk.data.inference.headers import spaced as spaced
-from pettk.data.inference.person_names import are_names
-from pettk.data.raw import Words
+from pettk.api import Floats, Table, header_words
+from pettk_plugins.recognizers.headers import is_identifying, is_measure
+from pettk_plugins.recognizers.person_names import are_names
 
 IDENTIFIER = "identifier"
 FREE_TEXT = "free text"
@@ -28,6 +26,7 @@ _SERIAL_TEXT = re.compile(r"[A-Za-z]{1,8}[-_/ ]?\d{5,}[A-Za-z]?|\d{7,}")
 _CLINICAL = re.compile(r"\b(?:icd|diag|diagnosis|dx|cpt|snomed|loinc|atc|ndc|procedure)\b")
 _PAIR = re.compile(r"\d{1,3} ?/ ?\d{1,3}")
 _SAMPLE = 5000
+_MOST_OTHERS = 100
 
 
 def has_contact(word: str) -> bool:
@@ -43,7 +42,7 @@ def numbers_aside(name: str, values: Floats) -> str | None:
     low, high = values.min(), values.max()
     if high - low < 4:
         return None
-    personal, measure, name = is_identifying(name), is_measure(name), spaced(name)
+    personal, measure, name = is_identifying(name), is_measure(name), header_words(name)
     distinct = len(np.unique(values))
     share = distinct / len(values)
     if personal and (distinct > 10 or share > 0.9):
@@ -61,6 +60,21 @@ def numbers_aside(name: str, values: Floats) -> str | None:
     steps = np.diff(np.sort(values))
     numbered = np.count_nonzero(steps == 1) >= max(min(30, 0.8 * distinct), 20 * np.count_nonzero(steps == 0))
     return IDENTIFIER if numbered or one_length or _SERIAL.search(name) else None
+
+
+def keys(table: Table) -> Iterator[str]:
+    """The columns that are keys, though neither their headers nor their digits say so."""
+    _, firsts, whose = np.unique(table.persons, return_index=True, return_inverse=True)
+    held = [(values, column.numeric) for values, column in zip(table.values.T, table.columns, strict=True)]
+    truth = table.truth.astype(np.float64), table.task == "regression"
+    for j, column in enumerate(table.columns):
+        if column.integer and not column.date_format and column.name != table.target:
+            values, others = held[j][0], [truth, *(one for one in held[:_MOST_OTHERS] if one is not held[j])]
+            # A person's second number is as distinct among people as a row's number is among rows.
+            personal = table.people is not None and np.mean(values == values[firsts][whose]) > 0.99
+            rows = firsts if personal else slice(None)
+            if is_key(column.name, values[rows], ((other[rows], numeric) for other, numeric in others)):
+                yield column.name
 
 
 def is_key(name: str, values: Floats, others: Iterable[tuple[Floats, bool]]) -> bool:
@@ -100,19 +114,18 @@ def _related(values: Floats, other: Floats, numeric: bool) -> bool:
     return explained - free > max(0.02 * len(values), 10 + 5 * np.sqrt(2 * free))
 
 
-def words_aside(name: str, cells: Words) -> str | None:
-    present = [(word, count) for word, count in zip(cells.words, cells.counts.tolist(), strict=True) if word]
+def words_aside(name: str, counts: Mapping[str, int]) -> str | None:
+    present = sorted(counts.items())
     distinct, rows = len(present), sum(count for _, count in present)
     share = distinct / rows
     # A sample of the rows and not of the words, so that a few odd cells decide nothing.
-    present.sort()
     ends = np.cumsum([count for _, count in present])
     sample = [present[i][0] for i in np.searchsorted(ends, np.arange(0, rows, max(1, rows // 200)), side="right")]
     length = sum(max(len(word.split()), len(word) / 12) for word in sample) / len(sample)
     once = [word for word, count in present if count == 1]
     written = len(once) > max(distinct / 2, rows / 10)
     prose = sum(max(len(word.split()), len(word) / 12) for word in once[:200]) / max(len(once[:200]), 1)
-    personal, name = is_identifying(name), spaced(name)
+    personal, name = is_identifying(name), header_words(name)
     if personal and (distinct > 10 or (share > 0.5 and distinct > 2) or (name.endswith("name") and distinct > 2)):
         return IDENTIFIER
     if sum(len(word) < 200 and bool(_CONTACT.fullmatch(word)) for word in sample) > len(sample) / 2:

@@ -1,21 +1,15 @@
 """Which column says whose row it is: by its header, and by how the other columns behave among its rows."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from pettk.base import Floats, Ints
-from pettk.data.inference.headers import is_measure, owner, spaced, trait
-from pettk.data.inference.identifiers import numbers_aside, words_aside
-from pettk.data.raw import Cells, Numbers, Words, fold
-from pettk.data.spelling.categories import merged
-from pettk.data.spelling.dates import read_date
-from pettk.data.spelling.missing import ALWAYS, DOUBTFUL
-from pettk.data.spelling.numbers import read_plain
+from pettk.api import Ints, SourceColumn, header_words
+from pettk_plugins.recognizers.headers import is_measure, owner, trait
+from pettk_plugins.recognizers.identifiers import numbers_aside, words_aside
 
 NOBODY = -1
 _FEWEST = 20
@@ -25,68 +19,40 @@ _MOST_PAIRS = 20_000
 _SEXES = {"m", "f", "w", "male", "female", "man", "woman", "men", "women"}
 
 
-@dataclass(frozen=True)
-class Finding:
-    """The column that clearly says whose row it is, or else those that may."""
-
-    column: str | None = None
-    candidates: tuple[str, ...] = ()
-
-
-def persons_of(cells: Cells) -> Ints:
-    """Each row's person as a number from 0, or `NOBODY`. The user's codes for a missing value do not apply."""
-    if isinstance(cells, Numbers):
-        return np.where(np.isnan(cells.values), NOBODY, np.unique(cells.values, return_inverse=True)[1])
-    words = merged(_filled(cells))[0]
-    empty = np.array([not word for word in words.words])
-    ranks = np.argsort(np.argsort(np.array(words.words, dtype=object))) - int(empty.any())
-    return np.where(empty, NOBODY, ranks)[words.codes]
-
-
-def worth_reading(names: Sequence[str]) -> list[str]:
-    """The columns that `find_person` looks at: in a wide table, the first ones and those with a telling header."""
-    return [name for j, name in enumerate(names) if j < _MOST_COLUMNS or owner(name) not in (None, "thing")]
-
-
-def find_person(cells: Mapping[str, Cells], in_use: Collection[str | None]) -> Finding:
-    """`in_use` are columns that the user gave another role. They can be candidates, but are never taken unasked."""
-    columns = [_Column(name, held) for name, held in cells.items()]
+def find_person(source: Mapping[str, SourceColumn]) -> dict[str, bool]:
+    """In a wide table, it looks at the first columns and at those with a telling header."""
+    names = [name for j, name in enumerate(source) if j < _MOST_COLUMNS or owner(name) not in (None, "thing")]
+    columns = [_Column(name, source[name]) for name in names]
     keys = [_Key(column, columns) for column in columns if column.could_be_key]
     for kind in ("person", "staff"):
         named = [key for key in keys if owner(key.name) == kind and key.fits_header]
         repeated = [key for key in named if key.column.repeated > 0]
         if any(not key.column.repeated and key.column.filled > 0.9 for key in named):
             # One number for each row, so a few shared names or addresses are chance, or a family.
-            return Finding(candidates=tuple(key.name for key in repeated if key.column.repeated > 0.1))
+            return {key.name: False for key in repeated if key.column.repeated > 0.1}
         if repeated:
-            return _decided(repeated, [key for key in repeated if key.is_clear], in_use)
+            return _decided(repeated, [key for key in repeated if key.is_clear])
     suspects = [key for key in keys if key.is_suspect]
     clear = [key for key in suspects if key.is_clear]
-    return _decided(clear or suspects, clear, in_use) if suspects else _within_households(keys)
+    return _decided(clear or suspects, clear) if suspects else _within_households(keys)
 
 
-def _decided(keys: list["_Key"], clear: list["_Key"], in_use: Collection[str | None]) -> Finding:
+def _decided(keys: list["_Key"], clear: list["_Key"]) -> dict[str, bool]:
     """A person's number, name and e-mail address part the rows alike, and are no rivals."""
     best = max(clear, key=lambda key: (key.column.filled, key.column.serial), default=None)
-    if best and best.name not in in_use and best.column.filled > 0.9 and all(best.agrees(key) for key in keys):
-        return Finding(best.name)
-    return Finding(candidates=tuple(key.name for key in keys))
+    if best and best.column.filled > 0.9 and all(best.agrees(key) for key in keys):
+        return {best.name: True}
+    return {key.name: False for key in keys}
 
 
-def _within_households(keys: list["_Key"]) -> Finding:
+def _within_households(keys: list["_Key"]) -> dict[str, bool]:
     """A panel may number its households, and then the people within each."""
     homes = [key.column for key in keys if owner(key.name) in ("event", "key")]
     for home in homes:
         for place in (key.column for key in keys if owner(key.name) == "person"):
             if _distinct(home.codes, place.codes) < 0.9 * len(home.codes):
-                return Finding(candidates=(home.name,))
-    return Finding()
-
-
-def _filled(cells: Words) -> Words:
-    if cells.plain and not DOUBTFUL.intersection(cells.words):
-        return cells
-    return cells.respelled(["" if len(word) < 9 and fold(word) in ALWAYS | DOUBTFUL else word for word in cells.words])
+                return {home.name: False}
+    return {}
 
 
 def _distinct(one: Ints, other: Ints) -> int:
@@ -94,30 +60,12 @@ def _distinct(one: Ints, other: Ints) -> int:
 
 
 class _Column:
-    """A source's column, before its kind is known."""
+    """A source's column, with what its values suggest by themselves."""
 
-    def __init__(self, name: str, cells: Cells) -> None:
-        self.name, self.cells = name, _filled(cells) if isinstance(cells, Words) else cells
-
-    @cached_property
-    def numbers(self) -> Floats | None:
-        if isinstance(self.cells, Numbers):
-            return self.cells.values
-        values = read_plain(self.cells.words) if self.cells.plain else None
-        return None if values is None else values[self.cells.codes]
-
-    @cached_property
-    def codes(self) -> Ints:
-        """Rising with the numbers, or with the words' order in the alphabet."""
-        if self.numbers is not None and not (np.abs(self.numbers) >= 2**53).any():
-            return persons_of(Numbers(self.numbers))
-        cells = self.cells.as_words()
-        ranks = np.argsort(np.argsort(np.array(cells.words, dtype=object))) - ("" in cells.words)
-        return ranks[cells.codes]
-
-    @cached_property
-    def sizes(self) -> Ints:
-        return np.bincount(self.codes[self.codes != NOBODY])
+    def __init__(self, name: str, held: SourceColumn) -> None:
+        self.name, self.held, self.codes, self.numbers = name, held, held.codes, held.numbers
+        self.sizes = np.bincount(self.codes[self.codes != NOBODY])
+        self.sample = held.words[:: len(held.words) // 50 + 1]
 
     @property
     def filled(self) -> float:
@@ -134,10 +82,6 @@ class _Column:
         total = float(self.sizes.sum())
         return float(self.sizes @ (self.sizes - 1)) / max(total * (total - 1), 1)
 
-    @cached_property
-    def sample(self) -> list[str]:
-        return [] if isinstance(self.cells, Numbers) else [word for word in self.cells.words[:50] if word]
-
     @property
     def serial(self) -> bool:
         """Whether its values are numbers, codes or e-mail addresses. Names and streets repeat by chance."""
@@ -151,16 +95,17 @@ class _Column:
             return len(self.sizes) > 2
         if self.numbers is not None:
             return np.array_equal(self.numbers, self.numbers.round(), equal_nan=True) and len(self.sizes) > 2
-        measured = sum(bool(read_date(word, "dmy") or read_date(word, "mdy")) for word in self.sample)
-        measured += sum(bool(re.fullmatch(r"\W?-?[\d ,.]*\d[.,]\d+\W*|.*\d:\d\d.*", word)) for word in self.sample)
-        return measured <= len(self.sample) / 2 and len(self.sizes) > 2
+        measured = sum(bool(re.fullmatch(r"\W?-?[\d ,.]*\d[.,]\d+\W*|.*\d:\d\d.*", word)) for word in self.sample)
+        return not self.held.dates and measured <= len(self.sample) / 2 and len(self.sizes) > 2
 
     @property
     def identifier(self) -> bool:
         """Whether it is a serial number that would be set aside."""
         if self.numbers is not None:
             return bool(numbers_aside(self.name, self.numbers))
-        return self.serial and bool(words_aside(self.name, self.cells.as_words()))
+        return self.serial and bool(
+            words_aside(self.name, dict(zip(self.held.words, self.sizes.tolist(), strict=True)))
+        )
 
     @cached_property
     def trait(self) -> str | None:
@@ -180,7 +125,7 @@ class _Key:
         """A header such as "subject" or "person" may also head school subjects, or places in a household."""
         column = self.column
         if len(column.sizes) <= 30 and not (column.serial or column.identifier or self.traits.get("age")):
-            return len(column.sizes) > 10 and spaced(self.name) != "subject" and not self.contradicted
+            return len(column.sizes) > 10 and header_words(self.name) != "subject" and not self.contradicted
         if owner(self.name) == "person" and column.serial and len(column.sizes) > 30:
             return True
         return not self.contradicted
@@ -202,7 +147,7 @@ class _Key:
         column, kind = self.column, owner(self.name)
         if kind in ("account", "key") or (kind == "event" and column.serial):
             fewest = _FEWEST if kind == "event" else 5
-            counts = kind == "event" and " " not in spaced(self.name) and column.repeated > 0.98
+            counts = kind == "event" and " " not in header_words(self.name) and column.repeated > 0.98
             return column.repeated > 0.02 and len(column.sizes) >= fewest and not (counts or self.contradicted)
         if len(column.sizes) < _FEWEST or column.repeated < 0.2 or column.sizes.max() > 0.25 * len(column.codes):
             return False
@@ -267,7 +212,7 @@ class _Key:
             2 * bool(counters or crossed or personal or column.identifier)
             + bool(fixed)
             + bool(together or even)
-            + spaced(self.name).endswith(" id")
+            + header_words(self.name).endswith(" id")
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from importlib import import_module
 from itertools import pairwise
 from pkgutil import iter_modules
 
-from pettk.data.inference.headers import unaccented
+from pettk_plugins.recognizers.headers import unaccented
 
 _TITLED = re.compile(r"(?:Dr|Prof|Mr|Mrs|Ms|Miss|Mme|Herr|Frau|Sra?)\.? [A-Z]")
 _HINT = re.compile(r"\b(?:first|last|given|family|middle|maiden|\w*name|nom|pr[eé]nom|nombre|apellidos?|naam|nome)\b")

@@ -4,14 +4,10 @@ import re
 import unicodedata
 from typing import Literal
 
+from pettk.api import header_words
+
 Owner = Literal["person", "staff", "account", "key", "event", "thing"]
 """What a column's values stand for. A `key` is a bare "id", and an `event` belongs to someone, as an order does."""
-
-
-def spaced(name: str) -> str:
-    """A column's name as lower-case words: "PatientID" is "patient id", and "Emp #" is "emp no"."""
-    name = re.sub(r"#|№|\b[Nn][°º]", " no ", name)
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def unaccented(text: str) -> str:
@@ -88,7 +84,7 @@ _AGE = re.compile(rf"\b{_AGES}\b|birth|geburt|geboorte|naissance|nacimiento|nasc
 
 
 def _plain(name: str) -> str:
-    return unaccented(spaced(name))
+    return unaccented(header_words(name))
 
 
 def owner(name: str) -> Owner | None:
