@@ -99,13 +99,9 @@ def _columns(train: Table, release: Release) -> list[tuple[Floats, Floats, bool]
         raise Incompatible(f"column {name!r} holds intervals or sets, which information-loss measures")
     if not len(release.table):
         raise Incompatible("the release has no rows")
-    made = release.table.recoded(train.columns)
-    columns = list(zip(train.values.T, made.values.T, train.numeric.tolist(), strict=True))
-    if train.task == "regression":
-        columns.append(columns.pop(train.index(train.target)))
-    elif train.task == "classification":
-        columns.append((train.labels.astype(np.float64), made.labels.astype(np.float64), False))
-    return columns
+    real, made = train.with_target_column(), release.table.recoded(train.columns).with_target_column()
+    order = np.argsort(np.array(real.names) == train.target, kind="stable")
+    return [(real.values[:, j], made.values[:, j], real.columns[j].numeric) for j in order]
 
 
 def _coarse(real: Floats, made: Floats, numeric: bool) -> Ints:

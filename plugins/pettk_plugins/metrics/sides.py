@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Column, Floats, Incompatible, Ints, Samples, Table
-from pettk_plugins.metrics.spreading import Quantiles, spread
+from pettk_plugins.metrics.imputation import Quantiles, imputer
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ class Sides:
     """Resamples x the rows of `holdout`."""
     train_persons: Ints
     holdout_persons: Ints
-    spreads: Mapping[int, Quantiles]
+    imputers: Mapping[int, Quantiles]
     seed: int
     """The same for every release of a round."""
 
@@ -51,13 +51,13 @@ class Sides:
         made = _some(len(samples.release), released, rng)
         chosen, generalized = tuple(whole.columns[j] for j in kept), samples.release.generalized
         cut = len(made) < len(samples.release)
-        spreads = {
-            j: spread(cells.take(made) if cut else cells, column)
+        imputers = {
+            j: imputer(cells.take(made) if cut else cells, column)
             for j, column in enumerate(chosen)
             if (cells := generalized.get(column.name)) is not None
         }
         drawn = _matrix(samples.release, made, kept)
-        for j, quantiles in spreads.items():
+        for j, quantiles in imputers.items():
             drawn[:, j] = quantiles(rng.random(len(drawn))).astype(whole.values.dtype)
         label = Column(name=whole.target, kind="categorical", categories=whole.classes)
         return cls(
@@ -68,7 +68,7 @@ class Sides:
             weights=samples.weights[:, held] if len(held) < len(samples.holdout) else samples.weights,
             train_persons=whole.persons[trained],
             holdout_persons=samples.holdout.persons[held],
-            spreads=spreads,
+            imputers=imputers,
             seed=samples.seed,
         )
 
@@ -94,9 +94,9 @@ class Sides:
 
     def possible(self, j: int) -> Floats:
         """Equally likely versions x rows of a released column. A mean over them is an expectation, free of noise."""
-        if j not in self.spreads:
+        if j not in self.imputers:
             return self.release[None, :, j]
-        return self.spreads[j](_LEVELS[:, None])
+        return self.imputers[j](_LEVELS[:, None])
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from numpy.random import Generator
 
 from pettk.api import Ints, Table, param
-from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
 
 
@@ -32,13 +32,13 @@ class ACTGAN(Smoothed):
     moments: bool = param(True, "Also train the generator to match the correlations that chance does not explain.")
     calibrate: bool = param(True, "Redraw the labels so that the classes overlap as the real ones do.")
 
-    def _synthesize(self, train: Table, labels: Ints, crowd: Crowd, rng: Generator) -> Table:
+    def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
         from pettk_plugins.synthesis.actgan_network import ConditionalGAN
         from pettk_plugins.synthesis.calibration import calibrated_labels
         from pettk_plugins.synthesis.layout import Layout
 
         steps = self.steps or min(max(round(4 * len(train) ** 0.5), 40), 200) * (1 if self.moments else 3)
-        gan = ConditionalGAN(Layout.fit(train, crowd, rng), train.labels, crowd, rng, anyway=self.anyway)
+        gan = ConditionalGAN(Layout.fit(train, weighting, rng), train.labels, weighting, rng, anyway=self.anyway)
         gan.train(steps, active_learning=self.active_learning, match_moments=self.moments)
         made = as_table(train, gan.sample(labels), labels)
-        return replace(made, labels=calibrated_labels(train, made, crowd, rng)) if self.calibrate else made
+        return replace(made, labels=calibrated_labels(train, made, weighting, rng)) if self.calibrate else made

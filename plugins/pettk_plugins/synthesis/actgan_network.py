@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad, softplus
 
 from pettk.api import Floats, Ints
-from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.layout import Layout
 from pettk_plugins.synthesis.moments import Moments
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.tensors import Descent, OneHots, RandomTensors
 
 _NOISE = 32
@@ -32,24 +32,24 @@ _MEAN_SIZE = (2 / np.pi) ** 0.5
 _CHUNK = 8192
 
 
-def _blur(crowd: Crowd) -> float:
+def _blur(weighting: PersonWeights) -> float:
     """The noise on all that the discriminator sees, which keeps the generator from closing in on single real rows.
 
     Like a kernel's bandwidth, it narrows as people get more.
     """
-    return min(max(0.3 * (500 * crowd.smoothing / len(crowd)) ** 0.25, 0.15), 1.0)
+    return min(max(0.3 * (500 * weighting.smoothing / len(weighting)) ** 0.25, 0.15), 1.0)
 
 
 class ConditionalGAN:
     """A generator of rows given their label, and the discriminator that it learns against."""
 
-    def __init__(self, layout: Layout, labels: Ints, crowd: Crowd, rng: Generator, *, anyway: bool) -> None:
-        self._layout, self._crowd, self._rng = layout, crowd, rng
+    def __init__(self, layout: Layout, labels: Ints, weighting: PersonWeights, rng: Generator, *, anyway: bool) -> None:
+        self._layout, self._weighting, self._rng = layout, weighting, rng
         self._source = source = RandomTensors(rng)
         self._numbers, self._codes = source.tensor(layout.numbers), source.tensor(layout.codes)
         self._labels, self._classes = source.tensor(labels), int(labels.max()) + 1
         self._gates = source.tensor(layout.gates + 1)
-        self._blur = _blur(crowd)
+        self._blur = _blur(weighting)
         self._one_hots = OneHots(layout.shares, source)
         self._anyway = anyway and self._one_hots.count > 0
         self._widths = [layout.numbers.shape[1], self._one_hots.width]
@@ -63,7 +63,7 @@ class ConditionalGAN:
     def train(self, steps: int, *, active_learning: bool, match_moments: bool) -> None:
         """With moments, most steps train on them alone, which is quicker than an adversarial step."""
         moments = self._moments() if match_moments else None
-        for step, rows in enumerate(self._source.batches(self._crowd.weights, steps, _MOMENT_BATCH)):
+        for step, rows in enumerate(self._source.batches(self._weighting.weights, steps, _MOMENT_BATCH)):
             loss = self._mismatch(moments, rows) if moments else self._numbers.new_zeros(())
             if not moments or step % _ADVERSARIAL_EVERY == 0:
                 loss = loss + self._contest(rows[:_BATCH], step / steps, active_learning=active_learning)
@@ -123,9 +123,9 @@ class ConditionalGAN:
         columns, count = self._layout.owners, self._widths[0]
         owners = np.concatenate([columns[:count], columns, np.full(self._classes, -1)])
         sample = self._rng.permutation(len(self._labels))[: _MOST_MOMENT_VALUES // len(owners)]
-        rows, crowd = self._source.tensor(sample), self._crowd.take(sample)
+        rows, weighting = self._source.tensor(sample), self._weighting.take(sample)
         real = self._statistics(self._numbers[rows].T, self._one_hots.encode(self._codes[rows]), self._labels_of(rows))
-        return Moments(real.T, owners, crowd, self._source)
+        return Moments(real.T, owners, weighting, self._source)
 
     def _labels_of(self, rows: Tensor) -> Tensor:
         return torch.zeros(self._classes, len(rows), device=rows.device).scatter_(0, self._labels[rows][None], 1.0)

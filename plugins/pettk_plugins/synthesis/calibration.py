@@ -11,8 +11,8 @@ from scipy.special import entr, softmax
 from sklearn.tree import ExtraTreeRegressor
 
 from pettk.api import Bools, Encoder, Floats, Ints, Table
-from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.label_model import LabelModel, normalized
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.quotas import assign, ranks
 
 _MOST_ROWS = 4000
@@ -26,7 +26,7 @@ _ROWS_A_STATISTIC = 4
 _MOST_STATISTICS = 128
 
 
-def calibrated_labels(train: Table, made: Table, crowd: Crowd, rng: Generator) -> Ints:
+def calibrated_labels(train: Table, made: Table, weighting: PersonWeights, rng: Generator) -> Ints:
     """New labels for the rows of `made`, with as many of each class as it has now."""
     sample = _sample(train.labels, rng)
     real = train.take(sample)
@@ -37,8 +37,8 @@ def calibrated_labels(train: Table, made: Table, crowd: Crowd, rng: Generator) -
     features = encoder.transform(real).clip(-4, 4)
     if not features.size:
         return made.labels
-    model = LabelModel.fit(features, labels, crowd.take(sample), rng)
-    shares = crowd.shares(train.labels, len(train.classes))[classes]
+    model = LabelModel.fit(features, labels, weighting.take(sample), rng)
+    shares = weighting.shares(train.labels, len(train.classes))[classes]
     # An estimate from few rows for its features is flatter than the truth. One from enough rows is left as it is.
     sharpness = np.clip(model.optimism, 1, _MOST_SHARPNESS)
     real_entropy = _entropy(sharpness * model.unseen, shares, (shares / np.bincount(labels))[labels])

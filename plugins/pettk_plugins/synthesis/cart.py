@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from pettk.api import Ints, Table, param
-from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
 
 
@@ -24,7 +24,7 @@ class CART(Smoothed):
 
     leaf_size: int = param(8, "The fewest people in a leaf.", at_least=2)
 
-    def _synthesize(self, train: Table, labels: Ints, crowd: Crowd, rng: Generator) -> Table:
+    def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
         from pettk_plugins.synthesis.cart_trees import draw_rows
 
-        return as_table(train, draw_rows(train, labels, self.leaf_size, crowd, rng), labels)
+        return as_table(train, draw_rows(train, labels, self.leaf_size, weighting, rng), labels)

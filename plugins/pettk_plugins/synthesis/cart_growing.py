@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from pettk.api import Bools, Floats, Ints, compiled
-from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.person_weights import PersonWeights
 
 _MOST_DEPTH = 32
 _EVIDENCE = 2.0
@@ -21,13 +21,16 @@ class Trees:
     The predictors' bins are numbered in one sequence, so that one count serves every split of a node.
     """
 
-    def __init__(self, real: Ints, made: Ints, sizes: Ints, ordered: Bools, crowd: Crowd, leaf_size: int) -> None:
+    def __init__(
+        self, real: Ints, made: Ints, sizes: Ints, ordered: Bools, weighting: PersonWeights, leaf_size: int
+    ) -> None:
         starts: Ints = np.append(0, np.cumsum(sizes))
         real, made = (np.add(part, starts[:-1], dtype=np.uint32, casting="unsafe", order="C") for part in (real, made))
         # Among many people, a chance split says less of any one of them.
-        strictness = crowd.smoothing**0.5 * np.clip((500 / len(crowd)) ** 0.15, 0.65, 1)
+        strictness = weighting.smoothing**0.5 * np.clip((500 / len(weighting)) ** 0.15, 0.65, 1)
         log_factorials = gammaln(np.arange(sizes.max() + 1) + 1)
-        self._given = (real, made, starts, ordered, crowd.mass, crowd.weights, log_factorials, leaf_size, strictness)
+        self._given: tuple[object, ...] = (real, made, starts, ordered, weighting.mass, weighting.weights)
+        self._given += (log_factorials, leaf_size, strictness)
         self._chances = np.empty(len(made))
         self._room = (
             np.empty((_MOST_DEPTH + 2, 5), dtype=np.int64),

@@ -13,8 +13,8 @@ from numpy.random import Generator
 
 from pettk.api import Floats, Ints, Table
 from pettk_plugins.synthesis.cart_growing import Trees
-from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.marginal import Marginal
+from pettk_plugins.synthesis.person_weights import PersonWeights
 
 _MOST_PREDICTORS = 32
 _NUMBER_HALVINGS = 5
@@ -36,8 +36,8 @@ class _Variable:
     ordered: bool
 
     @classmethod
-    def fit(cls, table: Table, j: int, rows: int, crowd: Crowd, rng: Generator) -> "_Variable":
-        marginal, cells = Marginal.fit(table.columns[j], table.values[:, j], crowd, rng)
+    def fit(cls, table: Table, j: int, rows: int, weighting: PersonWeights, rng: Generator) -> "_Variable":
+        marginal, cells = Marginal.fit(table.columns[j], table.values[:, j], weighting, rng)
         pool = marginal.draw(2 * max(rows, len(table), 1000), rng)
         if ordered := table.columns[j].numeric:
             pool.sort()
@@ -51,7 +51,7 @@ class _Variable:
                 np.repeat(marginal.kept[commonest], drawn),
             )
             real = place[np.searchsorted(marginal.kept, cells)]
-        least = _PEOPLE_A_BIN * len(pool) / len(crowd) if marginal.rest else 0
+        least = _PEOPLE_A_BIN * len(pool) / len(weighting) if marginal.rest else 0
         cuts = _halve(keys, 0, len(keys), _NUMBER_HALVINGS if marginal.rest else _CATEGORY_HALVINGS, least)
         starts = np.array([0, *sorted(middle for _, middle, _ in cuts), len(keys)])
         questions = [(low, middle, high) for low, middle, high in np.searchsorted(starts, cuts).reshape(-1, 3).tolist()]
@@ -87,9 +87,9 @@ def _halve(keys: Floats, low: int, high: int, depth: int, least: float) -> list[
     ]
 
 
-def draw_rows(train: Table, labels: Ints, leaf_size: int, crowd: Crowd, rng: Generator) -> Floats:
+def draw_rows(train: Table, labels: Ints, leaf_size: int, weighting: PersonWeights, rng: Generator) -> Floats:
     """A row for each label."""
-    variables = [_Variable.fit(train, j, len(labels), crowd, rng) for j in range(len(train.columns))]
+    variables = [_Variable.fit(train, j, len(labels), weighting, rng) for j in range(len(train.columns))]
     real = np.column_stack([*(variable.codes for variable in variables), train.labels]).astype(np.int32)
     sizes = np.array([*(len(variable.starts) - 1 for variable in variables), len(train.classes)])
     ordered = np.array([*(variable.ordered for variable in variables), False])
@@ -103,7 +103,7 @@ def draw_rows(train: Table, labels: Ints, leaf_size: int, crowd: Crowd, rng: Gen
         earlier = order[:position]
         predictors = [-1, *earlier[np.argsort(-likeness[k, earlier], kind="stable")[:_MOST_PREDICTORS]]]
         trees = Trees(
-            real[:, predictors], made[:, predictors], sizes[predictors], ordered[predictors], crowd, leaf_size
+            real[:, predictors], made[:, predictors], sizes[predictors], ordered[predictors], weighting, leaf_size
         )
         # The real and the made rows that each question is put to, by the first bin that it concerns.
         codes, reached = variables[k].codes, {0: (np.arange(len(real)), np.arange(len(made)))}

@@ -6,8 +6,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from pettk.api import Floats, Ints
-from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.layout import Layout
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.quotas import assign
 from pettk_plugins.synthesis.tensors import TEMPERATURE, Descent, OneHots, RandomTensors
 
@@ -24,12 +24,12 @@ _PENALTY = 10.0
 class DoppelGANger:
     """The label is the first attribute. A table with no continuous column has attributes only."""
 
-    def __init__(self, layout: Layout, labels: Ints, crowd: Crowd, rng: Generator) -> None:
-        self._layout, self._weights = layout, crowd.weights
+    def __init__(self, layout: Layout, labels: Ints, weighting: PersonWeights, rng: Generator) -> None:
+        self._layout, self._weights = layout, weighting.weights
         self._source = source = RandomTensors(rng)
         self._classes = int(labels.max()) + 1
         self._codes = source.tensor(np.column_stack([labels, layout.codes]))
-        self._one_hots = OneHots([crowd.shares(labels, self._classes), *layout.shares], source)
+        self._one_hots = OneHots([weighting.shares(labels, self._classes), *layout.shares], source)
         attributes, features = self._one_hots.width, layout.numbers.shape[1]
         self._attributes = source.network([_NOISE, _HIDDEN, _HIDDEN, attributes], batch_norm=True)
         self._gates = source.linear(attributes + _NOISE, 3 * _HIDDEN)

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.optimize import minimize
 
 from pettk.api import Floats, Ints, Trees
-from pettk_plugins.synthesis.crowd import FEW, Crowd
+from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
 
 _FOLDS = 3
 _TREES = 32
@@ -30,18 +30,18 @@ class LabelModel:
     """How many times further the regression sets the classes apart in its own rows than in unseen ones."""
 
     @classmethod
-    def fit(cls, features: Floats, labels: Ints, crowd: Crowd, rng: Generator) -> "LabelModel":
+    def fit(cls, features: Floats, labels: Ints, weighting: PersonWeights, rng: Generator) -> "LabelModel":
         """`labels` holds every code from 0 to its highest, which is at least 1."""
-        rows_a_person, classes = len(labels) / len(crowd), labels.max() + 1
-        forest, out_of_bag = _forest(features, labels, crowd, rng)
-        folds = rng.permutation(crowd.persons.max() + 1)[crowd.persons] % _FOLDS
+        rows_a_person, classes = len(labels) / len(weighting), labels.max() + 1
+        forest, out_of_bag = _forest(features, labels, weighting, rng)
+        folds = rng.permutation(weighting.persons.max() + 1)[weighting.persons] % _FOLDS
         out_of_fold = np.zeros((len(labels), classes))
         for fold in np.unique(folds):
             held = folds == fold
             seen, codes = np.unique(labels[~held], return_inverse=True)
-            slopes = _regress(features[~held], codes, crowd.weights[~held] / rows_a_person)
+            slopes = _regress(features[~held], codes, weighting.weights[~held] / rows_a_person)
             out_of_fold[np.ix_(held, seen)] = _chances(slopes, features[held])
-        slopes = _regress(features, labels, crowd.weights / rows_a_person)
+        slopes = _regress(features, labels, weighting.weights / rows_a_person)
         unseen, truth = _logs([out_of_bag, out_of_fold]), np.eye(classes)[labels]
         weights = _weigh(unseen, labels)
         own, other = np.tensordot(truth - truth.mean(axis=0), _logs([_chances(slopes, features), out_of_fold]))
@@ -60,12 +60,12 @@ def normalized(logits: Floats) -> tuple[Floats, Floats]:
     return powers / totals, highest + np.log(totals)
 
 
-def _forest(features: Floats, labels: Ints, crowd: Crowd, rng: Generator) -> tuple[Trees, Floats]:
+def _forest(features: Floats, labels: Ints, weighting: PersonWeights, rng: Generator) -> tuple[Trees, Floats]:
     """The forest, and each row's probabilities from the trees that did not draw it. With none, they are all 0."""
     rows, width = features.shape
-    samples = rng.multinomial(min(rows, _ROWS_A_TREE), crowd.weights / crowd.weights.sum(), size=_TREES)
+    samples = rng.multinomial(min(rows, _ROWS_A_TREE), weighting.weights / weighting.weights.sum(), size=_TREES)
     tried = int(np.ceil(min(width / 3, 2 * width**0.5)))
-    leaf = int(np.ceil(FEW * rows / len(crowd) * crowd.smoothing**0.5))
+    leaf = int(np.ceil(FEW * rows / len(weighting) * weighting.smoothing**0.5))
     forest = Trees.grow(features, labels, samples, rng, classes=labels.max() + 1, tried=tried, leaf=leaf)
     left_out = (samples == 0)[..., None]
     votes = sum(own * chances for own, chances in zip(left_out, forest.each(features), strict=True))

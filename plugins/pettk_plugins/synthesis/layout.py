@@ -7,8 +7,8 @@ from numpy.random import Generator
 from scipy.special import ndtri
 
 from pettk.api import Floats, Ints, Table
-from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.marginal import Marginal
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.quotas import assign, ranks
 
 _LARGE_MASS = 0.1
@@ -57,17 +57,17 @@ class Layout:
     codings: list[_Coding]
 
     @classmethod
-    def fit(cls, table: Table, crowd: Crowd, rng: Generator) -> "Layout":
+    def fit(cls, table: Table, weighting: PersonWeights, rng: Generator) -> "Layout":
         numbers, codes, shares, gates, codings = [], [], [], [], []
         number_owners: list[int] = []
         level_owners: list[int] = []
         for j, column in enumerate(table.columns):
-            marginal, cells = Marginal.fit(column, table.values[:, j], crowd, rng)
+            marginal, cells = Marginal.fit(column, table.values[:, j], weighting, rng)
             codings.append(coding := _Coding.of(marginal))
             code = coding.codes(cells)
             if coding.size > 1:
                 codes.append(code)
-                shares.append(crowd.shares(code, coding.size))
+                shares.append(weighting.shares(code, coding.size))
                 level_owners += [j] * coding.size
             if coding.numbers:
                 present, scores = code == len(coding.levels), np.zeros(len(table), dtype=np.float32)

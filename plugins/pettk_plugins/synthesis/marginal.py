@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from pettk.api import Bools, Column, Floats, Ints
-from pettk_plugins.synthesis.crowd import FEW, Crowd
+from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
 from pettk_plugins.synthesis.smoothing import Quantiles
 
 _POINT_MASS = 10
@@ -27,26 +27,26 @@ class Marginal:
     decimals: int | None
 
     @classmethod
-    def fit(cls, column: Column, cells: Floats, crowd: Crowd, rng: Generator) -> tuple["Marginal", Floats]:
+    def fit(cls, column: Column, cells: Floats, weighting: PersonWeights, rng: Generator) -> tuple["Marginal", Floats]:
         """The distribution; and the real cells as it allows them, with those of too few people blanked or redrawn."""
         cells = cells.astype(np.float64)
         values, codes = np.unique(cells, return_inverse=True)
-        people = crowd.holders(codes)
+        people = weighting.holders(codes)
         step = 0.0 if column.decimals is None else 10.0**-column.decimals
-        common = _point_masses(values, people, step, len(crowd)) if column.numeric else people >= FEW
+        common = _point_masses(values, people, step, len(weighting)) if column.numeric else people >= FEW
         others = ~common[codes] & ~np.isnan(cells)
         rest = None
-        if column.numeric and len(behind := crowd.take(others)) >= FEW:
+        if column.numeric and len(behind := weighting.take(others)) >= FEW:
             rest = Quantiles.fit(cells[others], step, behind, rng)
         else:
             # Rare values count as missing. If too few people then have a missing cell, those cells are redrawn below.
             cells[others], others = np.nan, np.zeros_like(others)
         missing = np.isnan(cells)
-        allowed = ~missing | missing.all() | (len(crowd.take(missing)) >= FEW)
+        allowed = ~missing | missing.all() | (len(weighting.take(missing)) >= FEW)
         kept = np.unique(cells[allowed & ~others])
         levels = np.searchsorted(kept, values)[codes]
         levels[missing], levels[others] = len(kept) - 1, len(kept)
-        marginal = cls(kept, crowd.take(allowed).shares(levels[allowed], len(kept) + 1), rest, column.decimals)
+        marginal = cls(kept, weighting.take(allowed).shares(levels[allowed], len(kept) + 1), rest, column.decimals)
         if not allowed.all():
             cells[~allowed] = marginal.draw(int((~allowed).sum()), rng)
         return marginal, cells

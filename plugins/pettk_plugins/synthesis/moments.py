@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pettk.api import Ints
-from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.tensors import RandomTensors
 
 _MOST_STATISTICS = 256
@@ -21,9 +21,10 @@ _FLOOR = 0.01
 class Moments:
     """The means of some statistics of a row, and of the product of each two that come from different columns."""
 
-    def __init__(self, real: Tensor, owners: Ints, crowd: Crowd, source: RandomTensors) -> None:
-        """`real` is the crowd's rows x statistics, and `owners` is the column of each statistic."""
-        weights, people = source.tensor(crowd.weights / crowd.weights.sum()).float(), len(crowd) / crowd.inflation
+    def __init__(self, real: Tensor, owners: Ints, weighting: PersonWeights, source: RandomTensors) -> None:
+        """`real` is the weighted rows x statistics, and `owners` is the column of each statistic."""
+        weights = source.tensor(weighting.weights / weighting.weights.sum()).float()
+        people = len(weighting) / weighting.inflation
         centre = weights @ real
         standard = real - centre
         variance = weights @ (room := standard.square())
@@ -34,7 +35,7 @@ class Moments:
         squares, own = standard.square_(), variance / scale.square()
         fourths = torch.mul(squares, weights[:, None], out=room).T @ squares
         noise = torch.maximum(own[:, None] * own, fourths - products.square()) / people
-        needed = _EVIDENCE**2 * crowd.smoothing**0.5 * noise
+        needed = _EVIDENCE**2 * weighting.smoothing**0.5 * noise
         apart = source.tensor(owners[:, None] != owners)
         products = apart * products * (1 - (needed / (products.square() + 1e-20)).square()).clamp(min=0)
         strongest = products.square().sum(dim=0).argsort(descending=True, stable=True)[:_MOST_STATISTICS]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Encoder, Floats, Ints, Table
-from pettk_plugins.synthesis.crowd import FEW
+from pettk_plugins.synthesis.person_weights import FEW
 
 _ATTEMPTS = 5
 

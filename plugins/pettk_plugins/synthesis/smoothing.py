@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
 from pettk.api import Bools, Floats
-from pettk_plugins.synthesis.crowd import FEW, Crowd
+from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
 
 _MOST_SLICES = 96
 _FIRST_KNOTS = (0.0, 0.12, 0.5, 0.88, 1.0)
@@ -29,15 +29,15 @@ class Quantiles:
     """The shares between which values are drawn. A release's extremes would otherwise give the outer knots away."""
 
     @classmethod
-    def fit(cls, values: Floats, step: float, crowd: Crowd, rng: Generator) -> "Quantiles":
+    def fit(cls, values: Floats, step: float, weighting: PersonWeights, rng: Generator) -> "Quantiles":
         """`values` are those of at least `FEW` people, and are multiples of `step` unless that is 0."""
-        shares, means = _slices(values + step * rng.uniform(-0.499, 0.499, len(values)), crowd, rng)
-        scores, people = ndtri(shares), len(crowd) / crowd.inflation
+        shares, means = _slices(values + step * rng.uniform(-0.499, 0.499, len(values)), weighting, rng)
+        scores, people = ndtri(shares), len(weighting) / weighting.inflation
         logarithmic = bool(means[0] > 0 and _bend(scores, np.log(means)) < _bend(scores, means))
         knots = np.log(means) if logarithmic else means
         kept = _needed(shares, knots, _TOLERANCE / people**0.5)
         tails = np.array([shares[0], 1 - shares[-1]])
-        tails = np.maximum(tails, np.minimum(tails * (1 + crowd.smoothing * rng.exponential(size=2)), _LONGEST_CUT))
+        tails = np.maximum(tails, np.minimum(tails * (1 + weighting.smoothing * rng.exponential(size=2)), _LONGEST_CUT))
         return cls(scores[kept], knots[kept], logarithmic, (tails[0], max(1 - tails[1], tails[0])))
 
     def draw(self, count: int, rng: Generator) -> Floats:
@@ -49,10 +49,10 @@ class Quantiles:
         return np.exp(values) if self.logarithmic else values
 
 
-def _slices(values: Floats, crowd: Crowd, rng: Generator) -> tuple[Floats, Floats]:
+def _slices(values: Floats, weighting: PersonWeights, rng: Generator) -> tuple[Floats, Floats]:
     """The sorted values in slices of at least `FEW` people, finest in the tails: each one's middle share and mean."""
     order = np.argsort(values)
-    values, mass, weights = values[order], crowd.mass[order], crowd.weights[order]
+    values, mass, weights = values[order], weighting.mass[order], weighting.weights[order]
     people = round(mass.sum())
     place = np.cumsum(mass) - mass / 2
     # One outlier would carry the mean of an outer slice with it.

@@ -20,7 +20,7 @@ from pettk.api import (
     Table,
     param,
 )
-from pettk_plugins.synthesis.crowd import FEW, Crowd
+from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
 
 _MOST_CELLS = 100_000_000
 """Making and writing a cell takes tens of bytes."""
@@ -48,9 +48,9 @@ class Synthesizer(PET):
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
         return Guarantee(note="Synthetic rows carry no guarantee by being synthetic; synthetic:mst has one.")
 
-    def _draw_labels(self, train: Table, crowd: Crowd, rng: Generator) -> Ints:
+    def _draw_labels(self, train: Table, weighting: PersonWeights, rng: Generator) -> Ints:
         """The release's labels: independent draws, but with a row for every class that has one, if there is room."""
-        shares, rows = crowd.shares(train.labels, len(train.classes)), self.rows or len(train)
+        shares, rows = weighting.shares(train.labels, len(train.classes)), self.rows or len(train)
         counts = rng.multinomial(rows, shares)
         if rows >= np.count_nonzero(shares):
             for lost in np.flatnonzero((shares > 0) & (counts == 0)):
@@ -61,7 +61,7 @@ class Synthesizer(PET):
 
 @dataclass(frozen=True, kw_only=True)
 class Smoothed(Synthesizer):
-    """A synthesizer that sees the rows only under a `Crowd`'s weights, and draws each column from its `Marginal`."""
+    """A synthesizer that sees the rows only under `PersonWeights`, and draws each column from its `Marginal`."""
 
     dial = Dial("smoothing", "higher", (0.1, 30))
 
@@ -70,13 +70,13 @@ class Smoothed(Synthesizer):
     )
 
     def release(self, train: Table, rng: Generator) -> Release:
-        crowd = Crowd.of(train, self.smoothing, rng)
-        if len(crowd) < FEW:
-            raise Incompatible(f"{self.name} needs the rows of at least {FEW} people, and there are {len(crowd)}")
-        return Release(self._synthesize(train, self._draw_labels(train, crowd, rng), crowd, rng))
+        weighting = PersonWeights.of(train, self.smoothing, rng)
+        if len(weighting) < FEW:
+            raise Incompatible(f"{self.name} needs the rows of at least {FEW} people, and there are {len(weighting)}")
+        return Release(self._synthesize(train, self._draw_labels(train, weighting, rng), weighting, rng))
 
     @abstractmethod
-    def _synthesize(self, train: Table, labels: Ints, crowd: Crowd, rng: Generator) -> Table:
+    def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
         """New rows, with as many of each class as `labels` has."""
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from pettk.api import Column, Table
 from pettk_plugins.synthesis import calibration, label_model
 from pettk_plugins.synthesis.calibration import calibrated_labels
-from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.person_weights import PersonWeights
 
 
 def shifted(rows, shift, seed):
@@ -23,7 +23,7 @@ def shifted(rows, shift, seed):
 
 def relabelled(real, made):
     rng = np.random.default_rng(0)
-    return calibrated_labels(real, made, Crowd.of(real, 1.0, rng), rng)
+    return calibrated_labels(real, made, PersonWeights.of(real, 1.0, rng), rng)
 
 
 @pytest.mark.parametrize(("real_shift", "made_shift"), [(1, 2), (1, 0), (0, 2), (3, 2)])
@@ -69,6 +69,6 @@ def test_the_label_models_regression_is_scikit_learns(classes):
 
 def test_the_forests_unseen_probabilities_know_nothing_of_random_labels():
     table, rng = shifted(600, 0, 0), np.random.default_rng(0)
-    forest, unseen = label_model._forest(table.values, table.labels, Crowd.of(table, 1.0, rng), rng)
+    forest, unseen = label_model._forest(table.values, table.labels, PersonWeights.of(table, 1.0, rng), rng)
     assert roc_auc_score(table.labels, forest.predict(table.values)[:, 1]) > 0.8
     assert roc_auc_score(table.labels, unseen[:, 1]) == pytest.approx(0.5, abs=0.08)

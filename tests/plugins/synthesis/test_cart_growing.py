@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 
 from pettk_plugins.synthesis.cart_growing import Trees
-from pettk_plugins.synthesis.crowd import Crowd
+from pettk_plugins.synthesis.person_weights import PersonWeights
 
 
 def chances(codes, answers, *, ordered, persons=None, weights=None):
     """For each bin of one predictor, beside a constant label."""
     rows, size = len(codes), codes.max() + 1
-    crowd = Crowd(np.arange(rows) if persons is None else persons, np.ones(rows) if weights is None else weights, 1.0)
+    weighting = PersonWeights(
+        np.arange(rows) if persons is None else persons, np.ones(rows) if weights is None else weights, 1.0
+    )
     real, made = (np.column_stack([np.zeros_like(part), part]) for part in (codes, np.arange(size)))
-    trees = Trees(real, made, np.array([1, size]), np.array([False, ordered]), crowd, 8)
+    trees = Trees(real, made, np.array([1, size]), np.array([False, ordered]), weighting, 8)
     return trees.chances(answers, np.arange(rows), np.arange(size))
 
 

@@ -10,8 +10,8 @@ from torch.nn.functional import one_hot, softplus
 from pettk.api import Column, Table
 from pettk_plugins.synthesis import moments as moments_module
 from pettk_plugins.synthesis.actgan_network import ConditionalGAN
-from pettk_plugins.synthesis.crowd import Crowd
 from pettk_plugins.synthesis.layout import Layout
+from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.tensors import Descent, RandomTensors
 
 
@@ -38,8 +38,8 @@ def gan():
     )
     values, labels = np.column_stack([first, second, np.digitize(first, [-0.5, 0.5])]), (first > 0.2).astype(int)
     table = Table(columns=columns, values=values, labels=labels, classes=("no", "yes"), target="y").narrowed()
-    crowd = Crowd.of(table, 1.0, rng)
-    made = ConditionalGAN(Layout.fit(table, crowd, rng), labels, crowd, rng, anyway=True)
+    weighting = PersonWeights.of(table, 1.0, rng)
+    made = ConditionalGAN(Layout.fit(table, weighting, rng), labels, weighting, rng, anyway=True)
     made._network[-1].bias.data[-1] = -10  # This logit is clamped.
     return made
 

@@ -1,4 +1,4 @@
-"""Intervals and sets, read as a recipient who has only the release can read them.
+"""Imputation within intervals and sets, as a recipient who has only the release can do it.
 
 A generalised cell stands for a distribution over the values that it allows. The distribution starts even, and a few
 steps of Turnbull's (1976) iteration move it towards the values that the column's other cells allow. So "0 to 99,999"
@@ -23,11 +23,11 @@ Levels of shape versions x 1 give versions x rows.
 _STEPS = 3
 
 
-def spread(cells: Intervals | Sets, column: Column) -> Quantiles:
-    return _spread_sets(cells, column) if isinstance(cells, Sets) else _spread_intervals(cells, column)
+def imputer(cells: Intervals | Sets, column: Column) -> Quantiles:
+    return _within_sets(cells, column) if isinstance(cells, Sets) else _within_intervals(cells, column)
 
 
-def _spread_sets(cells: Sets, column: Column) -> Quantiles:
+def _within_sets(cells: Sets, column: Column) -> Quantiles:
     # Many rows have the same set, so each distinct set is worked out once.
     options = np.append(np.arange(cells.holds.shape[1]), np.nan)
     allowed = np.zeros((len(cells.missing), -(-len(options) // 64) * 64), dtype=bool)
@@ -50,7 +50,7 @@ def _spread_sets(cells: Sets, column: Column) -> Quantiles:
     return _by_row(quantiles, numbers)
 
 
-def _spread_intervals(cells: Intervals, column: Column) -> Quantiles:
+def _within_intervals(cells: Intervals, column: Column) -> Quantiles:
     absent = np.isnan(cells.low)
     if absent.all():
         return lambda levels: levels + cells.low

@@ -16,7 +16,7 @@ _VARIANCE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd:
+class PersonWeights:
     """Every share and mean is taken under `weights`, as in a Bayesian bootstrap (Rubin 1981).
 
     So the real counts stay hidden however many rows are released, and the noise falls as the people get more.
@@ -29,7 +29,7 @@ class Crowd:
     smoothing: float
 
     @classmethod
-    def of(cls, table: Table, smoothing: float, rng: Generator) -> "Crowd":
+    def of(cls, table: Table, smoothing: float, rng: Generator) -> "PersonWeights":
         distinct, persons = np.unique(table.persons, return_inverse=True)
         variance = _VARIANCE * smoothing
         return cls(persons, rng.gamma(1 / variance, variance, len(distinct))[persons] + 1e-9, smoothing)
@@ -51,8 +51,8 @@ class Crowd:
         """Each row's share of its person, so that a sum over rows counts people."""
         return 1 / self._rows_held[self.persons]
 
-    def take(self, rows: Ints | Bools) -> "Crowd":
-        return Crowd(self.persons[rows], self.weights[rows], self.smoothing)
+    def take(self, rows: Ints | Bools) -> "PersonWeights":
+        return PersonWeights(self.persons[rows], self.weights[rows], self.smoothing)
 
     def shares(self, codes: Ints, levels: int) -> Floats:
         """The weighted share of the rows that have each code."""
