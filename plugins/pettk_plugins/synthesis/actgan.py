@@ -1,12 +1,12 @@
 """The anyway conditional tabular GAN."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from numpy.random import Generator
 
 from pettk.api import Ints, Table, param
 from pettk_plugins.synthesis.person_weights import PersonWeights
-from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
+from pettk_plugins.synthesis.synthesizer import Smoothed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +34,11 @@ class ACTGAN(Smoothed):
 
     def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
         from pettk_plugins.synthesis.actgan_network import ConditionalGAN
-        from pettk_plugins.synthesis.calibration import calibrated_labels
+        from pettk_plugins.synthesis.calibration import Calibrated
         from pettk_plugins.synthesis.layout import Layout
 
         steps = self.steps or min(max(round(4 * len(train) ** 0.5), 40), 200) * (1 if self.moments else 3)
         gan = ConditionalGAN(Layout.fit(train, weighting, rng), train.labels, weighting, rng, anyway=self.anyway)
         gan.train(steps, active_learning=self.active_learning, match_moments=self.moments)
-        made = as_table(train, gan.sample(labels), labels)
-        return replace(made, labels=calibrated_labels(train, made, weighting, rng)) if self.calibrate else made
+        sampler = Calibrated.fit(gan.generator, train, weighting, rng) if self.calibrate else gan.generator
+        return sampler.draw(train, labels, rng)

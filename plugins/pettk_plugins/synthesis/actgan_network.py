@@ -1,15 +1,18 @@
 """ACTGAN's two networks and their training. A batch is features x rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad, softplus
 
-from pettk.api import Floats, Ints
-from pettk_plugins.synthesis.layout import Layout
+from pettk.api import Ints, Table
+from pettk_plugins.synthesis.layout import Coding, Layout, decode
 from pettk_plugins.synthesis.moments import Moments
 from pettk_plugins.synthesis.person_weights import PersonWeights
+from pettk_plugins.synthesis.synthesizer import Sampler, as_table
 from pettk_plugins.synthesis.tensors import Descent, OneHots, RandomTensors
 
 _NOISE = 32
@@ -40,8 +43,35 @@ def _blur(weighting: PersonWeights) -> float:
     return min(max(0.3 * (500 * weighting.smoothing / len(weighting)) ** 0.25, 0.15), 1.0)
 
 
+@dataclass(frozen=True, eq=False)
+class RowGenerator(Sampler):
+    """The network that makes rows given their label."""
+
+    network: nn.Sequential
+    one_hots: OneHots
+    classes: int
+    codings: list[Coding]
+
+    def generate(self, condition: Tensor, source: RandomTensors) -> tuple[Tensor, Tensor]:
+        """Numbers and logits. What the condition leaves out is 0."""
+        inputs = torch.cat([source.normal(condition.shape[1], _NOISE), condition.T], dim=1)
+        outputs = self.network[1:](inputs @ self.network.get_parameter("0.weight")[:, : inputs.shape[1]].T).T
+        numbers, levels = outputs.contiguous().tensor_split([len(outputs) - self.one_hots.width])
+        return numbers, self.one_hots.logits(levels, _LOGIT_GAIN)
+
+    @torch.inference_mode()
+    def draw(self, like: Table, labels: Ints, rng: Generator) -> Table:
+        self.network.eval()
+        source, numbers, scores = RandomTensors(rng), [], []
+        for chunk in source.tensor(labels).split(_CHUNK):
+            made, logits = self.generate(one_hot(chunk, self.classes).T, source)
+            numbers.append(made.T.cpu())
+            scores.append(self.one_hots.perturb(logits, source).T.cpu())
+        return as_table(like, decode(self.codings, torch.cat(numbers).numpy(), torch.cat(scores).numpy(), rng), labels)
+
+
 class ConditionalGAN:
-    """A generator of rows given their label, and the discriminator that it learns against."""
+    """The generator with the real rows, and the discriminator that it learns against."""
 
     def __init__(self, layout: Layout, labels: Ints, weighting: PersonWeights, rng: Generator, *, anyway: bool) -> None:
         self._layout, self._weighting, self._rng = layout, weighting, rng
@@ -57,6 +87,7 @@ class ConditionalGAN:
         row = sum(self._widths)
         self._network = source.network([_NOISE + self._conditions, _HIDDEN, _HIDDEN, row], batch_norm=True)
         self._critic = source.network([row + self._conditions, _CRITIC_HIDDEN, _CRITIC_HIDDEN, 1])
+        self.generator = RowGenerator(self._network, self._one_hots, self._classes, layout.codings)
         self._descent = Descent(self._network, _RATE, _BETAS)
         self._critic_descent = Descent(self._critic, _CRITIC_RATE, _BETAS)
 
@@ -72,7 +103,7 @@ class ConditionalGAN:
     def _mismatch(self, moments: Moments, rows: Tensor) -> Tensor:
         """The moments' loss. As in a release, the generator is told only each row's label."""
         labels = self._labels_of(rows)
-        numbers, logits = self._generate(labels)
+        numbers, logits = self.generator.generate(labels, self._source)
         return _MOMENT_WEIGHT * moments.loss(self._statistics(numbers, self._one_hots.softmax(logits), labels))
 
     def _contest(self, rows: Tensor, progress: float, *, active_learning: bool) -> Tensor:
@@ -80,8 +111,8 @@ class ConditionalGAN:
         categories, condition = self._one_hots.encode(self._codes[rows]), self._labels_of(rows)
         if self._anyway:
             condition = torch.cat([condition, self._some_of(categories)])
-        numbers, logits = self._generate(condition)
-        drawn = self._one_hots.draw(logits)
+        numbers, logits = self.generator.generate(condition, self._source)
+        drawn = self._one_hots.draw(logits, self._source)
         real = self._shown(self._numbers[rows].T, categories, condition)
         fake = self._shown(numbers * self._present(drawn), drawn, condition)
 
@@ -102,17 +133,6 @@ class ConditionalGAN:
         on_real, on_fake = self._critic(torch.cat([real, fake], dim=1).T).view(2, -1)
         self._critic_descent.lower((softplus(-on_real) + softplus(on_fake)).mean(), progress)
         return on_fake.detach()
-
-    @torch.inference_mode()
-    def sample(self, labels: Ints) -> Floats:
-        """A row for each label, conditioned on nothing else."""
-        self._network.eval()
-        numbers, scores = [], []
-        for chunk in self._source.tensor(labels).split(_CHUNK):
-            made, logits = self._generate(one_hot(chunk, self._classes).T)
-            numbers.append(made.T.cpu())
-            scores.append(self._one_hots.perturb(logits).T.cpu())
-        return self._layout.decode(torch.cat(numbers).numpy(), torch.cat(scores).numpy(), self._rng)
 
     def _statistics(self, numbers: Tensor, categories: Tensor, labels: Tensor) -> Tensor:
         """Each number's size, which shows ties that are not monotone; each number; each level; and the label."""
@@ -140,13 +160,6 @@ class ConditionalGAN:
         share = min(_CONDITION_SHARE, 1 / self._one_hots.count)
         told = (self._source.uniform(_BATCH, self._one_hots.count) < share).T.float().contiguous()
         return categories * told.index_select(0, self._one_hots.owners)
-
-    def _generate(self, condition: Tensor) -> tuple[Tensor, Tensor]:
-        """Numbers and logits. What the condition leaves out is 0."""
-        inputs = torch.cat([self._source.normal(condition.shape[1], _NOISE), condition.T], dim=1)
-        first = inputs @ self._network.get_parameter("0.weight")[:, : inputs.shape[1]].T
-        numbers, levels = self._network[1:](first).T.contiguous().split(self._widths)
-        return numbers, self._one_hots.logits(levels, _LOGIT_GAIN)
 
     def _shown(self, numbers: Tensor, categories: Tensor, condition: Tensor) -> Tensor:
         noise = self._source.normal(_BATCH, sum(self._widths)).T

@@ -4,6 +4,8 @@ A generator that is told the label learns the chance differences between the rea
 classes are easier to tell apart than the real ones. Here its rows keep their features and are labelled afresh.
 """
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from numpy.random import Generator
 from scipy.optimize import minimize, minimize_scalar
@@ -14,6 +16,7 @@ from pettk.api import Bools, Encoder, Floats, Ints, Table
 from pettk_plugins.synthesis.label_model import LabelModel, normalized
 from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.quotas import assign, ranks
+from pettk_plugins.synthesis.synthesizer import Sampler
 
 _MOST_ROWS = 4000
 """The most real rows that the label model learns from, and the most made rows that are labelled at once."""
@@ -26,31 +29,45 @@ _ROWS_A_STATISTIC = 4
 _MOST_STATISTICS = 128
 
 
-def calibrated_labels(train: Table, made: Table, weighting: PersonWeights, rng: Generator) -> Ints:
-    """New labels for the rows of `made`, with as many of each class as it has now."""
-    sample = _sample(train.labels, rng)
-    real = train.take(sample)
-    classes, labels = np.unique(real.labels, return_inverse=True)
-    if len(classes) < 2:
-        return made.labels
-    encoder = Encoder.fit(real)
-    features = encoder.transform(real).clip(-4, 4)
-    if not features.size:
-        return made.labels
-    model = LabelModel.fit(features, labels, weighting.take(sample), rng)
-    shares = weighting.shares(train.labels, len(train.classes))[classes]
-    # An estimate from few rows for its features is flatter than the truth. One from enough rows is left as it is.
-    sharpness = np.clip(model.optimism, 1, _MOST_SHARPNESS)
-    real_entropy = _entropy(sharpness * model.unseen, shares, (shares / np.bincount(labels))[labels])
-    redrawn = np.empty_like(made.labels)
-    for rows in np.array_split(np.arange(len(made)), -(-len(made) // _MOST_ROWS)):
-        counts = np.bincount(made.labels[rows], minlength=len(train.classes))[classes]
-        features = encoder.transform(made.take(rows)).clip(-4, 4)
-        logits = _at_entropy(model.logits(features), shares, real_entropy)
-        chances = _at_shares(logits, counts / len(rows), np.full(len(rows), 1 / len(rows)))
-        scores = np.log(chances + 1e-12) + _even_noise(features, logits, rng)
-        redrawn[rows] = classes[assign(_balanced(scores, chances, features), counts)]
-    return redrawn
+@dataclass(frozen=True, eq=False)
+class Calibrated(Sampler):
+    """Another sampler's rows under new labels, with as many of each class as they had."""
+
+    sampler: Sampler
+    encoder: Encoder
+    model: LabelModel
+    classes: Ints
+    """Those that the model tells apart."""
+    shares: Floats
+    entropy: float
+    """How much doubt is left about the class of a real row that the model has not seen."""
+
+    @classmethod
+    def fit(cls, sampler: Sampler, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
+        """With one class or no feature, `sampler` as it is."""
+        sample = _sample(train.labels, rng)
+        real = train.take(sample)
+        classes, labels = np.unique(real.labels, return_inverse=True)
+        if len(classes) < 2 or not (encoder := Encoder.fit(real)).width:
+            return sampler
+        model, unseen = LabelModel.fit(encoder.transform(real).clip(-4, 4), labels, weighting.take(sample), rng)
+        shares = weighting.shares(train.labels, len(train.classes))[classes]
+        # An estimate from few rows for its features is flatter than the truth. One from enough is left as it is.
+        sharpness = np.clip(model.optimism, 1, _MOST_SHARPNESS)
+        entropy = _entropy(sharpness * unseen, shares, (shares / np.bincount(labels))[labels])
+        return cls(sampler, encoder, model, classes, shares, entropy)
+
+    def draw(self, like: Table, labels: Ints, rng: Generator) -> Table:
+        made = self.sampler.draw(like, labels, rng)
+        redrawn = np.empty_like(made.labels)
+        for rows in np.array_split(np.arange(len(made)), -(-len(made) // _MOST_ROWS)):
+            counts = np.bincount(made.labels[rows], minlength=len(like.classes))[self.classes]
+            features = self.encoder.transform(made.take(rows)).clip(-4, 4)
+            logits = _at_entropy(self.model.logits(features), self.shares, self.entropy)
+            chances = _at_shares(logits, counts / len(rows), np.full(len(rows), 1 / len(rows)))
+            scores = np.log(chances + 1e-12) + _even_noise(features, logits, rng)
+            redrawn[rows] = self.classes[assign(_balanced(scores, chances, features), counts)]
+        return replace(made, labels=redrawn)
 
 
 def _sample(labels: Ints, rng: Generator) -> Bools:

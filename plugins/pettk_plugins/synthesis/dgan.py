@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from pettk.api import Ints, Table, param
 from pettk_plugins.synthesis.person_weights import PersonWeights
-from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
+from pettk_plugins.synthesis.synthesizer import Smoothed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +24,9 @@ class DGAN(Smoothed):
     steps: int = param(800, "Training steps, each on 128 rows.", at_least=1)
 
     def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
-        from pettk_plugins.synthesis.dgan_network import DoppelGANger
+        from pettk_plugins.synthesis.dgan_network import trained
         from pettk_plugins.synthesis.layout import Layout
 
-        gan = DoppelGANger(Layout.fit(train, weighting, rng), train.labels, weighting, rng)
-        gan.train(self.steps)
-        return as_table(train, *gan.sample(labels, rng))
+        return trained(Layout.fit(train, weighting, rng), train.labels, weighting, self.steps, rng).draw(
+            train, labels, rng
+        )

@@ -24,14 +24,14 @@ class LabelModel:
     forest: Trees
     slopes: Floats
     weights: Floats
-    unseen: Floats
-    """The logits of the real rows, each from learners that were not fitted on it."""
     optimism: float
     """How many times further the regression sets the classes apart in its own rows than in unseen ones."""
 
     @classmethod
-    def fit(cls, features: Floats, labels: Ints, weighting: PersonWeights, rng: Generator) -> "LabelModel":
-        """`labels` holds every code from 0 to its highest, which is at least 1."""
+    def fit(
+        cls, features: Floats, labels: Ints, weighting: PersonWeights, rng: Generator
+    ) -> tuple["LabelModel", Floats]:
+        """The model, and the rows' logits from learners that had not seen them. `labels` skips no code."""
         rows_a_person, classes = len(labels) / len(weighting), labels.max() + 1
         forest, out_of_bag = _forest(features, labels, weighting, rng)
         folds = rng.permutation(weighting.persons.max() + 1)[weighting.persons] % _FOLDS
@@ -45,7 +45,7 @@ class LabelModel:
         unseen, truth = _logs([out_of_bag, out_of_fold]), np.eye(classes)[labels]
         weights = _weigh(unseen, labels)
         own, other = np.tensordot(truth - truth.mean(axis=0), _logs([_chances(slopes, features), out_of_fold]))
-        return cls(forest, slopes, weights, unseen @ weights, float(own / other) if other > 0 else 1.0)
+        return cls(forest, slopes, weights, float(own / other) if other > 0 else 1.0), unseen @ weights
 
     def logits(self, features: Floats) -> Floats:
         """Rows x classes, up to a constant for each class."""

@@ -1,5 +1,6 @@
 """Tables to the numbers and categories that a GAN learns, and a GAN's output back to rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,14 +17,14 @@ _LARGE_MASS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class _Coding:
+class Coding:
     """A column as one of `levels` or else, if it has other `numbers`, as a last level and a number."""
 
     marginal: Marginal
     levels: Floats
 
     @classmethod
-    def of(cls, marginal: Marginal) -> "_Coding":
+    def of(cls, marginal: Marginal) -> "Coding":
         own = (marginal.rest is None) | np.isnan(marginal.kept) | (marginal.shares[:-1] >= _LARGE_MASS)
         return cls(marginal, marginal.kept[own])
 
@@ -54,7 +55,7 @@ class Layout:
     """For each number, where the level that says it is there stands among all blocks' levels; -1 if it always is."""
     owners: Ints
     """The column of each number, and then of each level."""
-    codings: list[_Coding]
+    codings: list[Coding]
 
     @classmethod
     def fit(cls, table: Table, weighting: PersonWeights, rng: Generator) -> "Layout":
@@ -63,7 +64,7 @@ class Layout:
         level_owners: list[int] = []
         for j, column in enumerate(table.columns):
             marginal, cells = Marginal.fit(column, table.values[:, j], weighting, rng)
-            codings.append(coding := _Coding.of(marginal))
+            codings.append(coding := Coding.of(marginal))
             code = coding.codes(cells)
             if coding.size > 1:
                 codes.append(code)
@@ -84,22 +85,23 @@ class Layout:
             codings,
         )
 
-    def decode(self, numbers: Floats, scores: Floats, rng: Generator) -> Floats:
-        """Rows from generated numbers and, side by side, each block's scores for its levels.
 
-        The values are drawn from each column's marginal. The generator decides only which row gets which.
-        """
-        values = np.empty((len(numbers), len(self.codings)))
-        generated, start = iter(numbers.T), 0
-        for j, coding in enumerate(self.codings):
-            drawn = coding.marginal.draw(len(values), rng)
-            wanted = coding.codes(drawn)
-            codes = np.zeros_like(wanted)
-            if coding.size > 1:
-                own = scores[:, start : (start := start + coding.size)]
-                codes = assign(own, np.bincount(wanted, minlength=coding.size))
-            values[:, j] = np.append(coding.levels, np.nan)[codes]
-            if coding.numbers:
-                rows = codes == len(coding.levels)
-                values[rows, j] = np.sort(drawn[wanted == len(coding.levels)])[ranks(next(generated)[rows], rng)]
-        return values
+def decode(codings: Sequence[Coding], numbers: Floats, scores: Floats, rng: Generator) -> Floats:
+    """Rows from generated numbers and, side by side, each block's scores for its levels.
+
+    The values are drawn from each column's marginal. The generator decides only which row gets which.
+    """
+    values = np.empty((len(numbers), len(codings)))
+    generated, start = iter(numbers.T), 0
+    for j, coding in enumerate(codings):
+        drawn = coding.marginal.draw(len(values), rng)
+        wanted = coding.codes(drawn)
+        codes = np.zeros_like(wanted)
+        if coding.size > 1:
+            own = scores[:, start : (start := start + coding.size)]
+            codes = assign(own, np.bincount(wanted, minlength=coding.size))
+        values[:, j] = np.append(coding.levels, np.nan)[codes]
+        if coding.numbers:
+            rows = codes == len(coding.levels)
+            values[rows, j] = np.sort(drawn[wanted == len(coding.levels)])[ranks(next(generated)[rows], rng)]
+    return values

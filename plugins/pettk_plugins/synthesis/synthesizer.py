@@ -1,6 +1,6 @@
 """What every synthesizer shares."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,14 @@ from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
 
 _MOST_CELLS = 100_000_000
 """Making and writing a cell takes tens of bytes."""
+
+
+class Sampler(ABC):
+    """What a synthesizer has learnt of the rows of each class. It holds no real row."""
+
+    @abstractmethod
+    def draw(self, like: Table, labels: Ints, rng: Generator) -> Table:
+        """New rows under the columns of `like`, with as many of each class as `labels` has."""
 
 
 @dataclass(frozen=True, kw_only=True)

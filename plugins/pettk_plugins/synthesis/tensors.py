@@ -72,7 +72,6 @@ class OneHots:
         self.owners = source.tensor(np.repeat(np.arange(len(sizes)), sizes))
         self._levels, self._starts = source.tensor(np.arange(self.width)), source.tensor(np.cumsum(sizes) - sizes)
         self._log_shares = source.tensor(np.log(joined).astype(np.float32))[:, None]
-        self._source = source
 
     def encode(self, codes: Tensor) -> Tensor:
         """From rows x variables."""
@@ -82,13 +81,13 @@ class OneHots:
         """A network's outputs as logits, so that an untrained network starts at the real frequencies."""
         return self._log_shares.add(outputs, alpha=gain).clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT)
 
-    def perturb(self, logits: Tensor) -> Tensor:
+    def perturb(self, logits: Tensor, source: RandomTensors) -> Tensor:
         """Scores whose highest, within a variable, is a draw from its softmax."""
-        return logits + self._source.gumbel(logits.shape[1], self.width).T
+        return logits + source.gumbel(logits.shape[1], self.width).T
 
-    def draw(self, logits: Tensor) -> Tensor:
+    def draw(self, logits: Tensor, source: RandomTensors) -> Tensor:
         """A differentiable draw: the Gumbel-softmax."""
-        return self.softmax(self.perturb(logits) / TEMPERATURE)
+        return self.softmax(self.perturb(logits, source) / TEMPERATURE)
 
     def softmax(self, logits: Tensor) -> Tensor:
         powers = logits.contiguous().exp()

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from pettk.api import Column, Table
 from pettk_plugins.synthesis import calibration, label_model
-from pettk_plugins.synthesis.calibration import calibrated_labels
+from pettk_plugins.synthesis.calibration import Calibrated
 from pettk_plugins.synthesis.person_weights import PersonWeights
 
 
@@ -23,7 +24,8 @@ def shifted(rows, shift, seed):
 
 def relabelled(real, made):
     rng = np.random.default_rng(0)
-    return calibrated_labels(real, made, PersonWeights.of(real, 1.0, rng), rng)
+    sampler = Calibrated.fit(SimpleNamespace(draw=lambda *_: made), real, PersonWeights.of(real, 1.0, rng), rng)
+    return sampler.draw(real, made.labels, rng).labels
 
 
 @pytest.mark.parametrize(("real_shift", "made_shift"), [(1, 2), (1, 0), (0, 2), (3, 2)])
