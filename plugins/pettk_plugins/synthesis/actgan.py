@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import Ints, Table, param
+from pettk.api import Table, param
 from pettk_plugins.synthesis.person_weights import PersonWeights
-from pettk_plugins.synthesis.synthesizer import Smoothed
+from pettk_plugins.synthesis.synthesizer import Sampler, Smoothed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class ACTGAN(Smoothed):
     moments: bool = param(True, "Also train the generator to match the correlations that chance does not explain.")
     calibrate: bool = param(True, "Redraw the labels so that the classes overlap as the real ones do.")
 
-    def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
+    def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
         from pettk_plugins.synthesis.actgan_network import ConditionalGAN
         from pettk_plugins.synthesis.calibration import Calibrated
         from pettk_plugins.synthesis.layout import Layout
@@ -40,5 +40,4 @@ class ACTGAN(Smoothed):
         steps = self.steps or min(max(round(4 * len(train) ** 0.5), 40), 200) * (1 if self.moments else 3)
         gan = ConditionalGAN(Layout.fit(train, weighting, rng), train.labels, weighting, rng, anyway=self.anyway)
         gan.train(steps, active_learning=self.active_learning, match_moments=self.moments)
-        sampler = Calibrated.fit(gan.generator, train, weighting, rng) if self.calibrate else gan.generator
-        return sampler.draw(train, labels, rng)
+        return Calibrated.fit(gan.generator, train, weighting, rng) if self.calibrate else gan.generator

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import Ints, Table, param
+from pettk.api import Table, param
 from pettk_plugins.synthesis.person_weights import PersonWeights
-from pettk_plugins.synthesis.synthesizer import Smoothed, as_table
+from pettk_plugins.synthesis.synthesizer import Sampler, Smoothed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ class CART(Smoothed):
 
     leaf_size: int = param(8, "The fewest people in a leaf.", at_least=2)
 
-    def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
-        from pettk_plugins.synthesis.cart_trees import draw_rows
+    def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
+        from pettk_plugins.synthesis.cart_trees import Chain
 
-        return as_table(train, draw_rows(train, labels, self.leaf_size, weighting, rng), labels)
+        return Chain.fit(train, self.rows or len(train), self.leaf_size, weighting, rng)

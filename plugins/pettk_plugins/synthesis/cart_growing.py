@@ -1,6 +1,7 @@
 """A tree that answers one yes-or-no question from binned predictors, and splits only on enough evidence."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln
@@ -15,35 +16,65 @@ _TIE = 1e-9
 """Of two splits whose evidence differs by less, the first is taken, so that rounding does not choose."""
 
 
-class Trees:
-    """Classification trees on one set of binned predictors, of which the first is the label.
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Each array runs over the nodes, from the root."""
+
+    splits: Ints
+    """The variable that the node splits on, and its left child, which the right one follows. A leaf has child 0."""
+    goes_left: Bools
+    """For each bin of that variable."""
+    rates: Floats
+    """The weighted share of yeses."""
+
+    def chances(self, made: Ints, asked: Ints) -> Floats:
+        """The chance of a yes for each `asked` row of `made`, which is variables x rows."""
+        leaves = np.empty(len(asked), dtype=np.int64)
+        _descend(self.splits, self.goes_left, made, asked, leaves)
+        return self.rates[leaves]
+
+
+class Grower:
+    """Grows classification trees on one set of binned predictors, of which the first is the label.
 
     The predictors' bins are numbered in one sequence, so that one count serves every split of a node.
     """
 
     def __init__(
-        self, real: Ints, made: Ints, sizes: Ints, ordered: Bools, weighting: PersonWeights, leaf_size: int
+        self, real: Ints, predictors: Ints, sizes: Ints, ordered: Bools, weighting: PersonWeights, leaf_size: int
     ) -> None:
-        starts: Ints = np.append(0, np.cumsum(sizes))
-        real, made = (np.add(part, starts[:-1], dtype=np.uint32, casting="unsafe", order="C") for part in (real, made))
+        """`real` is rows x variables, and `sizes` and `ordered` describe each variable."""
+        starts: Ints = np.append(0, np.cumsum(sizes := sizes[predictors]))
+        bins = np.add(real[:, predictors], starts[:-1], dtype=np.uint32, casting="unsafe", order="C")
         # Among many people, a chance split says less of any one of them.
         strictness = weighting.smoothing**0.5 * np.clip((500 / len(weighting)) ** 0.15, 0.65, 1)
         log_factorials = gammaln(np.arange(sizes.max() + 1) + 1)
-        self._given: tuple[object, ...] = (real, made, starts, ordered, weighting.mass, weighting.weights)
-        self._given += (log_factorials, leaf_size, strictness)
-        self._chances = np.empty(len(made))
-        self._room = (
-            np.empty((_MOST_DEPTH + 2, 5), dtype=np.int64),
+        self._rows = (bins, predictors, starts, ordered[predictors], weighting.mass, weighting.weights)
+        self._prices = (log_factorials, leaf_size, strictness)
+        nodes = 2 * len(weighting) // leaf_size + 3
+        self._tree = np.empty((nodes, 2), dtype=np.int64), np.zeros((nodes, sizes.max()), dtype=bool), np.empty(nodes)
+        self._room: tuple[Ints, Floats, Floats, Ints] = (
+            np.empty((nodes, 3), dtype=np.int64),
             np.empty((starts[-1], 2)),
             np.empty(starts[-1]),
             np.empty(starts[-1], dtype=np.int64),
-            np.empty(starts[-1], dtype=bool),
         )
 
-    def chances(self, answers: Bools, known: Ints, asked: Ints) -> Floats:
-        """The chance of a yes for each `asked` made row, from a tree grown on the `known` real rows' answers."""
-        _grow(*self._given, answers, known.astype(np.uint32), asked.astype(np.uint32), self._chances, *self._room)
-        return self._chances[asked]
+    def tree(self, answers: Bools, known: Ints, otherwise: float) -> Tree:
+        """A tree for the answers of the `known` rows. With no such row, it gives the chance `otherwise`."""
+        count = np.zeros(1, dtype=np.int64)
+        _grow(*self._rows, *self._prices, answers, otherwise, known.astype(np.uint32), count, *self._tree, *self._room)
+        splits, goes_left, rates = self._tree
+        return Tree(splits[: count[0]].copy(), goes_left[: count[0]].copy(), rates[: count[0]].copy())
+
+
+@compiled(reads="int64[:,:] bool[:,:] int32[:,:] int64[:]", writes="int64[:]")
+def _descend(splits: Ints, goes_left: Bools, made: Ints, asked: Ints, leaves: Ints) -> None:
+    for i in range(len(asked)):
+        node = 0
+        while splits[node, 1] > 0:
+            node = splits[node, 1] + (0 if goes_left[node, made[splits[node, 0], asked[i]]] else 1)
+        leaves[i] = node
 
 
 def _fit(yes: float, people: float) -> float:
@@ -81,24 +112,24 @@ def _line_up(
     return placed
 
 
-def _partition(rows: Ints, bins: Ints, predictor: int, goes_left: Bools) -> int:
+def _partition(rows: Ints, bins: Ints, predictor: int, first: int, goes_left: Bools) -> int:
     """Put the rows that go left first, and count them."""
     count = 0
     for place in range(len(rows)):
         row = rows[place]
         rows[place], rows[count] = rows[count], row
-        count += goes_left[bins[row, predictor]]
+        count += goes_left[bins[row, predictor] - first]
     return count
 
 
 @compiled(
-    reads="uint32[:,:] uint32[:,:] int64[:] bool[:] float64[:] float64[:] float64[:] int64 float64 bool[:]",
-    writes="uint32[:] uint32[:] float64[:] int64[:,:] float64[:,:] float64[:] int64[:] bool[:]",
+    reads="uint32[:,:] int64[:] int64[:] bool[:] float64[:] float64[:] float64[:] int64 float64 bool[:] float64",
+    writes="uint32[:] int64[:] int64[:,:] bool[:,:] float64[:] int64[:,:] float64[:,:] float64[:] int64[:]",
     calls=(_fit, _count, _line_up, _partition),
 )
 def _grow(
     real: Ints,
-    made: Ints,
+    variables: Ints,
     starts: Ints,
     ordered: Bools,
     mass: Floats,
@@ -107,29 +138,31 @@ def _grow(
     leaf_size: int,
     strictness: float,
     answers: Bools,
+    otherwise: float,
     known: Ints,
-    asked: Ints,
+    size: Ints,
+    splits: Ints,
+    goes_left: Bools,
     chances: Floats,
-    pending: Ints,
+    spans: Ints,
     counts: Floats,
     rates: Floats,
     order: Ints,
-    goes_left: Bools,
 ) -> None:
-    """Depth first, with each node a range of `known` and one of `asked`. Counts are people."""
-    pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3], pending[0, 4] = 0, len(known), 0, len(asked), 0
-    waiting = 1
-    while waiting:
-        waiting -= 1
-        node = pending[waiting]
-        rows, made_rows, depth = known[node[0] : node[1]], asked[node[2] : node[3]], node[4]
+    """Breadth first. A node's span is its range of `known`, and its depth. Counts are people."""
+    spans[0, 0], spans[0, 1], spans[0, 2], size[0] = 0, len(known), 0, 1
+    for node in range(len(spans)):
+        if node == size[0]:
+            return
+        start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
+        rows = known[start:stop]
         everyone = all_yes = weight = weight_yes = 0.0
         for row in rows:
             everyone, all_yes = everyone + mass[row], all_yes + mass[row] * answers[row]
             weight, weight_yes = weight + weights[row], weight_yes + weights[row] * answers[row]
 
         best, chosen, end, unsplit = 0.0, -1, 0, _fit(all_yes, everyone)
-        if len(made_rows) and depth < _MOST_DEPTH and everyone >= 2 * leaf_size - _TIE and unsplit < 0:
+        if depth < _MOST_DEPTH and everyone >= 2 * leaf_size - _TIE and unsplit < 0:
             _count(real, rows, answers, mass, counts)
             for predictor in range(len(ordered)):
                 first, last = starts[predictor], starts[predictor + 1]
@@ -148,14 +181,12 @@ def _grow(
                     if evidence > best + _TIE:
                         best, chosen, end = evidence, predictor, at
 
-        if chosen < 0:
-            for row in made_rows:
-                chances[row] = weight_yes / weight
-            continue
-        for at in range(starts[chosen], starts[chosen + 1]):
-            goes_left[order[at]] = at <= end
-        right = pending[waiting + 1]
-        right[0], right[1] = node[0] + _partition(rows, real, chosen, goes_left), node[1]
-        right[2], right[3] = node[2] + _partition(made_rows, made, chosen, goes_left), node[3]
-        node[1], node[3], node[4], right[4] = right[0], right[2], depth + 1, depth + 1
-        waiting += 2
+        splits[node, 0] = splits[node, 1] = 0
+        chances[node] = weight_yes / weight if len(rows) else otherwise
+        if chosen >= 0:
+            for at in range(starts[chosen], starts[chosen + 1]):
+                goes_left[node, order[at] - starts[chosen]] = at <= end
+            middle, child = start + _partition(rows, real, chosen, starts[chosen], goes_left[node]), size[0]
+            spans[child, 0], spans[child, 1], spans[child, 2] = start, middle, depth + 1
+            spans[child + 1, 0], spans[child + 1, 1], spans[child + 1, 2] = middle, stop, depth + 1
+            splits[node, 0], splits[node, 1], size[0] = variables[chosen], child, child + 2

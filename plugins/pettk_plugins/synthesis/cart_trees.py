@@ -12,9 +12,10 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Floats, Ints, Table
-from pettk_plugins.synthesis.cart_growing import Trees
+from pettk_plugins.synthesis.cart_growing import Grower, Tree
 from pettk_plugins.synthesis.marginal import Marginal
 from pettk_plugins.synthesis.person_weights import PersonWeights
+from pettk_plugins.synthesis.synthesizer import Sampler, as_table
 
 _MOST_PREDICTORS = 32
 _NUMBER_HALVINGS = 5
@@ -26,8 +27,6 @@ _PEOPLE_A_BIN = 12
 class _Variable:
     """A column in bins, which are runs of a sorted pool of draws from its marginal."""
 
-    codes: Ints
-    """Each real row's bin."""
     pool: Floats
     starts: Ints
     """Where each bin starts in the pool, and last where the pool ends."""
@@ -36,7 +35,8 @@ class _Variable:
     ordered: bool
 
     @classmethod
-    def fit(cls, table: Table, j: int, rows: int, weighting: PersonWeights, rng: Generator) -> "_Variable":
+    def fit(cls, table: Table, j: int, rows: int, weighting: PersonWeights, rng: Generator) -> tuple["_Variable", Ints]:
+        """The variable, with a pool that is ample for so many `rows`; and each real row's bin."""
         marginal, cells = Marginal.fit(table.columns[j], table.values[:, j], weighting, rng)
         pool = marginal.draw(2 * max(rows, len(table), 1000), rng)
         if ordered := table.columns[j].numeric:
@@ -55,7 +55,7 @@ class _Variable:
         cuts = _halve(keys, 0, len(keys), _NUMBER_HALVINGS if marginal.rest else _CATEGORY_HALVINGS, least)
         starts = np.array([0, *sorted(middle for _, middle, _ in cuts), len(keys)])
         questions = [(low, middle, high) for low, middle, high in np.searchsorted(starts, cuts).reshape(-1, 3).tolist()]
-        return cls(np.searchsorted(keys[starts[1:-1]], real, side="right"), pool, starts, questions, ordered)
+        return cls(pool, starts, questions, ordered), np.searchsorted(keys[starts[1:-1]], real, side="right")
 
     def values(self, bins: Ints, rng: Generator) -> Floats:
         """A value from each of these bins. A bin's pool is used up before any of it is used again."""
@@ -87,36 +87,46 @@ def _halve(keys: Floats, low: int, high: int, depth: int, least: float) -> list[
     ]
 
 
-def draw_rows(train: Table, labels: Ints, leaf_size: int, weighting: PersonWeights, rng: Generator) -> Floats:
-    """A row for each label."""
-    variables = [_Variable.fit(train, j, len(labels), weighting, rng) for j in range(len(train.columns))]
-    real = np.column_stack([*(variable.codes for variable in variables), train.labels]).astype(np.int32)
-    sizes = np.array([*(len(variable.starts) - 1 for variable in variables), len(train.classes)])
-    ordered = np.array([*(variable.ordered for variable in variables), False])
-    made = np.zeros((len(labels), real.shape[1]), dtype=np.int32)
-    made[:, -1] = labels
-    likeness = _likeness(real, rng)
-    lead = train.index(train.target) if train.task == "regression" else -1
-    # What says most about the target goes first, while the trees have little else to split on.
-    order = np.argsort(-likeness[lead, :-1], kind="stable")
-    for position, k in enumerate(order):
-        earlier = order[:position]
-        predictors = [-1, *earlier[np.argsort(-likeness[k, earlier], kind="stable")[:_MOST_PREDICTORS]]]
-        trees = Trees(
-            real[:, predictors], made[:, predictors], sizes[predictors], ordered[predictors], weighting, leaf_size
-        )
-        # The real and the made rows that each question is put to, by the first bin that it concerns.
-        codes, reached = variables[k].codes, {0: (np.arange(len(real)), np.arange(len(made)))}
-        for low, middle, high in variables[k].questions:
-            known, asked = reached[low]
-            answers, (start, cut, end) = codes >= middle, variables[k].starts[[low, middle, high]]
-            chances = trees.chances(answers, known, asked) if len(known) else (end - cut) / (end - start)
-            answers, drawn = answers[known], rng.random(len(asked)) < chances
-            reached[low] = known.compress(~answers), asked.compress(~drawn)
-            reached[middle] = known.compress(answers), asked.compress(drawn)
-        for code, (_, rows) in reached.items():
-            made[rows, k] = code
-    return np.column_stack([variable.values(made[:, k], rng) for k, variable in enumerate(variables)])
+@dataclass(frozen=True, eq=False)
+class Chain(Sampler):
+    """The label is one more variable, after the columns."""
+
+    variables: tuple[_Variable, ...]
+    trees: dict[int, list[Tree]]
+    """By column, in the order in which they are drawn: a tree for each of its questions."""
+
+    @classmethod
+    def fit(cls, train: Table, rows: int, leaf_size: int, weighting: PersonWeights, rng: Generator) -> "Chain":
+        label = len(train.columns)
+        variables, codes = zip(*(_Variable.fit(train, j, rows, weighting, rng) for j in range(label)), strict=True)
+        real = np.column_stack([*codes, train.labels]).astype(np.int32)
+        sizes = np.array([*(len(variable.starts) - 1 for variable in variables), len(train.classes)])
+        ordered = np.array([*(variable.ordered for variable in variables), False])
+        likeness = _likeness(real, rng)
+        lead = train.index(train.target) if train.task == "regression" else label
+        # What says most about the target goes first, while the trees have little else to split on.
+        order = np.argsort(-likeness[lead, :-1], kind="stable")
+        trees: dict[int, list[Tree]] = {k: [] for k in order.tolist()}
+        for position, k in enumerate(trees):
+            earlier = order[:position]
+            predictors = np.append(label, earlier[np.argsort(-likeness[k, earlier], kind="stable")[:_MOST_PREDICTORS]])
+            grower = Grower(real, predictors, sizes, ordered, weighting, leaf_size)
+            for low, middle, high in variables[k].questions:
+                start, cut, end = variables[k].starts[[low, middle, high]]
+                known = np.flatnonzero((low <= codes[k]) & (codes[k] < high))
+                trees[k].append(grower.tree(codes[k] >= middle, known, otherwise=(end - cut) / (end - start)))
+        return cls(variables, trees)
+
+    def draw(self, like: Table, labels: Ints, rng: Generator) -> Table:
+        made = np.zeros((len(self.variables) + 1, len(labels)), dtype=np.int32)
+        made[-1] = labels
+        for k, trees in self.trees.items():
+            # A row stays in the first bin that is still open to it, until a yes moves it on.
+            for (low, middle, _), tree in zip(self.variables[k].questions, trees, strict=True):
+                asked = np.flatnonzero(made[k] == low)
+                made[k, asked[rng.random(len(asked)) < tree.chances(made, asked)]] = middle
+        values = [variable.values(bins, rng) for variable, bins in zip(self.variables, made[:-1], strict=True)]
+        return as_table(like, np.column_stack(values), labels)
 
 
 def _likeness(real: Ints, rng: Generator) -> Floats:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from pettk.api import Ints, Table, param
+from pettk.api import Table, param
 from pettk_plugins.synthesis.person_weights import PersonWeights
-from pettk_plugins.synthesis.synthesizer import Smoothed
+from pettk_plugins.synthesis.synthesizer import Sampler, Smoothed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,10 +23,8 @@ class DGAN(Smoothed):
 
     steps: int = param(800, "Training steps, each on 128 rows.", at_least=1)
 
-    def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
+    def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
         from pettk_plugins.synthesis.dgan_network import trained
         from pettk_plugins.synthesis.layout import Layout
 
-        return trained(Layout.fit(train, weighting, rng), train.labels, weighting, self.steps, rng).draw(
-            train, labels, rng
-        )
+        return trained(Layout.fit(train, weighting, rng), train.labels, weighting, self.steps, rng)

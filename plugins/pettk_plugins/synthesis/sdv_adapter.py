@@ -13,7 +13,7 @@ from numpy.random import Generator
 from pettk.api import Floats, Incompatible, Release, Table, current_device, param
 from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.repair import at_real_balance, safe_limits, with_real_missing_rates
-from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table
+from pettk_plugins.synthesis.synthesizer import Synthesizer, as_table, draw_labels
 
 _TABLE = "rows"
 _FEWEST_ROWS = 10
@@ -33,7 +33,8 @@ class _FromSDV(Synthesizer):
     def release(self, train: Table, rng: Generator) -> Release:
         if len(train) < _FEWEST_ROWS:
             raise Incompatible(f"{self.name} needs {_FEWEST_ROWS} training rows, and there are {len(train)}")
-        labels = self._draw_labels(train, PersonWeights.of(train, 1.0, rng), rng)
+        shares = PersonWeights.of(train, 1.0, rng).shares(train.labels, len(train.classes))
+        labels = draw_labels(shares, self.rows or len(train), rng)
         with _contained(rng):
             values, relabelled = at_real_balance(self._fit(train, rng), train, labels, rng)
         values = with_real_missing_rates(values, train, rng).clip(*safe_limits(train, rng))

@@ -1,7 +1,7 @@
 """What every synthesizer shares."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -34,6 +34,20 @@ class Sampler(ABC):
         """New rows under the columns of `like`, with as many of each class as `labels` has."""
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A synthesizer that has learnt a table, and makes any number of rows without it."""
+
+    empty: Table
+    """The columns and classes, with no row and no bound that a row set."""
+    shares: Floats
+    """Of each class."""
+    sampler: Sampler
+
+    def sample(self, rows: int, rng: Generator) -> Table:
+        return self.sampler.draw(self.empty, draw_labels(self.shares, rows, rng), rng)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Synthesizer(PET):
     """A PET that learns from the real rows and publishes new ones."""
@@ -56,16 +70,6 @@ class Synthesizer(PET):
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
         return Guarantee(note="Synthetic rows carry no guarantee by being synthetic; synthetic:mst has one.")
 
-    def _draw_labels(self, train: Table, weighting: PersonWeights, rng: Generator) -> Ints:
-        """The release's labels: independent draws, but with a row for every class that has one, if there is room."""
-        shares, rows = weighting.shares(train.labels, len(train.classes)), self.rows or len(train)
-        counts = rng.multinomial(rows, shares)
-        if rows >= np.count_nonzero(shares):
-            for lost in np.flatnonzero((shares > 0) & (counts == 0)):
-                counts[counts.argmax()] -= 1
-                counts[lost] = 1
-        return rng.permutation(np.repeat(np.arange(len(counts)), counts))
-
 
 @dataclass(frozen=True, kw_only=True)
 class Smoothed(Synthesizer):
@@ -77,15 +81,37 @@ class Smoothed(Synthesizer):
         1.0, "Higher is safer and less faithful: more noise, and more evidence needed to keep a pattern.", above=0
     )
 
+    def fit(self, train: Table, rng: Generator) -> Fitted:
+        """For many samples. A release is one, of `rows` rows."""
+        weighting, shares = self._weigh(train, rng)
+        columns = tuple(one if one.declared else replace(one, bounds=(0.0, 0.0)) for one in train.columns)
+        return Fitted(replace(train.take(np.arange(0)), columns=columns), shares, self._learn(train, weighting, rng))
+
     def release(self, train: Table, rng: Generator) -> Release:
+        weighting, shares = self._weigh(train, rng)
+        labels = draw_labels(shares, self.rows or len(train), rng)
+        return Release(self._learn(train, weighting, rng).draw(train, labels, rng))
+
+    def _weigh(self, train: Table, rng: Generator) -> tuple[PersonWeights, Floats]:
+        """The people's weights, and the classes' shares under them."""
         weighting = PersonWeights.of(train, self.smoothing, rng)
         if len(weighting) < FEW:
             raise Incompatible(f"{self.name} needs the rows of at least {FEW} people, and there are {len(weighting)}")
-        return Release(self._synthesize(train, self._draw_labels(train, weighting, rng), weighting, rng))
+        return weighting, weighting.shares(train.labels, len(train.classes))
 
     @abstractmethod
-    def _synthesize(self, train: Table, labels: Ints, weighting: PersonWeights, rng: Generator) -> Table:
-        """New rows, with as many of each class as `labels` has."""
+    def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
+        """All the work that reads the real rows."""
+
+
+def draw_labels(shares: Floats, rows: int, rng: Generator) -> Ints:
+    """Independent draws, but with a row for every class that has a share, if there is room."""
+    counts = rng.multinomial(rows, shares)
+    if rows >= np.count_nonzero(shares):
+        for lost in np.flatnonzero((shares > 0) & (counts == 0)):
+            counts[counts.argmax()] -= 1
+            counts[lost] = 1
+    return rng.permutation(np.repeat(np.arange(len(counts)), counts))
 
 
 def as_table(train: Table, values: Floats, labels: Ints) -> Table:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pettk_plugins.synthesis.cart_growing import Trees
+from pettk_plugins.synthesis.cart_growing import Grower
 from pettk_plugins.synthesis.person_weights import PersonWeights
 
 
@@ -12,8 +12,8 @@ def chances(codes, answers, *, ordered, persons=None, weights=None):
         np.arange(rows) if persons is None else persons, np.ones(rows) if weights is None else weights, 1.0
     )
     real, made = (np.column_stack([np.zeros_like(part), part]) for part in (codes, np.arange(size)))
-    trees = Trees(real, made, np.array([1, size]), np.array([False, ordered]), weighting, 8)
-    return trees.chances(answers, np.arange(rows), np.arange(size))
+    grower = Grower(real, np.arange(2), np.array([1, size]), np.array([False, ordered]), weighting, 8)
+    return grower.tree(answers, np.arange(rows), 0.5).chances(made.T, np.arange(size))
 
 
 @pytest.mark.parametrize("ordered", [False, True])

@@ -1,9 +1,12 @@
 """What must not pass from the real rows into a release."""
 
+import io
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from sklearn.metrics import roc_auc_score
 
 from pettk.api import Column, Incompatible, Table
@@ -115,3 +118,34 @@ def test_cart_drops_most_chance_correlations():
     real, made = (np.corrcoef(np.log(t.values).T) for t in (table, made_by(CART(rows=20_000), table)))
     pairs = np.triu_indices(8, 1)
     assert np.abs(made[pairs]).mean() < np.abs(real[pairs]).mean() / 2
+
+
+def arrays_in(value):
+    """Every array that a pickle of it holds."""
+    found = []
+
+    class Finder(pickle.Pickler):
+        def reducer_override(self, part):
+            found.extend([np.asarray(part.tolist())] if isinstance(part, np.ndarray | torch.Tensor) else [])
+            return NotImplemented
+
+    Finder(io.BytesIO()).dump(value)
+    return found
+
+
+@pytest.mark.parametrize("pet", [ACTGAN(steps=2), DGAN(steps=2), CART()], ids=lambda pet: pet.name)
+def test_a_fitted_synthesizer_holds_no_real_row_and_samples_any_number(pet):
+    table = numbers(347, 3).narrowed()
+    fitted = pet.fit(table, np.random.default_rng(0))
+    assert any(347 in array.shape for array in arrays_in(table))
+    assert not any(347 in array.shape or np.isin(array, table.values).any() for array in arrays_in(fitted))
+    assert {column.bounds for column in fitted.empty.columns} == {(0, 0)}
+    copy = pickle.loads(pickle.dumps(fitted))
+    first, other, again = (
+        one.sample(900, np.random.default_rng(seed)) for one, seed in ((fitted, 1), (fitted, 2), (copy, 1))
+    )
+    assert np.array_equal(first.values, again.values)
+    assert np.array_equal(first.labels, again.labels)
+    assert not np.array_equal(first.values, other.values)
+    assert np.median(first.values, axis=0) == pytest.approx(np.median(table.values, axis=0), abs=0.25)
+    assert len(fitted.sample(3, np.random.default_rng(0))) == 3
