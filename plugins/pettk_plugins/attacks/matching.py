@@ -102,7 +102,9 @@ def blanked_alike(real: Table, release: Table) -> Table:
         else:
             shown = np.flatnonzero(cells.holds.any(axis=0)).astype(values.dtype) if isinstance(cells, Sets) else shown
             own[~np.isin(own, shown)] = np.nan
-        if not blanks and (gaps := np.isnan(own)).any() and not gaps.all():
+        # Only a few members' gaps are filled, and about as many other people have one.
+        gaps = np.isnan(own)
+        if not blanks and not gaps.all() and 0 < len(np.unique(real.persons[gaps])) < 4 * real.rare_below:
             found, counts = np.unique(own[~gaps], return_counts=True)
             own[gaps] = np.quantile(own[~gaps], 0.5, method="lower") if column.numeric else found[counts.argmax()]
     return replace(real, values=values)
@@ -152,24 +154,22 @@ class Side:
         inside[codes == self.absent] = self.missing[boxes]
         return inside
 
-    def marks(self, boxes: Ints, rows: Ints) -> Iterator[tuple[Bools, Ints, Ints]]:
+    def marks(self, boxes: Ints, rows: Ints) -> Iterator[tuple[Bools, tuple[Ints, ...]]]:
         """The ways in which boxes may have been drawn tightly round their rows, the tightest first.
 
         Each gives, as boxes x marks, what a box must have got from one of its rows; and of these pairs of a box and a
         row within it, those in which the row is on a mark, and that mark.
         """
         if self.holds is not None:
-            yield self.holds, np.arange(len(rows)), self.codes[rows]
+            yield self.holds, (np.arange(len(rows)), self.codes[rows])
             return
-        yield self.ends != -2, *np.nonzero(self.ends[boxes] == self.codes[rows, None])
+        yield self.ends != -2, np.nonzero(self.ends[boxes] == self.codes[rows, None])
         # Ends that were moved out to cuts still have a row between them and the column's next cut.
         cuts = np.union1d(self.low, self.high.astype(np.int64) + 1)
         outer = np.searchsorted(cuts, np.column_stack([self.low, self.high]), "right")
         claims = (self.ends != -2) & (outer[:, :1] < outer[:, 1:])
-        yield (
-            claims,
-            *np.nonzero(claims[boxes] & (outer[boxes] == np.searchsorted(cuts, self.codes[rows, None], "right"))),
-        )
+        stretches = np.searchsorted(cuts, self.codes[rows, None], "right")
+        yield claims, np.nonzero(claims[boxes] & (outer[boxes] == stretches))
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ def _marks(boxes: Boxes, box: Ints, inside: Ints) -> tuple[Ints, Ints]:
     rows: list[Ints] = [np.empty(0, dtype=np.int64)]
     marks, start = rows.copy(), 0
     for side in boxes.sides:
-        for claims, row, mark in side.marks(box, inside):
+        for claims, (row, mark) in side.marks(box, inside):
             numbers = boxes.groups[box[row]] * claims.shape[1] + mark
             if np.count_nonzero(np.diff(np.sort(numbers), prepend=-2)) >= 0.95 * claims[first].sum():
                 rows.append(row)
