@@ -11,7 +11,6 @@ import pettk
 import pettk.api
 import pettk.testing
 from pettk.cli import build_parser
-from pettk.workflows.inspect import Inspection
 from pettk.workflows.private_model import PrivateClassifier, PrivateRegressor
 from pettk.workflows.protect import Protected
 from pettk.workflows.reproduce import Reproduction
@@ -84,7 +83,7 @@ def api() -> Iterator[str]:
         for name in sorted(module.__all__, key=str.lower):
             yield from _entry(name, getattr(module, name))
     yield "## What the functions return"
-    for kind in (Inspection, Protected, PrivateClassifier, PrivateRegressor, Reproduction):
+    for kind in (Protected, PrivateClassifier, PrivateRegressor, Reproduction):
         yield from _entry(kind.__name__, kind)
 
 

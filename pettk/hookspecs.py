@@ -1,6 +1,6 @@
 """The hooks. A plugin is a module, named by an entry point in the group `pettk`, that implements any of them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pluggy
@@ -111,7 +111,14 @@ def pettk_chart(results: Any, ax: Any) -> Any:
 
 @hookspec(firstresult=True)
 def pettk_print(found: Any, console: Any, verbose: bool) -> bool | None:
-    """Print `Results`, an `Audit` or a `Preview` on this rich console, and return True."""
+    """Print `Results`, an `Audit`, a `Preview` or an `Inspection` on this rich console, and return True."""
+
+
+@hookspec(firstresult=True)
+def pettk_write_schema(
+    table: Table, rules: Sequence[Rule], stated: Mapping[str, Any], seen: Mapping[str, Any]
+) -> str | None:
+    """A schema to edit. Under a schema's keys, `stated` has what the user gave and `seen` what reading found."""
 
 
 @hookspec(firstresult=True)

@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from pettk.data.pictures import Pooled
     from pettk.data.summary import DataSummary
     from pettk.report.audit import Audit
+    from pettk.report.inspection import Inspection, Seen
     from pettk.report.results import Results
     from pettk.results.preview import Preview
     from pettk.results.records import Cell, RunSummary
@@ -65,11 +66,13 @@ else:
         "Audit": "pettk.report.audit",
         "Cell": "pettk.results.records",
         "DataSummary": "pettk.data.summary",
+        "Inspection": "pettk.report.inspection",
         "Pooled": "pettk.data.pictures",
         "Preview": "pettk.results.preview",
         "Results": "pettk.report.results",
         "Risk": "pettk.risk.records",
         "RunSummary": "pettk.results.records",
+        "Seen": "pettk.report.inspection",
         "Subgroup": "pettk.results.subgroups",
     }
 
@@ -118,6 +121,7 @@ __all__ = [
     "Guesses",
     "Incompatible",
     "InputError",
+    "Inspection",
     "Intervals",
     "Ints",
     "Judgement",
@@ -147,6 +151,7 @@ __all__ = [
     "RunSummary",
     "Samples",
     "Scores",
+    "Seen",
     "Sets",
     "Shape",
     "Sheet",

@@ -20,6 +20,8 @@ _Choice = TypeVar("_Choice")
 class Quorum:
     """Five people, or over a tenth of a table of under fifty. A row with no number from 0 in `people` is a person."""
 
+    MANY = MANY
+
     def __init__(self, rows: int, people: Ints | None = None) -> None:
         if people is not None:
             people = np.where(people < 0, people.max(initial=0) + 1 + np.arange(rows), people)

@@ -1,14 +1,15 @@
 """Results as people read them: the HTML report, its main chart, and the terminal's tables."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from pettk.api import hookimpl
+from pettk.api import Rule, Table, hookimpl
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from rich.console import Console
 
-    from pettk.api import Audit, Preview, Results
+    from pettk.api import Audit, Inspection, Preview, Results
 
 
 @hookimpl
@@ -31,12 +32,14 @@ def pettk_chart(results: "Results", ax: "Axes | None") -> "Axes":
 
 
 @hookimpl
-def pettk_print(found: "Results | Audit | Preview", console: "Console", verbose: bool) -> bool:
-    from pettk.api import Audit, Preview
-    from pettk_plugins.reports.terminal import answer, audit, results
+def pettk_print(found: "Results | Audit | Preview | Inspection", console: "Console", verbose: bool) -> bool:
+    from pettk.api import Audit, Inspection, Preview
+    from pettk_plugins.reports.terminal import answer, audit, inspection, results
 
     if isinstance(found, Preview):
         results.print_preview(console, found)
+    elif isinstance(found, Inspection):
+        inspection.print_inspection(console, found)
     elif isinstance(found, Audit):
         audit.print_audit(console, found)
     else:
@@ -44,3 +47,10 @@ def pettk_print(found: "Results | Audit | Preview", console: "Console", verbose:
         if verbose:
             results.print_details(console, found)
     return True
+
+
+@hookimpl
+def pettk_write_schema(table: Table, rules: Sequence[Rule], stated: Mapping[str, Any], seen: Mapping[str, Any]) -> str:
+    from pettk_plugins.reports.schema import schema_text
+
+    return schema_text(table, rules, stated, seen)

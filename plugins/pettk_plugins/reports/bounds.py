@@ -6,16 +6,14 @@ from itertools import count
 
 import numpy as np
 
-from pettk.base import Column, Floats
-from pettk.data.quorum import Quorum
-from pettk.data.spelling.dates import is_clock
+from pettk.api import Column, Floats, Quorum
 
 _MARGIN = 0.05
 
 
 def round_bounds(column: Column, values: Floats, quorum: Quorum) -> tuple[float, float]:
     low, high = quorum.ends(values)
-    if math.isnan(low) or is_clock(column.date_format or ""):
+    if math.isnan(low) or (column.date_format or "").startswith(("%H", "%I")):
         return 0.0, 1.0
     margin = _MARGIN * (high - low)
     place, point = (_months if column.date_format else _steps)(column, low, high)

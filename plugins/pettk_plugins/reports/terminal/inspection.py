@@ -1,0 +1,67 @@
+"""How a table was read, column by column."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from pettk.api import Inspection, Seen
+
+_SHOWN = 5
+_MOST_RULES = 25
+
+
+def print_inspection(console: Console, found: Inspection) -> None:
+    data = found.data
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("column", overflow="fold", max_width=26)
+    table.add_column("kind", no_wrap=True)
+    table.add_column("missing", justify="right", no_wrap=True)
+    table.add_column("values", overflow="fold")
+    for name, seen in found.features.items():
+        roles = {
+            "target": name == data.target,
+            "quasi-identifier": name in (data.quasi_identifiers or ()),
+            "sensitive": name == data.sensitive,
+        }
+        notes = ", ".join(note for note, applies in (roles | {"declared": seen.declared}).items() if applies)
+        missing = "" if not seen.missing else "<0.1%" if seen.missing < 0.001 else f"{seen.missing:.1%}"
+        table.add_row(_safe(name), seen.kind, missing, _values(seen) + (notes and f" ({notes})"))
+    if data.classes and data.target:
+        classes = [f"{_short(name)} ({count:,})" for name, count in data.classes.items()]
+        table.add_row(_safe(data.target), "target", "", _first(classes), style="bold")
+    for name, reason in data.dropped.items():
+        table.add_row(_safe(name), "set aside", "", reason, style="dim")
+    console.print(f"{_safe(data.name or 'The table')}: {data.rows:,} rows, {len(data.columns):,} features\n")
+    console.print(table)
+    if {"identifier", "free text"}.intersection(data.dropped.values()):
+        console.print("\nTo use a column that was set aside, name it with --keep.")
+    if found.rules:
+        console.print("\nRules that synthetic rows will keep (a DP method keeps only those that a schema declares):")
+    for rule in found.rules[:_MOST_RULES]:
+        notes = "; declared" * rule["declared"] + f"; broken by {rule['broken_by']:,} of the rows" * bool(
+            rule["broken_by"]
+        )
+        console.print(f"- {_safe(rule['words'])}{notes}")
+    if len(found.rules) > _MOST_RULES:
+        console.print(f"- and {len(found.rules) - _MOST_RULES} more, which --format json lists")
+
+
+def _values(seen: Seen) -> str:
+    if seen.categories is not None:
+        return _first([_short(category) for category in seen.categories])
+    return " to ".join(end if isinstance(end, str) else f"{end:.10g}" for end in seen.range or ())
+
+
+def _first(items: list[str]) -> str:
+    return (
+        ", ".join(items) if len(items) <= _SHOWN else f"{', '.join(items[: _SHOWN - 1])}, ... ({len(items):,} in all)"
+    )
+
+
+def _short(text: str) -> str:
+    return _safe(text if len(text) <= 30 else text[:27] + "...")
+
+
+def _safe(text: str) -> str:
+    """With control characters spelt out, so that a cell cannot steer the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
