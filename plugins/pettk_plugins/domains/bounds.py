@@ -30,6 +30,8 @@ _COUNTING = 0.1
 """The share of a column's budget that counts its missing cells and its zeros."""
 _CELL = 1.5
 """The toll in nats for each step of the coarse grid."""
+_TO_PILE = 14
+"""The most toll in nats for reaching zero, or the end of the window."""
 
 Ends = tuple[float, float]
 
@@ -169,6 +171,9 @@ def find_bounds(
     bounds = landing = search.bulk(within, narrowing)
     if tails:
         bounds, landing = search.with_tails(bounds, window, left - narrowing, room=use is Use.SYNTHESIS)
+    elif layout.whole and bounds[1] - bounds[0] == 1:
+        # Most people hold one value. The others must not be clipped onto it, on whichever side they lie.
+        bounds = landing = max(bounds[0] - 1, min(window[0], bounds[0])), min(bounds[1] + 1, max(window[1], bounds[1]))
     return Found(layout.in_units(bounds), layout.in_units(landing), bool(missing))
 
 
@@ -197,44 +202,47 @@ class _Search:
         return float(points[low[at]]), float(points[high[at]])
 
     def with_tails(self, bulk: Ends, window: Ends, rho: float, *, room: bool) -> tuple[Ends, Ends]:
-        """Bounds that reach as far beyond the `bulk` as people show through the noise; and the last points before.
+        """Bounds that reach as far beyond the `bulk` as people show through the noise; and the `Found.landing`.
 
         With `room`, a tail goes on as far again, for the people who are too few to show.
         """
-        sides = [self._reaches(bulk, window[side], side) for side in (0, 1)]
+        width = bulk[1] - bulk[0]
+        sides = [self._reaches(edge, way, width, end) for edge, way, end in zip(bulk, (-1, 1), window, strict=True)]
         (lows, low_nats), (highs, high_nats) = sides
         counts = np.searchsorted(self.ticks, highs, "right") - np.searchsorted(self.ticks, lows, "left")[:, None]
         tolls = (low_nats[:, None] + high_nats) * max(self.queries.scale(rho), _LEAST_SCALE)
         chosen = divmod(self.queries.choose(counts.ravel(), tolls.ravel(), rho), len(highs))
-        ends, before, width = [], [], bulk[1] - bulk[0]
-        for (points, _), at, edge, end in zip(sides, chosen, bulk, window, strict=True):
+        ends, landing = [], []
+        for (points, nats), at, edge, end in zip(sides, chosen, bulk, window, strict=True):
             reach = float(points[at])
-            before.append(float(points[max(at - 1, 0)]))
-            if room and not self._short(width):
-                further = np.clip(2 * reach - edge, *self.layout.limits)
-                reach = 0 if edge * further < 0 <= edge * reach and self.layout.kind == "number" else float(further)
+            pile = nats[at] == _TO_PILE or (self.layout.kind == "number" and edge != 0 and edge * reach <= 0)
+            landing.append(reach if pile else float(points[max(at - 1, 0)]))
+            if room and not (pile or self._short(width)):
+                further = float(np.clip(2 * reach - edge, *self.layout.limits))
+                reach = 0.0 if self.layout.kind == "number" and further * reach < 0 else further
             # A short tail that ends near a round number, as marks out of 100 do, most likely ends there.
-            ends.append(end if abs(reach - edge) < 2 * width and (end - before[-1]) * (reach - end) >= 0 else reach)
-        return (ends[0], ends[1]), (before[0], before[1])
+            ends.append(end if abs(reach - edge) < 2 * width and (end - landing[-1]) * (reach - end) >= 0 else reach)
+        return (ends[0], ends[1]), (landing[0], landing[1])
 
-    def _reaches(self, bulk: Ends, end: float, side: int) -> tuple[Floats, Floats]:
-        """Points ever further from the low (0) or high (1) end of the bulk, and the log odds against each."""
-        edge, width, way = bulk[side], bulk[1] - bulk[0], 2 * side - 1
-        gaps = np.append(0, width * 2 ** np.arange(-4, 20, 0.5))
-        steps = np.array([self._step(width + 2 * gap) for gap in gaps])
-        points = np.where(gaps > 0, steps * way * np.ceil(way * (edge + way * gaps) / steps), edge)
-        zero = self.layout.kind == "number" and edge * way <= 0
-        points = way * np.unique(
-            way * np.clip(np.append(points, [0] * zero + [end] * (way * (end - edge) > width)), *self.layout.limits)
-        )
-        places = np.arange(len(points))
+    def _reaches(self, edge: float, way: int, width: float, end: float) -> tuple[Floats, Floats]:
+        """Points ever further down (-1) or up (1) from an `edge` of the bulk, and the toll in nats for each.
+
+        The window's `end` is among them, since it may have reached across a gap to a pile, such as a code for "never".
+        """
+        gaps = width * 2 ** np.arange(-4, 20, 0.5)
+        steps = self._step(width + 2 * gaps)
+        points = [edge, *way * steps * np.ceil((way * edge + gaps) / steps), *[end] * (way * (end - edge) > width)]
+        if inwards := self.layout.kind == "number" and edge * way <= 0:
+            points = [point for point in points if abs(point) >= abs(edge) / 20] + [0, way * self.layout.ticks]
+        rising = way * np.unique(way * np.clip(points, *self.layout.limits))
+        places = np.arange(len(rising))
         nats = (3 if self._short(width) else 1) * places + 1.5 * (places > 0)
-        # The window may have reached across a wide gap to a pile, such as one of a code for "never".
-        nats[points == end] = np.minimum(nats[points == end], 14)
-        return points, nats + 5 * (zero & (points * way > 0))
+        pile = (rising == end) | (inwards & (rising == 0))
+        return rising, np.where(pile, np.minimum(nats, _TO_PILE), nats) + 5 * (inwards & (rising * way > 0))
 
-    def _step(self, width: float) -> float:
-        return float(_STEPS[np.searchsorted(_STEPS[:-1], max(width / _POINTS, self.layout.whole))])
+    def _step(self, widths: Floats | float) -> Floats:
+        """The round step of a grid over each of these widths."""
+        return _STEPS[np.searchsorted(_STEPS[:-1], np.maximum(widths / _POINTS, self.layout.whole))]
 
     def _short(self, width: float) -> bool:
         """Whether it is a scale of a few steps, such as a rating, on which a step that no one holds would show."""

@@ -12,7 +12,7 @@ _MOST_NAMED = 10
 
 
 def losses(real: Table, fitted: Table, rows: int) -> tuple[dict[str, float], tuple[str, ...]]:
-    """Figures and notes on how `fitted` differs from `real`, of which so many `rows` have a class that was not found."""
+    """Figures and notes on how `fitted` differs from `real`, which loses so many `rows` for their class."""
     found = [
         (count, figure, old.name, said)
         for j, (old, new) in enumerate(zip(real.columns, fitted.columns, strict=True))
