@@ -79,10 +79,10 @@ class FromFiles(Clustered):
         return self.labelled(values if self.rows is None else values[: self.rows].copy(), columns, clusters)
 
 
-def rating_columns(items: Sequence[object], *, decimals: int | None, declared: bool = True) -> list[Column]:
+def rating_columns(items: Sequence[object], *, decimals: int | None) -> list[Column]:
     """Ratings of 1 to 5, with 0 for "not rated"."""
     return [
-        Column(name=f"item {item}", kind="numeric", bounds=(0.0, 5.0), declared=declared, decimals=decimals)
+        Column(name=f"item {item}", kind="numeric", bounds=(0.0, 5.0), declared=True, decimals=decimals)
         for item in items
     ]
 

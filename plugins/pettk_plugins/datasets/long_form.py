@@ -92,8 +92,7 @@ class LongForm(FromFiles):
             return zero_filled(values), basket_columns(items)
         low = float(np.nanmin(values)) if self.low is None else self.low
         high = float(np.nanmax(values)) if self.high is None else self.high
-        columns = rating_columns(items, decimals=None, declared=self.low is not None)
-        return to_stars(values, low, high, name=path.name), columns
+        return to_stars(values, low, high, name=path.name), rating_columns(items, decimals=None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,8 +28,8 @@ _TO_NARROW, _TO_EXPLORE = 14, 50
 """The people, in scales of the noise, that it takes to find the bulk within the window, and to do so in steps."""
 _COUNTING = 0.1
 """The share of a column's budget that counts its missing cells and its zeros."""
-_CELL = 1.5
-"""The toll in nats for each step of the coarse grid."""
+_HIDDEN = 20
+"""From this scale of the noise, the PET's own noise hides a value that stands alone at a bound."""
 _TO_PILE = 14
 """The most toll in nats for reaching zero, or the end of the window."""
 
@@ -98,6 +98,10 @@ class Layout:
         points = self.grid()[0]
         return (-points[-1] if self.kind == "number" else points[0]), points[-1]
 
+    def short(self, width: float) -> bool:
+        """Whether that is a scale of a few steps, such as a rating, on which a step that no one holds would show."""
+        return self.whole and width <= 12
+
     def in_ticks(self, values: Floats) -> Floats:
         """The values that are present, sorted."""
         with np.errstate(over="ignore"):
@@ -116,17 +120,25 @@ class Layout:
             return _DAYS * self.ticks, np.clip(np.abs(np.array(_YEARS) - 2010) / 40, 0, 5)
         points = np.append(0, _STEPS[_STEPS >= 1] if self.whole else _STEPS)
         digits = np.log10(np.maximum(points, _STEPS[0]) / self.ticks)
-        odds = 1.5 * np.maximum(np.abs(digits - 1) - 2, 0)
-        if self.whole and self.ticks == 1:
-            odds[1] -= 3  # Flags of 0 and 1.
-        return points, odds
+        return points, 1.5 * np.maximum(np.abs(digits - 1) - 2, 0)
 
 
-def choose_window(layout: Layout, ticks: Floats, queries: Queries, rho: float, likely: Window | None = None) -> Window:
-    """The coarse window that holds the values, zeros apart. One that is `likely` has a head start."""
+_INTEGERS = Layout("number", 1, whole=True)
+
+
+def choose_window(
+    layout: Layout, ticks: Floats, people: float, queries: Queries, rho: float, likely: Window | None = None
+) -> Window:
+    """The coarse window that holds the values of about so many `people`, zeros apart. A `likely` one starts ahead."""
     points, odds = layout.grid()
     low, high = np.triu_indices(len(points), 1)
-    nats = odds[high] + _CELL * (high - low)
+    signal = people / queries.scale(rho)
+    # The tolls of the right window must not eat up its lead.
+    nats = odds[high] + np.clip(signal / 20, 0.8, 1.5) * (high - low)
+    if layout == _INTEGERS:
+        # A column in which few but zeros show is most likely a flag, and ones go with zeros more often than with twos.
+        nats[high == 1] -= max(4 - signal / 2, 0)
+        nats[low == 1] += 3 * (high[low == 1] == 2)
     if layout.kind == "number":
         up, down = (_inside(sizes, points, low, high) for sizes in (ticks[ticks > 0], -ticks[ticks < 0][::-1]))
         signs = [(1,), (-1, 1), (-1,)]
@@ -134,8 +146,8 @@ def choose_window(layout: Layout, ticks: Floats, queries: Queries, rho: float, l
     else:
         signs, counts = [(1,)], _inside(ticks, points, low, high)
     if likely:
-        at = np.flatnonzero((points[low] == likely.low) & (points[high] == likely.high))
-        nats[signs.index(likely.signs) * len(low) + at] = nats.min() - 7
+        same = np.flatnonzero((points[low] == likely.low) & (points[high] == likely.high))
+        nats[signs.index(likely.signs) * len(low) + same] = nats.min() - 7
     sign, at = divmod(queries.choose(counts, nats * max(queries.scale(rho), _LEAST_SCALE), rho), len(low))
     return Window(float(points[low[at]]), float(points[high[at]]), signs[sign])
 
@@ -151,8 +163,12 @@ def find_bounds(
     people, rho = max(people - missing - zeros, 0), rho - counting
     signal, tails = people / queries.scale(rho), use is not Use.MODEL
     if signal < _TO_NARROW * (2 if tails else 1):
-        low, high = choose_window(layout, ticks, queries, rho, likely).ends
-        bounds = layout.in_units((min(low, 0), max(high, 0)) if zeros else (low, high))
+        low, high = choose_window(layout, ticks, people, queries, rho, likely).ends
+        if zeros:
+            # Amounts that are often zero have long tails, of which this much noise shows only the start.
+            room = use is Use.SYNTHESIS and not layout.short(high)
+            low, high = min(low, 0), max(2 * high if room else high, 0)
+        bounds = layout.in_units((low, high))
         return Found(bounds, bounds, bool(missing))
 
     def cost(wanted: float, most: float) -> float:
@@ -160,7 +176,7 @@ def find_bounds(
         return rho * min((wanted / signal) ** 2 + 0.05, most)
 
     search, left = _Search(layout, ticks, people, queries), rho - cost(60, 0.4)
-    within = window = choose_window(layout, ticks, queries, rho - left, likely).ends
+    within = window = choose_window(layout, ticks, people, queries, rho - left, likely).ends
     # Values that lie close together far from zero, such as years, take several steps to close in on.
     for _ in range(3 * (signal > _TO_EXPLORE)):
         (low, high), left = search.bulk(within, cost(20, 0.1)), left - cost(20, 0.1)
@@ -197,7 +213,7 @@ class _Search:
         # The first toll leaves out about 2% at each end of a bell. The second makes up for there being many more
         # wide intervals than narrow ones.
         tolls = 0.45 * self.people * np.sqrt(shares)
-        tolls += min(3 * self.queries.scale(rho), 0.1 * self.people) * np.log(shares)
+        tolls += min(3 * self.queries.scale(rho), 0.06 * self.people) * np.log(np.maximum(shares, 1 / _POINTS))
         at = self.queries.choose(_inside(self.ticks, points, low, high), tolls, rho)
         return float(points[low[at]]), float(points[high[at]])
 
@@ -217,11 +233,12 @@ class _Search:
             reach = float(points[at])
             pile = nats[at] == _TO_PILE or (self.layout.kind == "number" and edge != 0 and edge * reach <= 0)
             landing.append(reach if pile else float(points[max(at - 1, 0)]))
-            if room and not (pile or self._short(width)):
+            if room and not (pile or self.layout.short(width)):
                 further = float(np.clip(2 * reach - edge, *self.layout.limits))
                 reach = 0.0 if self.layout.kind == "number" and further * reach < 0 else further
             # A short tail that ends near a round number, as marks out of 100 do, most likely ends there.
             ends.append(end if abs(reach - edge) < 2 * width and (end - landing[-1]) * (reach - end) >= 0 else reach)
+        landing = ends if self.queries.scale(rho) > _HIDDEN else landing
         return (ends[0], ends[1]), (landing[0], landing[1])
 
     def _reaches(self, edge: float, way: int, width: float, end: float) -> tuple[Floats, Floats]:
@@ -229,24 +246,20 @@ class _Search:
 
         The window's `end` is among them, since it may have reached across a gap to a pile, such as a code for "never".
         """
-        gaps = width * 2 ** np.arange(-4, 20, 0.5)
+        gaps = width / 6 * (2 ** np.arange(0.5, 23, 0.5) - 1)
         steps = self._step(width + 2 * gaps)
         points = [edge, *way * steps * np.ceil((way * edge + gaps) / steps), *[end] * (way * (end - edge) > width)]
         if inwards := self.layout.kind == "number" and edge * way <= 0:
             points = [point for point in points if abs(point) >= abs(edge) / 20] + [0, way * self.layout.ticks]
         rising = way * np.unique(way * np.clip(points, *self.layout.limits))
         places = np.arange(len(rising))
-        nats = (3 if self._short(width) else 1) * places + 1.5 * (places > 0)
+        nats = (3 if self.layout.short(width) else 1) * places + 1.5 * (places > 0)
         pile = (rising == end) | (inwards & (rising == 0))
         return rising, np.where(pile, np.minimum(nats, _TO_PILE), nats) + 5 * (inwards & (rising * way > 0))
 
     def _step(self, widths: Floats | float) -> Floats:
         """The round step of a grid over each of these widths."""
         return _STEPS[np.searchsorted(_STEPS[:-1], np.maximum(widths / _POINTS, self.layout.whole))]
-
-    def _short(self, width: float) -> bool:
-        """Whether it is a scale of a few steps, such as a rating, on which a step that no one holds would show."""
-        return self.layout.whole and width <= 12
 
 
 def _inside(ticks: Floats, points: Floats, low: Ints, high: Ints) -> Ints:

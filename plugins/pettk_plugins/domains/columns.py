@@ -21,7 +21,7 @@ def fitted_columns(table: Table, rows: Ints, people: float, queries: Queries, us
     columns, values = list(table.columns), table.values.copy()
     sought = [j for j, column in enumerate(columns) if not column.declared]
     weights = np.array([1.0 if columns[j].numeric else _NAMES for j in sought])
-    likely = _likely_windows(table, rows, queries, float(weights.sum()))
+    likely = _likely_windows(table, rows, people, queries, float(weights.sum()))
     for j, share in zip(sought, weights / np.cumsum(weights[::-1])[::-1], strict=True):
         column, cells, rho = columns[j], table.values[:, j], float(queries.left * share)
         if column.numeric:
@@ -46,7 +46,7 @@ def middle(column: Column) -> float:
     return value if column.decimals is None else round(value, column.decimals)
 
 
-def _likely_windows(table: Table, rows: Ints, queries: Queries, weight: float) -> dict[Layout, Window]:
+def _likely_windows(table: Table, rows: Ints, people: float, queries: Queries, weight: float) -> dict[Layout, Window]:
     """For many columns of one layout, the window of a cell that each person gives from one of them at random."""
     groups = defaultdict(list)
     for j, column in enumerate(table.columns):
@@ -56,7 +56,7 @@ def _likely_windows(table: Table, rows: Ints, queries: Queries, weight: float) -
     for layout, group in groups.items():
         if len(group) >= _ALIKE:
             cells = table.values[rows, queries.rng.choice(group, len(rows))]
-            likely[layout] = choose_window(layout, layout.in_ticks(cells), queries, 0.3 * each * len(group))
+            likely[layout] = choose_window(layout, layout.in_ticks(cells), people, queries, 0.3 * each * len(group))
     return likely
 
 

@@ -31,8 +31,8 @@ from pettk_plugins.domains.queries import Queries, alarm
 
 _DELTA = 1e-7
 """The δ of the whole recipe, unless the PET's own is near or above it. Then the finder adds a tenth of that."""
-_ALARM = 0.12
-"""The share of the finder's ε that checks that no class of many people was missed."""
+_ALARM = 0.04
+"""The share of the whole ε that checks that no class of many people was missed."""
 _MANY = 10
 """A class of up to this many people never stops a run."""
 _COUNT, _FIRST_TRY, _SECOND_TRY = 0.02, 0.2, 0.55
@@ -72,6 +72,7 @@ class DomainFinder(Step):
         people = len(np.unique(_units(train, guarantee)))
         # The noise on each domain grows with this ratio.
         share = 2.5 * (math.sqrt(sought) / (max(people, 1) * guarantee.epsilon)) ** (1 / 3)
+        share += _ALARM * _lacks_classes(train) / max(guarantee.epsilon, 1)
         share = self.find_domain or min(max(round(share * 20) / 20, 0.02), 0.4)
         own = guarantee.delta or 0.0
         return Budget(share * guarantee.epsilon, max(_DELTA - own, own / 10))
@@ -79,8 +80,9 @@ class DomainFinder(Step):
     def prepare(self, train: Table, pet: PET, guarantee: Guarantee, budget: Budget, rng: Generator) -> Prepared:
         if not budget.epsilon:
             return Prepared(train)
-        quiet, delta = _ALARM * budget.epsilon * _lacks_classes(train), budget.delta / 5
-        replaced, half = guarantee.neighbours == "replace", (budget.epsilon + (guarantee.epsilon or 0)) / 2
+        whole, delta = budget.epsilon + (guarantee.epsilon or 0), budget.delta / 5
+        quiet = min(_ALARM * whole, 0.4 * budget.epsilon, 0.25) * _lacks_classes(train)
+        replaced, half = guarantee.neighbours == "replace", whole / 2
         rho = _rho(budget.epsilon - quiet, delta, guarantee)
         queries = Queries(rho, delta / 2 / (_sought(train) + 1), rng, replaced=replaced)
         rows = train.at_most(1, rng) if guarantee.unit == "person" else np.arange(len(train))

@@ -103,9 +103,10 @@ def test_a_rating_of_zero_differs_from_no_rating(folder):
     assert table.declared
 
 
-def test_a_scale_read_from_the_file_is_not_public(folder, ratings):
+def test_ratings_are_declared_to_lie_on_the_scale_that_they_are_mapped_to(folder, ratings):
     long_form(ratings).to_csv(folder / "r.csv")
-    assert not LongForm(file=folder / "r.csv", rating="stars", classes=2).load().declared
+    table = LongForm(file=folder / "r.csv", rating="stars", classes=2).load()
+    assert (table.declared, table.columns[0].bounds, table.values.max()) == (True, (0, 5), 5)
 
 
 def test_min_items_counts_distinct_items(folder):

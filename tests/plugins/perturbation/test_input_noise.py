@@ -115,10 +115,8 @@ def test_guarantee_and_caveats():
     table, pet = example_table(), resolve_one("pets", "input:laplace epsilon=0.3")
     guarantee = pet.guarantee(table)
     assert (guarantee.kind, guarantee.epsilon, guarantee.delta, guarantee.neighbours) == ("dp", 0.3, 0, "replace")
-    assert guarantee.caveats == ("bounds-from-data",)
-    declared = replace(table, columns=tuple(replace(column, declared=True) for column in table.columns))
-    assert (pet.guarantee(declared).caveats, pet.guarantee(declared).exact) == ((), True)
-    assert replace(pet, per="value").guarantee(table).note == "A whole row has ε=1.8."
+    assert (guarantee.caveats, guarantee.exact) == ((), True)
+    assert replace(pet, per="value").guarantee(table).note == "A whole row has ε=1.8, beside what steps spend."
 
 
 def test_the_classic_gaussian_states_its_real_epsilon():

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from pettk.api import Column, InputError, Table
 from pettk.base.seeds import secure_generator
 from pettk.testing.tables import example_table
+from pettk_kernels.gaussian import rho_for
 from pettk_plugins.private_synthesis import AIM, MST
 from pettk_plugins.private_synthesis.graphical import GraphicalModel
 
@@ -78,17 +79,13 @@ def test_values_that_are_not_round_are_not_rounded():
     assert np.mean(first_columns(MST(epsilon=3), beside_age_and_sex(cells, 2)) % 1 == 0) < 0.03
 
 
-@pytest.mark.parametrize("epsilon", [1, 1000])
-def test_the_extremes_of_an_undeclared_column_are_not_released(epsilon):
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_a_column_that_may_be_missing_has_blanks_only_if_the_real_one_has(share):
     rng = np.random.default_rng(0)
-    table = table_of(
-        age=(np.append(rng.integers(19, 60, 598), [18, 60]), 0),
-        children=(np.append(rng.integers(1, 5, 598), [0, 5]), 0),
-        pay=(np.append(rng.integers(11, 90, 598), [10, 90]) * 1000, 2),
-    )
-    for made in releases(MST(epsilon=epsilon, rows=5000), table):
-        assert (made.values > table.values.min(axis=0)).all()
-        assert (made.values < table.values.max(axis=0)).all()
+    table = beside_age_and_sex(np.where(rng.random(2000) < share, np.nan, rng.normal(size=2000)), 2)
+    table = replace(table, columns=tuple(replace(column, nullable=True) for column in table.columns))
+    blanks = np.mean([np.isnan(made.values).mean(axis=0) for made in releases(MST(), table)], axis=0)
+    assert blanks == pytest.approx([share, 0, 0], rel=0.2)
 
 
 @pytest.mark.parametrize("decimals", [0, 2, None])
@@ -168,9 +165,16 @@ def test_the_row_count_is_noisy_unless_given():
 
 
 @PETS
-@pytest.mark.parametrize("options", [{"epsilon": 1e-6, "delta": 1e-300}, {"epsilon": 1e6}])
-def test_the_ends_of_epsilon_give_a_table_of_a_sane_size(kind, options):
-    assert 20 <= len(releases(kind(**options), example_table(200), 1)[0]) <= 1000
+def test_the_ends_of_epsilon_give_a_table_of_a_sane_size(kind):
+    assert 20 <= len(releases(kind(epsilon=1e-6, delta=1e-300), example_table(200), 1)[0]) <= 1000
+    assert len(releases(kind(epsilon=1e6), example_table(200), 1)[0]) == 200
+
+
+def test_too_many_rows_are_refused_at_once():
+    with pytest.raises(InputError, match="at most"):
+        MST(rows=10**12)
+    with pytest.raises(InputError, match="give at most rows=5000000"):
+        MST(rows=10**7).check(table_of(**{f"c{j}": (np.arange(9), 0) for j in range(20)}))
 
 
 @PETS
@@ -178,9 +182,7 @@ def test_the_guarantee_names_its_neighbours_its_unit_and_its_caveats(kind):
     table = example_table()
     guarantee = kind(epsilon=2).guarantee(table)
     assert (guarantee.epsilon, guarantee.neighbours, guarantee.unit) == (2, "add-remove", "row")
-    assert guarantee.caveats == ("bounds-from-data",)
-    public = replace(table, columns=tuple(replace(column, declared=True) for column in table.columns))
-    assert kind().guarantee(replace(public, classes_declared=True)).caveats == ()
+    assert (guarantee.caveats, guarantee.rho) == ((), rho_for(2, 1e-9))
     assert kind().guarantee(replace(table, people=np.arange(len(table)) // 4)).unit == "person"
 
 
