@@ -130,9 +130,9 @@ def whole_rows(stored: Stored) -> Floats:
             if len(matrix) <= _FEW or matrix.shape[1] < 2:
                 continue
             # Equal rows have equal lengths along any one direction.
-            spread = np.nan_to_num(np.nanstd(view.cells[:256], axis=0))
-            direction = np.random.default_rng(0).normal(size=len(spread)) / np.where(spread > 0, spread, 1)
             cells = np.nan_to_num(view.cells)
+            spread = cells[:256].std(axis=0)
+            direction = np.random.default_rng(0).normal(size=len(spread)) / np.where(spread > 0, spread, 1)
             keys, slack = cells @ direction, 1e-7 * np.abs(cells) @ np.abs(direction)
             held, every = np.sort(np.nan_to_num(matrix) @ direction), np.sort(keys)
             copies, alike = (

@@ -67,7 +67,8 @@ class Stored:
                     reach = (high - low) / scale
                     if np.mean((low <= centre) & (centre <= high) & (reach >= 0.5) & (reach < 200)) > 0.7:
                         cells = (view.cells - centre) / np.where(scale > 0, scale, 1)
-                        found.append((np.abs(np.log(np.nanmedian(np.nanstd(cells, axis=0)))), View(cells, True)))
+                        # Those first under which a column's range is nearest to a standardized one's.
+                        found.append((np.abs(np.log(np.median(reach[reach > 0]) / 5)), View(cells, True)))
         return [view for _, view in sorted(found, key=lambda pair: pair[0])[:_MOST_SCALINGS]]
 
     @cached_property
