@@ -1,19 +1,19 @@
 """The figures in docs/attacks.md.
 
-python tests/benchmarks/measure_risk.py power|tables|sizes|informed|null|planted|dp
+python tests/benchmarks/measure_risk.py power|files|tables|sizes|informed|null|planted|dp
 """
 
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import data_file
 from scipy.special import softmax
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.ensemble import ExtraTreesClassifier
 
 import pettk
@@ -24,6 +24,7 @@ from pettk.components.specs import flagged, resolve, resolve_one
 from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
 from pettk.protocol.choices import default_recipe
+from pettk.protocol.releases import in_classes_of
 from pettk.protocol.rounds import Rounds, make_rounds
 from pettk.risk.assess import assess
 from pettk.risk.attacking import Ordering, score_round
@@ -83,10 +84,26 @@ def pima():
 def power():
     diabetes = load_table(load_diabetes(as_frame=True).frame, TableOptions(target="target")).table
     settings = {"pets": "none", "models": "forest", "repeats": 32, "jobs": 1}
-    attacks = ["max-posterior", "loss", "lira", "lira mode=offline", "rmia"]
+    attacks = ["max-posterior", "loss", "lira", "lira mode=offline", "rmia", "parameters"]
     for name, table in (("Pima", pima()), ("Adult", adult(4000)), ("diabetes", diabetes)):
         for attack, figures in pettk.evaluate(table, attacks=attacks, **settings).cells[0].attacks.items():
             print(name, attack, *(f"{metric} {shown(figures[metric])}" for metric in CHANCE))
+
+
+def files():
+    """What a model's file adds to its answers."""
+    cancer = load_table(load_breast_cancer(as_frame=True).frame, TableOptions(target="target")).table
+    plain = ["forest", "forest leaf=20", "boosting", "logistic", "naive-bayes", "mlp"]
+    private = ["gradient:laplace scale=1", "dp:sgd epsilon=10", "dp:logistic epsilon=10", "dp:naive-bayes epsilon=10"]
+    settings = {"attacks": ["lira", "rmia", "parameters"], "metrics": "advantage", "jobs": 1}
+    for name, table in (("breast cancer", cancer), ("Adult", adult(4000))):
+        cells = pettk.evaluate(table, pets=[], models=plain, **settings).cells
+        for cell in (
+            *cells,
+            *(one for one in pettk.evaluate(table, pets=private, **settings).cells if not one.baseline),
+        ):
+            each = (f"{attack} {figures['advantage'].value:.2f}" for attack, figures in cell.attacks.items())
+            print(name, cell.label, *each, flush=True)
 
 
 def assessed(table, rounds, attacks, read, metrics=("advantage",)):
@@ -107,7 +124,8 @@ def first_round(table, rounds, attacks, read, metrics=("advantage",)):
 def released(table, spec):
     pet, rounds = resolve_one("pets", spec), make_rounds(table, repeats=8, train_fraction=0.5, seed=0)
     jobs = [(table.take(members).narrowed(), np.random.default_rng(i)) for i, members in enumerate(rounds.members)]
-    return rounds, [release.table.recoded(table.columns) for release in default_recipe(pet, table).make(jobs)]
+    made = default_recipe(pet, table).make(jobs)
+    return rounds, [in_classes_of(table, release).table.recoded(table.columns) for release in made]
 
 
 def report_table(name, table, spec):
@@ -154,6 +172,10 @@ def informed(epsilon=50):
     """An attacker who is told the exact noise of input:laplace, beside the default attacks, which must fit it."""
     spec = f"input:laplace epsilon={epsilon}"
     for name, table in (("Pima", pima()), ("Adult", adult(2000))):
+        # The whole table's domains are declared, so that the noise is the same in every round.
+        table = replace(
+            table, columns=tuple(replace(one, declared=True) for one in table.columns), classes_declared=True
+        )
         (rounds, releases), scores = released(table, spec), []
         for members, release in zip(rounds.members, releases, strict=True):
             train = table.take(members).narrowed()
@@ -286,5 +308,5 @@ def dp():
 
 
 if __name__ == "__main__":
-    commands = {run.__name__: run for run in (power, tables, sizes, informed, null, planted, dp)}
+    commands = {run.__name__: run for run in (power, files, tables, sizes, informed, null, planted, dp)}
     commands[sys.argv[1]](*map(int, sys.argv[2:]))
