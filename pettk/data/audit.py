@@ -1,5 +1,6 @@
 """The three tables of an audit, under one schema."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from pettk.data.loading import Loaded, from_raw
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, Words
 from pettk.data.released import Released, read_released
-from pettk.data.schema import Schema, read_schema
+from pettk.data.schema import Declaration, Schema, read_schema
 from pettk.data.spelling.categories import codes_of
 
 
@@ -47,9 +48,10 @@ def load_sides(train: Any, holdout: Any, options: TableOptions) -> tuple[AuditTa
 
 
 def _sides(train: Any, holdout: Any, schema: Schema) -> tuple[Raw, Raw, Loaded, Bools]:
-    first = _read(train, "the training rows", schema.options, list(schema.columns))
-    second = _read(holdout, "the held-out rows", schema.options, first.names)
-    loaded = from_raw(_stacked(first, second), schema, exact=True)
+    first = _read(train, "the training rows", schema)
+    second = _read(holdout, "the held-out rows", schema, first.names)
+    # Each side may number its rows from 1, which makes no two of them one person's.
+    loaded = from_raw(_stacked(first, second), schema, exact=True, part=first)
     members = loaded.row_numbers < len(first)
     if members.all() or not members.any():
         raise InputError(f"no row of {(second if members.all() else first).name} has a label; check --target")
@@ -60,13 +62,13 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     """Each source is a path or a DataFrame. With no target, or none in the release, all rows are of one class."""
     schema = read_schema(options)
     first, second, loaded, members = _sides(train, holdout, schema)
-    published = _read(release, "the release", schema.options, first.names)
+    published = _read(release, "the release", schema, first.names)
     real = loaded.table
     conventions = Conventions(published, loaded.options)
     warnings = [*loaded.summary.warnings, *published.warnings]
     held = {name: found for name in (*first.names, *second.names) if (found := published.find(name))}
     for name, reason in loaded.summary.dropped.items():
-        if name in held and reason != "empty":
+        if name in held and (reason != "empty" or any(published.cells(held[name]).as_words().words)):
             warnings.append(f"the release has the column {name!r} ({reason}), which no attack reads; check it by eye")
     if extra := [name for name in published.names if name not in held.values()]:
         warnings.append(f"only the release has {_listed(extra)}; left out")
@@ -106,8 +108,8 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     )
 
 
-def _read(source: Any, role: str, options: TableOptions, known: list[str]) -> Raw:
-    raw = read_source(source, options, known)
+def _read(source: Any, role: str, schema: Schema, known: Sequence[str] = ()) -> Raw:
+    raw = read_source(source, schema.options, {**dict.fromkeys(known, Declaration()), **schema.columns})
     return replace(raw, name=role) if raw.in_memory else raw
 
 

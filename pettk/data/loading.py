@@ -101,8 +101,10 @@ def load_table(
     return replace(loaded, summary=replace(loaded.summary, warnings=(*loaded.summary.warnings, *warnings)))
 
 
-def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[str] = ()) -> Loaded:
-    """With no target among the options, every row is of one class."""
+def from_raw(
+    raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[str] = (), part: Raw | None = None
+) -> Loaded:
+    """With `part`, only those of the rows are asked which column says whose row it is."""
     options, warnings = _resolved(schema.options, raw), list(raw.warnings)
     declared = {raw.require(name): declaration for name, declaration in schema.columns.items()}
     if options.classes is not None and options.target is not None:
@@ -112,7 +114,7 @@ def from_raw(raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[
     stated = {*keep, options.target, *(name for name, said in declared.items() if said.kind not in (None, *SET_ASIDE))}
     candidates: dict[str, bool] = {}
     if options.group is None and not options.no_group:
-        candidates, raw = person_columns(raw)
+        candidates, raw = person_columns(raw) if part is None else (person_columns(part)[0], raw)
         if list(candidates.values()) == [True] and stated.isdisjoint(candidates):
             options = replace(options, group=candidates.popitem()[0])
     everyone = None if options.group is None else persons_of(raw.cells(options.group))
@@ -197,7 +199,7 @@ def _from_table(source: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
     options, warnings = schema.options, list[str]()
     table, dropped = as_declared(source, schema, warnings)
     asked = {*map(fold, beside)} & {*map(fold, dropped)}
-    rows = np.arange(len(table))
+    rows: Ints = np.arange(len(table))
     if options.no_group:
         table = replace(table, people=None, person=None)
     if options.group is not None:

@@ -88,8 +88,8 @@ def check_recognizer(recognizer: Recognizer) -> None:
             named = {*recognizer.keys(table), *recognizer.person(columns)}
             list(recognizer.warnings(table))
         expect(named <= {*table.names}, recognizer, f"names a column that a table with {case} lacks")
-    taken = recognizer.text_aside("smoker", {"no": 70, "yes": 30}) or recognizer.is_private("yes")
-    taken = taken or recognizer.numbers_aside("age", np.arange(100.0) % 60 + 18)
+    answers = recognizer.text_aside("smoker", {"no": 70, "yes": 30}), recognizer.is_private("yes")
+    taken = any(answers) or recognizer.numbers_aside("age", np.arange(100.0) % 60 + 18)
     expect(not taken, recognizer, "sets aside an age, or a column of yes and no")
 
 

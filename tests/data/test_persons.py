@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import pettk
+from pettk.data.audit import load_audit
 from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
 
@@ -199,6 +200,44 @@ def test_rows_with_no_person_are_left_out_and_counted(read, ready):
     loaded = read(read(frame).table if ready else frame, group="who")
     assert (loaded.table.people.tolist(), loaded.row_numbers.tolist()) == ([1, 0, 1], [0, 1, 2])
     assert "2 rows with nobody in 'who' left out" in loaded.summary.warnings[0]
+
+
+def test_an_audit_finds_people_but_not_in_sides_that_are_numbered_alike():
+    numbered = strangers(200, patient_id=np.arange(200))
+    assert load_audit(numbered, numbered[::-1], numbered, TableOptions()).table.people is None
+    frame = visits("patient_id")
+    odd = frame.patient_id % 2 == 1
+    assert load_audit(frame[odd], frame[~odd], frame[odd], TableOptions()).table.person == "patient_id"
+
+
+NATIONAL = """
+    import re
+
+    from pettk.api import Recognizer, hookimpl
+
+
+    class Badge(Recognizer):
+        name = "badge"
+
+        def text_aside(self, name, counts):
+            return "identifier" if all(re.fullmatch(r"B/.", word) for word in counts) else None
+
+        def person(self, columns):
+            return {name: True for name in columns if name == "wearer"}
+
+
+    @hookimpl
+    def pettk_recognizers():
+        return [Badge]
+"""
+
+
+def test_a_plugin_adds_an_identifier_and_a_person(install):
+    frame = strangers(badge=np.resize(["B/1", "B/2"], N), wearer=np.arange(N) % 15)
+    assert load_table(frame, TableOptions()).summary.dropped == {}
+    install("national", NATIONAL)
+    assert load_table(frame, TableOptions()).summary.dropped == {"badge": "identifier", "wearer": "names the groups"}
+    assert finding(frame.assign(patient_id=np.arange(N) // 3)) == (None, ("patient_id", "wearer"))
 
 
 PUBLIC = {

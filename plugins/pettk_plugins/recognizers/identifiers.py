@@ -58,7 +58,7 @@ def numbers_aside(name: str, values: Floats) -> str | None:
         return IDENTIFIER if one_length and not innocent else None
     # Where amounts lie so close that many differ by 1, many are also equal. Numbers that are handed out never are.
     steps = np.diff(np.sort(values))
-    numbered = np.count_nonzero(steps == 1) >= max(min(30, 0.8 * distinct), 20 * np.count_nonzero(steps == 0))
+    numbered = int((steps == 1).sum()) >= max(min(30, 0.8 * distinct), 20 * int((steps == 0).sum()))
     return IDENTIFIER if numbered or one_length or _SERIAL.search(name) else None
 
 
