@@ -126,6 +126,8 @@ NOBODY = {
     "age": lambda: strangers().assign(band=lambda t: t.age // 10, born=lambda t: 2024 - t.age).sort_values("age"),
     "age, unknown header": lambda: shared("x", 70, traits=False, band=lambda n: n // 10, adult=lambda n: n > 17),
     "months": lambda: by_month("month"),
+    "months, unknown header": lambda: by_month("x"),
+    "school classes": lambda: shared("class_id", 60, traits=False, age=lambda n: 6 + n % 7),
     "income": lambda: shared("income", 300, lambda n: n * 250, decile=lambda n: n // 30),
     "income, unknown header": lambda: shared("x", 300, lambda n: n * 250, False, decile=lambda n: n // 30),
     "industry": lambda: shared("INDP", 200, lambda n: n * 37, False, sector=lambda n: f"s{n * 7 % 19}"),

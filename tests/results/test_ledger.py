@@ -71,8 +71,8 @@ def test_the_record_adds_up_what_a_table_has_spent(total, record, tmp_path):
 
 
 def test_options_do_not_make_another_table(total):
-    options = [CLASSES, {"drop": "sex"}, {"drop": "age"}, {"missing": "18"}]
-    assert [total(table(), **given)["releases"] for given in options] == [1, 2, 3, 4]
+    options = [{"target": "outcome"}, {"drop": "sex"}, {"drop": "age"}, {"missing": "18"}]
+    assert [total(table(), NOISE(20), **given)["releases"] for given in options] == [1, 2, 3, 4]
 
 
 def test_a_release_for_other_people_counts_for_each_row(total):

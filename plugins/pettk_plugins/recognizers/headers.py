@@ -42,15 +42,18 @@ _THINGS = _any("""product item sku article stock model brand category type class
     movie film book title store shop branch office site ward unit room bed cabin ticket seat hospital clinic school
     course company firm supplier vendor department dept team job occupation industry sector diagnosis diag icd drug
     procedure zip postal post_code postcode plz district region county city town state country area tract station
-    sensor machine route flight question test doctor physician nurse provider surgeon teacher manager agent rep""")
-_MEASURES = _any("""year age day week month hour minute time timestamp date epoch created updated duration amount price
-    income revenue population score count salary wage pay paid total cost value balance size byte millisecond sale
-    volume weight \\w*wgt height distance rate fee charge spend budget profit debt credit tax rent number_of jahr alter
-    monat datum \\w*betrag \\w*preis \\w*gehalt \\w*einkommen \\w*umsatz \\w*kosten lohn saldo année mois montant prix
-    salaire revenu solde año edad mes fecha importe monto precio ingreso salario sueldo renta idade valor preço renda
-    importo prezzo reddito stipendio bedrag inkomen salaris kwota cena gaji harga tutar fiyat gelir сумма цена доход
-    зарплата возраст \\w*금액 \\w*소득 \\w*가격 연봉 급여 나이 \\w*金額 \\w*価格 年収 給与 年齢 \\w*金额 \\w*价格
-    \\w*收入 工资 年龄""")
+    sensor machine route flight question test doctor physician nurse provider surgeon teacher manager agent rep
+    naics sic nace isco soc ticker symbol land stadt ort kreis gemeinde produkt artikel branche filiale pays ville
+    commune produit país ciudad municipio provincia producto produto prodotto comune страна город товар 국가 지역 상품
+    国家 城市 商品 地域""")
+_MEASURES = _any("""year age day doy week month quarter period wave tenure hour hr minute time timestamp date epoch
+    created updated duration amount price income revenue population score count salary wage pay paid total cost
+    value balance size byte millisecond sale volume weight \\w*wgt height distance rate fee charge spend budget
+    profit debt credit tax rent number_of jahr alter monat datum \\w*betrag \\w*preis \\w*gehalt \\w*einkommen
+    \\w*umsatz \\w*kosten lohn saldo année mois montant prix salaire revenu solde año edad mes fecha importe monto
+    precio ingreso salario sueldo renta idade valor preço renda importo prezzo reddito stipendio bedrag inkomen
+    salaris kwota cena gaji harga tutar fiyat gelir сумма цена доход зарплата возраст \\w*금액 \\w*소득
+    \\w*가격 연봉 급여 나이 \\w*金額 \\w*価格 年収 給与 年齢 \\w*金额 \\w*价格 \\w*收入 工资 年龄""")
 _OWN_NUMBERS = _any("""ssn mrn dni nif nie cpf curp rut bsn pesel aadhaar снилс 주민등록번호 身份证号码? e_mail
     e_mail_address passport passport_(?:no|number) (?:social_security|nhs|insurance|medical_record)_(?:no|number)
     national_id""")

@@ -153,7 +153,10 @@ class _Key:
             return False
         if column.trait or is_measure(self.name) or self.contradicted:
             return False
-        return bool(self.traits.get("age")) if kind == "thing" else self._signs >= 2
+        if kind == "thing":
+            # A school class has one age, and so has a model of car.
+            return len(self.traits) == 2
+        return self._signs >= 2
 
     @property
     def contradicted(self) -> bool:
@@ -208,6 +211,10 @@ class _Key:
         together = np.count_nonzero(np.diff(column.codes)) < 1.1 * len(column.sizes)
         even = column.sizes.var() < 0.2 * column.sizes.mean() - 0.2
         personal = self.traits.get("age") or (self.traits.get("sex") and column.serial)
+        # Hours, weeks and steps of a scale are crossed with other columns too, so small numbers need more.
+        top = np.inf if column.numbers is None or column.identifier else np.nanmax(column.numbers)
+        if not (personal or header_words(self.name).endswith(" id")) and (top <= 100 or (top <= 366 and not fixed)):
+            return 0
         return (
             2 * bool(counters or crossed or personal or column.identifier)
             + bool(fixed)
