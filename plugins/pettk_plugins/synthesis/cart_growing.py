@@ -49,11 +49,13 @@ class Grower:
         # Among many people, a chance split says less of any one of them.
         strictness = weighting.smoothing**0.5 * np.clip((500 / len(weighting)) ** 0.15, 0.65, 1)
         log_factorials = gammaln(np.arange(sizes.max() + 1) + 1)
-        self._rows = (bins, predictors, starts, ordered[predictors], weighting.mass, weighting.weights)
-        self._prices = (log_factorials, leaf_size, strictness)
+        rows = bins, predictors, starts, ordered[predictors], weighting.mass, weighting.weights
+        self._given = (*rows, log_factorials, leaf_size, strictness)
         nodes = 2 * len(weighting) // leaf_size + 3
-        self._tree = np.empty((nodes, 2), dtype=np.int64), np.zeros((nodes, sizes.max()), dtype=bool), np.empty(nodes)
-        self._room: tuple[Ints, Floats, Floats, Ints] = (
+        self._room = (
+            np.empty((nodes, 2), dtype=np.int64),
+            np.zeros((nodes, sizes.max()), dtype=bool),
+            np.empty(nodes),
             np.empty((nodes, 3), dtype=np.int64),
             np.empty((starts[-1], 2)),
             np.empty(starts[-1]),
@@ -63,8 +65,8 @@ class Grower:
     def tree(self, answers: Bools, known: Ints, otherwise: float) -> Tree:
         """A tree for the answers of the `known` rows. With no such row, it gives the chance `otherwise`."""
         count = np.zeros(1, dtype=np.int64)
-        _grow(*self._rows, *self._prices, answers, otherwise, known.astype(np.uint32), count, *self._tree, *self._room)
-        splits, goes_left, rates = self._tree
+        _grow(*self._given, answers, otherwise, known.astype(np.uint32), count, *self._room)
+        splits, goes_left, rates = self._room[:3]
         return Tree(splits[: count[0]].copy(), goes_left[: count[0]].copy(), rates[: count[0]].copy())
 
 
