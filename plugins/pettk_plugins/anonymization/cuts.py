@@ -86,12 +86,13 @@ class Scale:
 
     def _cut(self, low: int, high: int, depth: int) -> int:
         """The place of the first value above the band's cut, or 0 if it is not to be cut."""
-        below, people = self.below[low + 1 : high] - self.below[low], self.below[high] - self.below[low]
-        allowed = np.flatnonzero(np.minimum(below, people - below) >= self.few - 1e-6)
-        if not len(allowed):
+        people = self.below[high] - self.below[low]
+        if people < 2 * self.few - 1e-6:
             return 0
         width, extent = (float(self.values[b]) - float(self.values[a]) for a, b in ((low, high - 1), (0, -1)))
-        if people * _FINEST < self.below[-1] and width * _FINEST < extent:
+        below = self.below[low + 1 : high] - self.below[low]
+        allowed = np.flatnonzero(np.minimum(below, people - below) >= self.few - 1e-6)
+        if not len(allowed) or (people * _FINEST < self.below[-1] and width * _FINEST < extent):
             return 0
         offsets = np.abs(below[allowed] / people - 0.5)
         near = offsets <= max(0.1 if depth < HALVINGS else 0.5, offsets.min()) + 1e-9
