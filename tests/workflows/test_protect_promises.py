@@ -24,11 +24,11 @@ def table(rows=300, seed=7):
 @pytest.mark.parametrize(
     ("pet", "unchanged"),
     [
-        ("input:laplace epsilon=1000", True),
-        ("input:laplace epsilon=5", False),
-        ("anonymize:mondrian", True),
-        ("synthetic:cart", False),
-        ("synthetic:mst epsilon=5", False),
+        ("input:laplace epsilon=1000", "'outcome'"),
+        ("input:laplace epsilon=5", None),
+        ("anonymize:mondrian", "'remark', 'outcome'"),
+        ("synthetic:cart", None),
+        ("synthetic:mst epsilon=5", None),
     ],
 )
 def test_a_one_off_remark_is_not_released(cli, tmp_path, pet, unchanged):
@@ -40,7 +40,8 @@ def test_a_one_off_remark_is_not_released(cli, tmp_path, pet, unchanged):
     assert status == 0
     assert re.search("Suppressed: 2 cells|cells-filled 2", out)
     assert not re.search("Exampleton|Madeup", (tmp_path / "out.csv").read_text())
-    assert bool(re.search("Released unchanged: .*'remark', 'outcome'", out)) == unchanged
+    said = re.search("Released unchanged: .*?(('remark', )?'outcome')", out)
+    assert (said and said[1]) == unchanged
 
 
 def test_rarity_counts_people():
