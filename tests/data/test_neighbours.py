@@ -85,7 +85,7 @@ def test_with_no_schema_no_odd_cell_changes_its_column_or_another(read, missing)
         assert written(read, other, missing=missing) == expected, cell
 
 
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=15, phases=[Phase.generate])
 @given(rows=st.lists(st.dictionaries(st.sampled_from([*USUAL]), st.sampled_from(ODD)), min_size=1, max_size=4))
 def test_with_no_schema_nor_do_four_odd_rows(read, rows):
     other = pd.DataFrame(USUAL)

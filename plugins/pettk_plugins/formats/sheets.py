@@ -74,7 +74,8 @@ def _body(rows: Iterable[Row], layout: Layout, source: Source, unit: str) -> Ite
     # A header of numbers could equal a real row.
     worded = any(cell and not NUMBER.fullmatch(cell) for cell in header)
     last: Row | None = None
-    repeats, labels = 0, []
+    labels: list[str] = []
+    repeats = 0
     for number, cells in rows:
         if number < layout.start:
             continue
