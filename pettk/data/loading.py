@@ -25,6 +25,9 @@ from pettk.data.undeclared import undeclared
 
 WIDE = 100
 """From this many features, values are float32."""
+_FOUND_PERSON = (
+    "That some people have several rows was read from the rows, and is taken as public. Declare `group` to lift this."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +182,8 @@ def from_raw(
     )
     summary = summary_of(table, dropped, None if raw.in_memory else raw.name, [*warnings, *conventions.warnings])
     caveats = undeclared(table, dropped, declared, options, text=raw.delimiter is not None)
+    if options.group is not None and schema.options.group is None:
+        caveats += (_FOUND_PERSON,)
     loaded = Loaded(
         table=table,
         summary=replace(summary, person_candidates=tuple(candidates)),

@@ -163,6 +163,7 @@ def test_a_found_column_is_read_as_if_it_had_been_named():
     found, named = (load_table(frame, TableOptions(target="y", group=group)) for group in (None, "patient_id"))
     assert found.key == named.key
     assert found.summary.people == 200
+    assert ["several rows" in caveat for caveat in {*found.caveats} - {*named.caveats}] == [True]
     assert "'patient_id' says whose row it is" in found.summary.warnings[0]
     assert not any("--group" in warning for warning in named.summary.warnings)
 

@@ -158,7 +158,7 @@ def test_another_file_is_no_record(total, record, text):
 
 @dataclass(frozen=True, kw_only=True)
 class Spoiler(PET):
-    """While it runs, the record becomes a folder."""
+    """While it runs, the record is damaged."""
 
     name = "spoiler"
     tasks = ANY_TASK
@@ -168,7 +168,7 @@ class Spoiler(PET):
         return Guarantee()
 
     def release(self, train, rng):
-        Path(self.record).mkdir()
+        Path(self.record).write_text("{")
         return Release(train.take(rng.permutation(len(train))), rng.permutation(len(train)))
 
 
