@@ -106,7 +106,7 @@ def overlap(tables: AuditTables) -> str | None:
     members, control = tables.members, ~tables.members
     people, equal = tables.table.persons, duplicates(tables.table)
     if both := len(np.intersect1d(people[members], people[control])):
-        return f"{both} people have both training and held-out rows; hold out whole people"
+        return f"{both} people have both training and held-out rows; hold out whole people, or give --no-group"
     inside = np.bincount(equal, members)[equal]
     # After a random split, a held-out row is in the training rows about as often as one of those is among the rest.
     if (shared := (inside[control] > 0).mean()) > (inside[members] > 1).mean() + 0.1 + 1 / np.sqrt(control.sum()):
