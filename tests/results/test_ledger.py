@@ -162,6 +162,7 @@ class Spoiler(PET):
 
     name = "spoiler"
     tasks = ANY_TASK
+    publishes = True
     record: str
 
     def guarantee(self, train, model=None):
@@ -169,12 +170,12 @@ class Spoiler(PET):
 
     def release(self, train, rng):
         Path(self.record).write_text("{")
-        return Release(train.take(rng.permutation(len(train))), rng.permutation(len(train)))
+        return Release(train, np.arange(len(train)))
 
 
 @pytest.mark.parametrize(("out", "model"), [(None, None), ("out.csv", None), ("out.onnx", "logistic")])
 def test_there_is_no_release_that_the_record_lacks(total, record, tmp_path, out, model):
-    with pytest.raises(pettk.InputError, match=r"record\.json"):
+    with pytest.raises(pettk.InputError, match="is not a record"):
         total(table(), Spoiler(record=str(record)), target="outcome", model=model, out=out and tmp_path / out)
     assert not [path for path in tmp_path.iterdir() if "out" in path.name]
 
@@ -183,7 +184,7 @@ def test_a_model_is_not_fitted_unless_it_is_recorded(record):
     fresh = PrivateClassifier(
         Spoiler(record=str(record)), "logistic", table_options={"target": "outcome"}, record=str(record)
     )
-    with pytest.raises(pettk.InputError, match=r"record\.json"):
+    with pytest.raises(pettk.InputError, match="is not a record"):
         fresh.fit(table())
     assert not hasattr(fresh, "guarantee_")
 
