@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pettk.base.dial import Dial
 from pettk.base.parameters import convert_fields, format_value
-from pettk.base.table import TaskName
+from pettk.base.table import Table, TaskName
 
 DEVICE: ContextVar[str] = ContextVar("device", default="cpu")
 
@@ -39,6 +39,10 @@ class Component:
 
     def __post_init__(self) -> None:
         convert_fields(self, lambda name, value: f"{self.name}: {name}={format_value(value)}")
+
+    def suits(self, table: Table) -> bool:
+        """For a default step, metric or attack: whether this table gives it work. If not, it is silently left out."""
+        return True
 
     @classmethod
     def privacy_dial(cls) -> Dial | None:

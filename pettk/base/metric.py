@@ -1,7 +1,8 @@
 """Metrics: predictions, attack scores or two tables in, a number out."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.random import Generator
 
 from pettk.base.arrays import Floats, Ints
 from pettk.base.component import Component
+from pettk.base.estimates import Estimate
 from pettk.base.guesses import Guesses
 from pettk.base.pet import Release
 from pettk.base.predictions import Predictions
@@ -28,6 +30,8 @@ class Metric(Component):
     """Whether it is measured where the user names no metric."""
     always: ClassVar[bool] = False
     """Whether it is measured whichever metrics the user names."""
+    precedence: ClassVar[int] = 0
+    """Of several headlines, the highest ranks the cells. Above 0, it ranks them alone."""
 
 
 def _repeated(weights: Floats) -> list[Ints]:
@@ -99,6 +103,8 @@ class Judgement:
     """One for each resample of the held-out rows."""
     remarks: tuple[str, ...] = ()
     """Where the release is weak, in phrases without figures. Those that half of the rounds make are reported."""
+    coefficients: Mapping[str, Mapping[str, tuple[Estimate, Estimate | None]]] = field(default_factory=dict)
+    """By model and term, the real and the released estimate. Those of the first round are reported."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +114,9 @@ class RecipientMetric(Metric):
     tasks = ANY_TASK
     headline: ClassVar[bool] = False
     """Whether it ranks the cells where only a table is handed over."""
+    decisive: ClassVar[bool] = False
+    """Whether tables are ranked by the mean of it and the headline, and its remarks always reach the answer and the
+    recipient's note. For the note, `holdout` is `train` itself."""
     chance: ClassVar[float | None] = None
     """What a release scores that holds no information."""
     weak: ClassVar[float | None] = None

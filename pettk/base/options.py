@@ -18,8 +18,12 @@ def option(default: T, metavar: str, doc: str, *, read: Callable[[Any], Any] | N
     return field(default=default, metadata=about | ({"read": read} if read else {}))
 
 
+_ONE_EACH = {"analyses": "analysis"}
+"""Options whose flag is in the singular and is given once for each value, since a value may hold a comma."""
+
+
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--" + _ONE_EACH.get(name, name).replace("_", "-")
 
 
 def flags(keywords: Mapping[str, Any]) -> list[str]:
@@ -28,6 +32,9 @@ def flags(keywords: Mapping[str, Any]) -> list[str]:
     for name, value in keywords.items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
+            continue
+        if name in _ONE_EACH:
+            words += [word for item in value for word in (flag(name), item)]
             continue
         items = value if isinstance(value, tuple | list) else None
         text = str(value) if items is None else ",".join(str(item).replace(",", r"\,") for item in items)

@@ -57,6 +57,10 @@ class PET(Component):
         """What it promises for these rows. `model` is the one given to `adapt`, or None where only a table is made."""
         return Guarantee()
 
+    def added_variance(self) -> float:
+        """For a synthesizer without DP: what its learning adds to an estimate's variance, as a multiple of that."""
+        return 0.0
+
     def release(self, train: Table, rng: Generator) -> Release:
         """Protect the rows, with all randomness from `rng`."""
         return Release(train)

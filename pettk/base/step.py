@@ -55,6 +55,9 @@ class Step(Component):
         """Whether it applies to this PET. The unprotected baseline has no steps."""
         return True
 
+    def check(self, table: Table, set_aside: Mapping[str, str], *, private: bool) -> None:
+        """Before any training: raise `InputError` if it cannot suit the whole table. If `private`, read no row."""
+
     def spends(self, train: Table, pet: PET, guarantee: Guarantee) -> Budget:
         """Its part of a DP PET's budget, for the guarantee's unit and neighbours. The PET gets what is left of ε."""
         return Budget(0.0)
@@ -65,6 +68,17 @@ class Step(Component):
         Raise `InputError` to stop. In a run, only that cell stops.
         """
         return Prepared(train)
+
+    def settle(self, release: Table, prepared: Prepared, rng: Generator) -> Prepared:
+        """Once, on the first release, before `finish`: its last chance to read real rows and to spend its budget.
+
+        The state that it returns holds no real row, and serves every later release of a saved synthesizer.
+        """
+        return prepared
+
+    def states(self, release: Table, prepared: Prepared) -> Mapping[str, Any]:
+        """Plain fields for the side file, after `finish`. `note` lists sentences for the recipient's note."""
+        return {}
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
         """The release, with the columns that `prepare` was given. It is not called for a PET that makes no table."""

@@ -142,6 +142,8 @@ class Table:
     """A category that fewer people hold is blanked before a PET publishes the table."""
     rules: tuple[Any, ...] = ()
     """What the user's schema declares of every row, such as that one column is the sum of two others."""
+    analyses: tuple[str, ...] = ()
+    """The formulas of the regressions that the user wants a release to keep."""
 
     def __post_init__(self) -> None:
         if not len(self.labels) and self.classes == ONE_CLASS:
@@ -203,6 +205,11 @@ class Table:
     def persons(self) -> Ints:
         """`people`, or else a number of its own for each row."""
         return np.arange(len(self)) if self.people is None else self.people
+
+    @property
+    def weights(self) -> Floats:
+        """Each row's sampling weight, or 1 if the table has none."""
+        return self.values[:, self.index(self.weight)].astype(np.float64) if self.weight else np.ones(len(self))
 
     @property
     def identifying(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from pettk.base.options import Options, flag
-from pettk.protocol.settings import REPEATED, SPECS
+from pettk.protocol.settings import SPECS
 
 
 def add_options(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
@@ -16,8 +16,8 @@ def add_options(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
         name, default, doc, metavar = declared.name, declared.default, *map(declared.metadata.get, ("doc", "metavar"))
         if metavar == SPECS:
             add(flag(name[:-1]), dest=name, nargs="+", action="append", metavar=tuple(SPECS.split()), help=doc)
-        elif metavar == REPEATED:
-            add(flag(name), action="append", metavar=REPEATED.rstrip("."), help=f"{doc}; may be repeated")
+        elif metavar and metavar.endswith("..."):
+            add(flag(name), dest=name, action="append", metavar=metavar.rstrip("."), help=f"{doc}; may be repeated")
         elif isinstance(default, bool):
             add(flag("no_" * default + name), dest=name, action="store_const", const=not default, help=doc)
         else:

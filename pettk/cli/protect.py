@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pettk.cli.console import print_warnings
     from pettk.protocol.checks import BLANKED
-    from pettk.results.statement import side_file
+    from pettk.results.statement import note_file, side_file
     from pettk.run.progress import Waiting
     from pettk.workflows.protect import protect
 
@@ -42,6 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(protected.unmeasured, flush=True)
     print_warnings([warning for warning in protected.warnings if warning != protected.unmeasured])
     print(f"Wrote {arguments.out}, and {side_file(arguments.out).name} beside it.")
+    if "note" in protected.statement:
+        print(f"Hand over {note_file(arguments.out).name} with it: it tells the recipient what the table is good for.")
     print(f"PET: {protected.pet}")
     if protected.dropped:
         print("Left out:", ", ".join(f"{name!r} ({reason})" for name, reason in protected.dropped.items()))

@@ -22,6 +22,7 @@ from pettk.data.rules import with_rules
 from pettk.data.schema import SET_ASIDE, Declaration, Schema, read_schema
 from pettk.data.summary import GROUP, DataSummary, summary_of
 from pettk.data.undeclared import undeclared
+from pettk.data.weights import with_weight
 
 WIDE = 100
 """From this many features, values are float32."""
@@ -113,7 +114,7 @@ def from_raw(
     if options.classes is not None and options.target is not None:
         nullable, classes = declared.get(options.target, Declaration()).nullable, tuple(map(clean, options.classes))
         declared[options.target] = Declaration(kind="categorical", categories=classes, nullable=nullable)
-    keep = {*(options.keep or ()), *(options.quasi_identifiers or ()), options.sensitive}
+    keep = {*(options.keep or ()), *(options.quasi_identifiers or ()), options.sensitive, options.weight}
     stated = {*keep, options.target, *(name for name, said in declared.items() if said.kind not in (None, *SET_ASIDE))}
     candidates: dict[str, bool] = {}
     if options.group is None and not options.no_group:
@@ -253,7 +254,7 @@ def _keyed(loaded: Loaded, columns: Sequence[str]) -> Loaded:
     table = loaded.table
     rows = [values_hash(codes.astype(np.float64)) for codes in (table.labels, table.persons)]
     roles = table.target, table.quasi_identifiers, table.sensitive, table.people is None
-    about = table.classes, table.classes_declared, table.rules, table.rare_below
+    about = table.classes, table.classes_declared, table.rules, table.rare_below, table.weight, table.analyses
     declared = [loaded.declared.get(name, Declaration()) for name in (*table.names, table.target)]
     styles = [replace(style, delimiter=style.delimiter or ",") for style in (loaded.style, loaded.public_style())]
     return replace(loaded, key=digest(columns, rows, roles, about, declared, styles))
@@ -269,7 +270,7 @@ def _check_target(table: Table) -> None:
 
 def _resolved(options: TableOptions, raw: Raw) -> TableOptions:
     names: dict[str, Any] = {}
-    for key in ("target", "sensitive", "group"):
+    for key in ("target", "sensitive", "group", "weight"):
         if (name := getattr(options, key)) is not None:
             names[key] = raw.require(name)
     for key in ("quasi_identifiers", "drop", "keep"):
@@ -332,7 +333,7 @@ def _most_rows(people: Ints | None) -> int | None:
 def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str]) -> Table:
     if "rare_below" in options.given():
         table = replace(table, rare_below=options.rare_below)
-    for name in (*(options.quasi_identifiers or ()), options.sensitive):
+    for name in (*(options.quasi_identifiers or ()), options.sensitive, options.weight):
         if name is not None and name in dropped:
             raise InputError(f"column {name!r} is set aside ({dropped[name]}), so it can have no other role")
     if options.quasi_identifiers is not None:
@@ -347,6 +348,8 @@ def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str])
         if options.sensitive != table.target:
             table.index(options.sensitive)
         table = replace(table, sensitive=options.sensitive)
+    if (weight := options.weight or table.weight) is not None:
+        table = with_weight(table, weight)
     if table.sensitive in (table.quasi_identifiers or ()):
         raise InputError(f"column {table.sensitive!r} cannot be both sensitive and a quasi-identifier; choose one")
     return table

@@ -54,6 +54,7 @@ class TableOptions(Options):
     sensitive: str | None = option(None, "COLUMN", "the column whose value must not be inferred", read=_name)
     group: str | None = option(None, "COLUMN", "the column that says whose row it is", read=_name)
     no_group: bool = option(False, "", "each row is a person of its own, whatever the columns suggest")
+    weight: str | None = option(None, "COLUMN", "the sampling weight: how many people a row stands for", read=_name)
     drop: Sequence[str] | None = option(None, "A,B", "columns to set aside", read=_words)
     keep: Sequence[str] | None = option(None, "A,B", "columns to use though they look like identifiers", read=_words)
     bins: int | Sequence[float] | None = option(

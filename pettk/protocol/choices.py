@@ -46,11 +46,12 @@ class Choices:
     """The metric that ranks the cells."""
 
 
-def choose(settings: Settings, task: TaskName, *, reserves: bool = False) -> Choices:
+def choose(settings: Settings, table: Table, *, reserves: bool = False) -> Choices:
     """Specs to components. None stands for the defaults; every model also gets its unprotected baseline."""
+    task = table.task
     if task == "none" and (settings.models is not None or settings.share == "model" or settings.test_on != "real"):
         raise InputError("with no target there is no model to train, test or share; name a column in --target")
-    share = "table" if task == "none" else settings.share
+    share = settings.share or ("table" if task == "none" or table.analyses else None)
     if settings.pets is None:
         offered = (pet for pet in registry().components("pets") if task in pet.tasks)
         offered = (pet for pet in offered if pet.publishes or share != "table")
@@ -68,13 +69,13 @@ def choose(settings: Settings, task: TaskName, *, reserves: bool = False) -> Cho
     used = [model for _, model in pairs if task in model.tasks]
     plain = {model.spec: model for model in given or used or [default_model(baseline, task)]}
     ranking = [resolve_one("metrics", settings.rank_by)] if settings.rank_by is not None else []
-    metrics = _metrics(settings.metrics, ranking, task, share)
+    metrics = _metrics(settings.metrics, ranking, table, share)
     metrics = resolve("metrics", [*metrics, *flagged("metrics", "watched", task) * bool(settings.by)])
     usefulness = headline_among(metrics, share)
     return Choices(
         pairs=(*((baseline, model) for model in plain.values()), *pairs),
         steps=offered_steps(settings, task),
-        attacks=tuple(_attacks(settings.attacks, task)),
+        attacks=tuple(_attacks(settings.attacks, table)),
         metrics=tuple(metrics),
         panel=settings.pets is None,
         share=share,
@@ -113,29 +114,34 @@ def default_model(pet: PET, task: TaskName = "classification") -> Model:
     return (flagged("models", "default", task) or flagged("models", "default"))[0]
 
 
-def _attacks(given: Any, task: TaskName) -> list[Attack]:
+def suited(kind: str, flag: str, table: Table) -> list[Any]:
+    """The components that set this flag, and for which the table has work."""
+    return [component for component in flagged(kind, flag, table.task) if component.suits(table)]
+
+
+def _attacks(given: Any, table: Table) -> list[Attack]:
     if given is None:
-        return flagged("attacks", "default", task)
+        return suited("attacks", "default", table)
     items = list(given) if isinstance(given, list | tuple) else [given]
     if "none" in items and len(items) > 1:
         raise InputError("--attack none runs no attack, so it cannot stand beside another --attack")
     return resolve("attacks", [item for item in items if item != "none"])
 
 
-def _metrics(given: Any, ranking: list[Metric], task: TaskName, share: str | None) -> list[Metric]:
+def _metrics(given: Any, ranking: list[Metric], table: Table, share: str | None) -> list[Metric]:
     """Those named, the defaults of each side (utility, attack) for which none is named, and what they build on."""
-    named = resolve("metrics", given) if given is not None else []
+    named, task = resolve("metrics", given) if given is not None else [], table.task
     for metric in (*named, *ranking):
         if reason := why_not(metric, task):
             others = [kind.name for kind in registry().components("metrics") if task in kind.tasks]
             raise InputError(f"the metric {reason}; {suggest('', others)}")
     sides = {isinstance(m, AttackMetric) for m in named if not isinstance(m, ReleaseMetric | RecipientMetric)}
     defaults = [
-        metric for metric in flagged("metrics", "default", task) if isinstance(metric, AttackMetric) not in sides
+        metric for metric in suited("metrics", "default", table) if isinstance(metric, AttackMetric) not in sides
     ]
     metrics = [*defaults, *named, *ranking]
     bases = [metric.of() for metric in metrics if isinstance(metric, RelativeMetric)]
-    headline = headline_among(flagged("metrics", "headline", task), share)
+    headline = headline_among(suited("metrics", "headline", table), share)
     # A headline of the user's own comes first, and so ranks the cells.
     metrics.sort(key=lambda metric: metric == headline and metric not in named)
     return resolve("metrics", [*metrics, *bases, *flagged("metrics", "always", task), *filter(None, [headline])])
@@ -143,4 +149,5 @@ def _metrics(given: Any, ranking: list[Metric], task: TaskName, share: str | Non
 
 def headline_among(metrics: Sequence[Metric], share: str | None) -> Metric | None:
     sort: Any = RecipientMetric if share == "table" else UtilityMetric
-    return next((m for m in metrics if isinstance(m, sort) and m.headline and m.better == "higher"), None)
+    headlines = [m for m in metrics if isinstance(m, sort) and m.headline and m.better == "higher"]
+    return max(headlines, key=lambda metric: metric.precedence, default=None)

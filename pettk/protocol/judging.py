@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.base import Floats, Judgement, RecipientMetric, Samples, Table
+from pettk.base import Floats, Incompatible, Judgement, RecipientMetric, Release, Samples, Table
 from pettk.base.seeds import generator
 from pettk.data.partitions import Partition
+from pettk.protocol.choices import suited
+from pettk.protocol.releases import in_classes_of
 from pettk.protocol.rounds import Rounds
 
 
@@ -41,6 +44,16 @@ def judge(
     if np.shape(judgement.values) != (len(samples.weights),):
         raise ValueError(f"{metric.name} did not give one value for each resample")
     return judgement
+
+
+def losses(real: Table, release: Table) -> list[str]:
+    """What the decisive metrics remark of a release of the whole table."""
+    release = in_classes_of(real, Release(release)).table.recoded(real.columns)
+    samples, remarks = Samples(train=real, release=release, holdout=real, weights=np.ones((1, len(real))), seed=0), []
+    for metric in suited("metrics", "decisive", real):
+        with suppress(Incompatible):
+            remarks += metric.judge(samples, generator(0, "losses")).remarks
+    return remarks
 
 
 def by_resample(judgements: Sequence[Judgement], rounds: Rounds) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -42,6 +42,8 @@ class Made(Release):
     counts: dict[str, float] = field(default_factory=dict)
     """The steps' figures, as `details` are the PET's."""
     notes: tuple[str, ...] = ()
+    stated: dict[str, Any] = field(default_factory=dict)
+    """What the steps add to the side file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +95,8 @@ class Recipe:
                 "the cuts of --bins N follow the rows, so no DP guarantee covers them; give cuts that you know "
                 "without the rows, such as --bins 18,65"
             )
-        steps = [step for step in offered if table.task in step.tasks and step.serves(self.pet, stated)]
+        steps = [step for step in offered if table.task in step.tasks and step.suits(table)]
+        steps = [step for step in steps if step.serves(self.pet, stated)]
         if stated.kind == "dp" and (loose := [step.name for step in steps if not step.keeps_dp]):
             raise Incompatible(
                 f"the step {loose[0]} does not say that it keeps differential privacy, so {self.pet.name} could "
@@ -173,10 +176,14 @@ class Recipe:
     def _finish(self, one: "_Pass", release: Release, train: Table, rng: Generator) -> Made:
         check_form(self.pet, one.table, release)
         table, sources = release.table, release.sources
+        notes, stated = [prepared.notes for prepared in one.prepared], dict[str, Any]()
         if self.pet.changes_data():
-            for step, prepared in reversed([*zip(self.steps, one.prepared, strict=True)]):
+            for at, step in reversed([*enumerate(self.steps)]):
+                prepared = step.settle(table, one.prepared[at], rng)
                 table = step.finish(table, prepared, rng)
                 check_form(step, table, Release(table, sources))
+                notes[at], said = prepared.notes, step.states(table, prepared)
+                stated |= {**said, "note": [*said["note"], *stated.get("note", ())]} if "note" in said else said
                 sources = sources if sources is None or prepared.sources is None else prepared.sources[sources]
             if table.names != train.names:
                 raise ValueError(f"the steps of {self.pet.name} did not give back the columns that they were given")
@@ -192,7 +199,8 @@ class Recipe:
             guarantee=one.guarantee,
             left=one.left,
             counts={name: count for prepared in one.prepared for name, count in prepared.details.items()},
-            notes=tuple(note for prepared in one.prepared for note in prepared.notes),
+            notes=tuple(note for own in notes for note in own),
+            stated=stated,
         )
 
 

@@ -14,7 +14,7 @@ from pettk.data.summary import DataSummary
 from pettk.results.records import Cell, Limits, RunSummary
 
 
-def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits) -> str:
+def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits, beside: Sequence[str] = ()) -> str:
     """Three sentences: why this cell, what it guarantees, and what the measurement does not cover."""
     assert cell.risk
     metric = run.headline or ""
@@ -33,6 +33,7 @@ def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits) -
         f"{cell.risk.value:.3f} (up to {cell.risk.high:.3f}) and its {metric}, by which the choices were ranked, is "
         f"{figure.value:.3f}{', against ' + ' and '.join(against) if against else ''}."
     )
+    first += "".join(f" Its {name}, which counted as much, is {cell.utility[name].value:.3f}." for name in beside)
     guarantee = cell.guarantee
     if guarantee.kind == "none":
         second = "It has no formal guarantee, so a stronger attack than those tried could find more"
@@ -97,9 +98,12 @@ def notes_on_choice(cell: Cell, ties: Sequence[Cell], run: RunSummary, limits: L
 
 def weaknesses(cell: Cell, cells: Sequence[Cell], run: RunSummary) -> Iterator[str]:
     """What the recipient of its table should not rely on: where it is past a metric's `weak`, and the real rows."""
-    for metric, level in run.weak.items():
+    for metric, level in sorted(run.weak.items(), key=lambda item: item[0] not in run.decisive):
         real = next((other.utility[metric] for other in cells if other.baseline and metric in other.utility), None)
-        if cell.publishes and (found := cell.utility.get(metric)):
+        if cell.publishes and metric in run.decisive and metric in cell.remarks:
+            lost = listed(cell.remarks[metric], most=8)
+            yield f"Its table scores {cell.utility[metric].value:.2f} in {metric}, where the real rows score 1: {lost}."
+        elif cell.publishes and (found := cell.utility.get(metric)):
             bounds = [Estimate(level, level, level), *filter(None, [real])]
             if run.oriented(metric, found).high < min(run.oriented(metric, bound).low for bound in bounds):
                 against = f", against {real.value:.3f} for the real rows" if real else ""

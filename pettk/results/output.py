@@ -4,6 +4,7 @@ import datetime
 import json
 import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from pettk.base import InputError
 from pettk.base.files import behind_links, replacing
 from pettk.protocol.settings import Handover
 from pettk.results.ledger import append_entry, read_ledger
-from pettk.results.statement import side_file
+from pettk.results.statement import note_file, note_text, side_file
 
 T = TypeVar("T")
 
@@ -42,9 +43,13 @@ class Output:
         # Again, since a slow PET leaves time for a file to appear.
         self._check()
         try:
-            with replacing(side_file(self.path)) as side, replacing(self.path) as partial:
+            with ExitStack() as more, replacing(side_file(self.path)) as side, replacing(self.path) as partial:
                 written, stated = write(partial), state(partial)
                 side.write_text(json.dumps(stated, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+                # An earlier release's note must not stand beside this one.
+                if "note" in stated or note_file(self.path).exists():
+                    text = note_text(self.path, {"note": (), **stated})
+                    more.enter_context(replacing(note_file(self.path))).write_text(text, encoding="utf-8")
                 self.enter(entry, stated["sha256"])
         except OSError as error:
             raise InputError(f"cannot write {self.path}: {error.strerror or error}") from None
@@ -57,7 +62,7 @@ class Output:
             self.total = append_entry(self.record, {**about, "output_sha256": sha256, **entry()})
 
     def _check(self) -> None:
-        made = [self.path, side_file(self.path)] if self.path and self.path.name else [self.path]
+        made = [self.path, side_file(self.path), note_file(self.path)] if self.path and self.path.name else [self.path]
         for path in filter(None, [*made, self.record]):
             flag = "--record" if path is self.record else "--out"
             try:

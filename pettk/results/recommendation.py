@@ -1,7 +1,9 @@
 """From measured cells to one choice: who qualifies, the frontier, and ties."""
 
 import math
+import operator
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 
 from pettk.base.errors import listed
 from pettk.data.summary import DataSummary
@@ -41,19 +43,19 @@ def recommend(
     """
     limits = limits_for(max_risk, require)
     metric = run.headline or ""
-    utility = {i: run.oriented(metric, found) for i, cell in enumerate(cells) if (found := cell.figure(metric))}
     ruled_out = tuple(
         _with_bar(cell, objections(cell, data, run, limits), (barred or {}).get(i)) for i, cell in enumerate(cells)
     )
     qualified = [i for i, why in enumerate(ruled_out) if not why]
-    qualified.sort(key=lambda i: (-utility[i].value, _worst_risk(cells[i])))
+    ranking = [name for name in run.ranking if all(cells[i].figure(name) for i in qualified)]
+    qualified.sort(key=lambda i: (-_worth(cells[i], run, ranking), _worst_risk(cells[i])))
     chosen, closest, command, next_command = None, None, None, None
     next_steps: tuple[str, ...] = ()
     ties: tuple[int, ...] = ()
     if qualified:
         chosen = qualified[0]
-        ties = tuple(i for i in qualified[1:] if _tied(cells[chosen], cells[i], run))
-        reason = advice.reason(cells[chosen], cells, run, limits)
+        ties = tuple(i for i in qualified[1:] if _tied(cells[chosen], cells[i], run, ranking))
+        reason = advice.reason(cells[chosen], cells, run, limits, ranking[1:])
         command = advice.command(cells[chosen], data, run)
         notes = list(advice.notes_on_choice(cells[chosen], [cells[i] for i in ties], run, limits))
         if run.share != "model":
@@ -157,6 +159,10 @@ def _useless(cell: Cell, run: RunSummary) -> Iterator[str]:
         yield f"it is not clearly better than {run.guess.removeprefix('always guessing ')}"
 
 
+def _worth(cell: Cell, run: RunSummary, ranking: Sequence[str]) -> float:
+    return sum(run.oriented(metric, found).value for metric in ranking if (found := cell.figure(metric)))
+
+
 def _worst_risk(cell: Cell) -> float:
     return cell.risk.high if cell.risk else math.inf
 
@@ -174,11 +180,11 @@ def frontier_of(cells: Sequence[Cell], run: RunSummary, metric: str) -> tuple[in
     return tuple(i for _, _, i in kept)
 
 
-def _tied(best: Cell, other: Cell, run: RunSummary) -> bool:
+def _tied(best: Cell, other: Cell, run: RunSummary, ranking: Sequence[str]) -> bool:
     """By the paired difference. Stored cells have no draws to pair, so overlapping intervals stand in."""
     metric = run.headline or ""
-    paired = metric in best.draws and metric in other.draws
-    if paired and (difference := (best.draws[metric] - other.draws[metric]).estimate()):
+    gaps = [best.draws[name] - other.draws[name] for name in ranking if name in best.draws and name in other.draws]
+    if gaps and (difference := reduce(lambda total, gap: total.combine(gap, operator.add), gaps).estimate()):
         return run.oriented(metric, difference).low <= 0
     first, second = best.figure(metric), other.figure(metric)
     return bool(first and second and run.oriented(metric, second).high >= run.oriented(metric, first).low)

@@ -40,6 +40,9 @@ class RunSummary:
     """The metrics in which a subgroup's loss draws a warning."""
     weak: dict[str, float] = field(default_factory=dict)
     """For the recipient's metrics, the value past which a release is called weak."""
+    decisive: tuple[str, ...] = ()
+    """The recipient's metrics that rank tables together with the headline, unless that `ranks_alone`."""
+    ranks_alone: bool = False
     majority: dict[str, float] = field(default_factory=dict)
     """The utility of a guess, such as always predicting the majority class, by metric."""
     kind: Literal["evaluate", "search", "audit"] = "evaluate"
@@ -71,6 +74,12 @@ class RunSummary:
         if self.share == "table" and (self.usefulness or "") in self.weak:
             return "a table with no information"
         return "always guessing the mean" if self.task == "regression" else "always guessing the majority class"
+
+    @property
+    def ranking(self) -> tuple[str, ...]:
+        """The metrics whose mean ranks the cells."""
+        alone = self.ranks_alone or self.share != "table" or self.min_utility
+        return self.headline or "", *(() if alone else self.decisive)
 
     def oriented(self, metric: str | None, figure: Estimate) -> Estimate:
         """The figure, or its negative, so that higher is better."""
@@ -109,6 +118,8 @@ class Cell(Assessment):
     utility: dict[str, Estimate] = field(default_factory=dict)
     remarks: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By metric, where the release is weak."""
+    coefficients: dict[str, dict[str, tuple[Estimate, Estimate | None]]] = field(default_factory=dict)
+    """By named analysis and term: the estimate from the first round's members, and from its release."""
     subgroups: Subgroups = field(default_factory=dict)
     """By column and value, for the target's classes and for each column of `--by`."""
     warnings: tuple[str, ...] = ()

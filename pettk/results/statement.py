@@ -2,7 +2,8 @@
 
 import datetime
 import json
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,17 @@ STATEMENT_FORMAT = 1
 
 def side_file(out: Path) -> Path:
     return out.with_name(out.name + ".json")
+
+
+def note_file(out: Path) -> Path:
+    return out.with_name(out.name + ".txt")
+
+
+def note_text(out: Path, stated: Mapping[str, Any]) -> str:
+    """The side file's `note`, for a person to read."""
+    made = f"It was made on {stated['date']} by pettk {stated['pettk']}, with {stated['pet']}"
+    paragraphs = [f"About {out.name}", f"{made}. Its protection: {stated['summary']}.", *stated["note"]]
+    return "\n\n".join(textwrap.fill(text, 100, break_on_hyphens=False) for text in paragraphs) + "\n"
 
 
 def stated_guarantee(out: Path) -> Guarantee | None:
@@ -35,9 +47,14 @@ def stated_guarantee(out: Path) -> Guarantee | None:
 
 
 def statement(
-    pet: PET, guarantee: Guarantee, table: Table, output: Path | None = None, steps: Sequence[Step] | None = None
+    pet: PET,
+    guarantee: Guarantee,
+    table: Table,
+    output: Path | None = None,
+    steps: Sequence[Step] | None = None,
+    more: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Nothing here is computed from the real rows, but for what the guarantee itself states."""
+    """Nothing here is computed from the real rows, but for what the guarantee states and the steps add in `more`."""
     stated = {
         "format": STATEMENT_FORMAT,
         "pettk": version("pettk"),
@@ -53,4 +70,4 @@ def statement(
     }
     if guarantee.kind == "k-anonymity":
         stated |= {"quasi_identifiers": list(table.identifying), "sensitive": table.sensitive or table.target or None}
-    return stated
+    return stated | dict(more or {})

@@ -121,6 +121,7 @@ def summarized(
         better={name: metric.better for name, metric in named.items()},
         watched=tuple(yardstick(metrics, headline, None, 1).metrics),
         weak={name: level for name, level in weak.items() if level is not None},
+        decisive=tuple(name for name in weak if getattr(named[name], "decisive", False)),
         majority=majority_figures(context, metrics),
         date=datetime.date.today().isoformat(),
         versions=installed_versions(used),

@@ -169,6 +169,7 @@ class Measures:
         by_group: dict[str, Floats] = {}
         found: dict[Any, Outcome] = {}
         remarks: dict[str, tuple[str, ...]] = {}
+        coefficients: dict[str, Any] = {}
         for metric in self.metrics:
             if isinstance(metric, UtilityMetric):
                 found[metric] = attempt(utility, context, metric, outputs, tested)
@@ -178,6 +179,7 @@ class Measures:
                     name, values = result_name(metric, self.metrics), by_resample(judged.value, rounds)
                     found[metric], by_group[name] = attempt(collected, context, metric, values[:, 0]), values
                     remarks[name] = common_remarks(judged.value)
+                    coefficients |= judged.value[0].coefficients
         draws = {result_name(metric, self.metrics): outcome.value for metric, outcome in found.items() if outcome.ok}
         limits = {result_name(metric, self.metrics): metric.limits for metric in found}
         missed = {result_name(metric, self.metrics): outcome for metric, outcome in found.items() if not outcome.ok}
@@ -222,6 +224,7 @@ class Measures:
             pooled=fitted[0].pooled,
             notes=fitted[0].notes,
             remarks={name: phrases for name, phrases in remarks.items() if phrases},
+            coefficients=coefficients,
             utility={name: figure.estimate(limits[name]) for name, figure in draws.items()},
             details={name: value for name, value in details.items() if math.isfinite(value)},
         )

@@ -61,7 +61,9 @@ class Session:
         self._whole = whole.summary.rows
         self.loaded = sampled(whole, settings.sample, settings.seed)
         table = self.loaded.table
-        self.choices = choose(settings, table.task, reserves=reserves)
+        self.choices = choose(settings, table, reserves=reserves)
+        for step in self.choices.steps:
+            step.check(whole.table, whole.summary.dropped, private=False)
         self._positive = positive_class(table, settings.positive)
         self._by = subgroups_by(self.loaded.with_beside(), settings.by or ())
         self.data = replace(
@@ -155,6 +157,7 @@ class Session:
             test_on=settings.test_on,
             group=self.loaded.options.group,
             share=choices.share,
+            ranks_alone=settings.rank_by is not None or bool(choices.headline and choices.headline.precedence),
             sampled_from=self._whole if self._whole > self.data.rows else None,
             stopped=self.stopped,
             data_arguments=tuple(flags(self._data_options)),

@@ -24,6 +24,10 @@ def measured(context: Context, metric: UtilityMetric, tests: Sequence[Tested], p
     """Rounds x resamples."""
     weights, kind = context.rounds.weights(), objective(context.table).predictions
     values = np.full((len(tests), len(weights)), np.nan)
+    if context.table.weight:
+        # Metrics take whole counts. Rounding the running total keeps the share of every large set of rows.
+        totals = np.cumsum(context.table.weights)
+        weights = weights * np.diff(np.rint(4 * len(totals) * totals / totals[-1]), prepend=0).astype(weights.dtype)
     for row, test in zip(values, tests, strict=True):
         if len(test.rows):
             row[:] = metric.measure_resamples(kind(test.labels, test.probabilities, positive), weights[:, test.rows])

@@ -12,10 +12,11 @@ from pettk.base.seeds import generator
 from pettk.components.attempts import attempt
 from pettk.components.estimator import NO_MODEL
 from pettk.components.registry import registry
-from pettk.components.specs import flagged, resolve
+from pettk.components.specs import resolve
 from pettk.data.audit import AuditTables, load_audit
 from pettk.data.options import TableOptions
 from pettk.protocol.checks import combinations
+from pettk.protocol.choices import suited
 from pettk.protocol.plan import with_sources
 from pettk.protocol.rounds import duplicates
 from pettk.protocol.settings import AuditSettings
@@ -41,7 +42,8 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     chosen = with_sources(_attacks(settings.attacks), "none")
     tables = load_audit(train, holdout, release, TableOptions.of(table_options))
     table, members = tables.table, tables.members
-    metrics = [m for m in flagged("metrics", "default", table.task) if isinstance(m, AttackMetric | RecipientMetric)]
+    chosen = tuple(attack for attack in chosen if settings.attacks is not None or attack.suits(table))
+    metrics = [m for m in suited("metrics", "default", table) if isinstance(m, AttackMetric | RecipientMetric)]
     run = AuditRun(tables, settings, metrics)
     readers = [attack for attack in chosen if "release" in attack.needs]
     scores = attack_round(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pettk.base import PET, InputError, Model
+from pettk.base.errors import listed
 from pettk.base.files import sha256
 from pettk.base.jsonable import plain
 from pettk.base.options import flag
@@ -20,6 +21,7 @@ from pettk.data.options import TableOptions
 from pettk.data.sources import load_data
 from pettk.protocol.checks import Checks, copying, examine, warnings_about, warnings_from
 from pettk.protocol.choices import default_model, offered_steps, resolve_models
+from pettk.protocol.judging import losses
 from pettk.protocol.recipe import Made, Recipe
 from pettk.protocol.settings import ModelHandover
 from pettk.results.evidence import Measured, find_evidence
@@ -57,7 +59,9 @@ class Job:
             raise InputError(f"{reason}; choose another PET or another --target")
         pet.check(table)
         recipe = Recipe.of(loaded, pet, _model(model, pet, loaded) if trains else NoModel())
-        recipe = recipe.with_steps(offered_steps(settings, table.task), table)
+        for step in (offered := offered_steps(settings, table.task)):
+            step.check(table, loaded.summary.dropped, private=recipe.stated(table).kind == "dp")
+        recipe = recipe.with_steps(offered, table)
         _check_used(settings, recipe)
         if recipe.stated(table).k == 1:
             raise InputError(f"{pet.name} at k=1 would give away your real rows; 5 or more is usual")
@@ -113,7 +117,11 @@ class Job:
 
     def statement(self, made: Made) -> Callable[[Path | None], dict[str, Any]]:
         """What the side file says, given the file that it is about."""
-        return partial(statement, self.recipe.pet, made.guarantee, self.loaded.table, steps=self.recipe.steps)
+        real, more = self.loaded.table, made.stated
+        # What the real rows would show is outside any ε, so under DP the note names nothing.
+        if "note" in more and made.guarantee.kind != "dp" and (lost := losses(real, made.table)):
+            more = more | {"note": [*more["note"], f"Set beside the real rows: {listed(lost, most=20)}."]}
+        return partial(statement, self.recipe.pet, made.guarantee, real, steps=self.recipe.steps, more=more)
 
     def entry(self, made: Made, checks: Checks | None = None) -> dict[str, Any]:
         """What the record says of the release."""

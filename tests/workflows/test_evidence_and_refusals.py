@@ -65,6 +65,7 @@ CHANGES = {
     "quasi_identifiers": {"quasi_identifiers": "age,sex"},
     "sensitive": {"sensitive": "ward"},
     "group": {"group": "email", "no_group": False},
+    "weight": {"weight": "pulse"},
     "drop": {"drop": "sex"},
     "keep": {"keep": "email"},
     "bins": {"bins": "1.5"},
