@@ -159,7 +159,8 @@ class Recipe:
 
     def _whole(self, guarantee: Guarantee, spent: Budget, train: Table) -> Guarantee:
         """With the costs and the caveats that a PET cannot know of."""
-        if guarantee.kind != "none" and guarantee.unit == "row" and train.people is not None:
+        of_people = train.people is not None or "rows-not-people" in self.layout
+        if guarantee.kind != "none" and guarantee.unit == "row" and of_people:
             guarantee = guarantee.with_caveats("rows-not-people")
         if guarantee.epsilon is None or guarantee.delta is None:
             return guarantee
