@@ -115,6 +115,16 @@ def pettk_print(found: Any, console: Any, verbose: bool) -> bool | None:
 
 
 @hookspec(firstresult=True)
+def pettk_reader(raw: Any, options: Any, people: Any) -> Any:
+    """A `pettk.api.cells.Reader` of this source's columns. `people` says whose each row is, if that is known."""
+
+
+@hookspec(firstresult=True)
+def pettk_frame(table: Table, style: Any, text: bool) -> Any:
+    """The table as a DataFrame with its source's columns: typed, or with `text` spelt as the source was."""
+
+
+@hookspec(firstresult=True)
 def pettk_write_schema(
     table: Table, rules: Sequence[Rule], stated: Mapping[str, Any], seen: Mapping[str, Any]
 ) -> str | None:

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from pettk.base import UNKNOWN, Bools, Column, InputError, Ints, Table
+from pettk.base.table import ONE_CLASS
 from pettk.data.formats.opening import read_source
-from pettk.data.inference.conventions import Conventions
-from pettk.data.inference.target import ONE_CLASS, bin_codes
 from pettk.data.loading import Loaded, from_raw
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, Words
-from pettk.data.released import Released, read_released
+from pettk.data.reader import Feature, Reader, bin_codes, reader_of
 from pettk.data.schema import Declaration, Schema, read_schema
 from pettk.data.spelling.categories import codes_of
 
@@ -64,7 +63,7 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     first, second, loaded, members = _sides(train, holdout, schema)
     published = _read(release, "the release", schema, first.names)
     real = loaded.table
-    conventions = Conventions(published, loaded.options)
+    reader = reader_of(published, loaded.options)
     warnings = [*loaded.summary.warnings, *published.warnings]
     held = {name: found for name in (*first.names, *second.names) if (found := published.find(name))}
     for name, reason in loaded.summary.dropped.items():
@@ -77,10 +76,10 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     kept = [j for j, name in enumerate(real.names) if name in held]
     if not kept:
         raise InputError(f"{published.name} has none of the features of {first.name}; give them the same names")
-    parts = [read_released(real.columns[j], published.cells(held[real.names[j]]), conventions) for j in kept]
+    parts = [reader.released(real.columns[j], published.cells(held[real.names[j]])) for j in kept]
     real = replace(real, columns=tuple(real.columns[j] for j in kept), values=real.values[:, kept])
     labelled = real.target in held and real.task == "classification"
-    label = _labels(loaded, published.cells(held[real.target]), conventions) if labelled else None
+    label = _labels(loaded, published.cells(held[real.target]), reader) if labelled else None
     if label is not None and label.cells is None and not np.isnan(label.values).any():
         real, labels = replace(real, classes=label.column.categories), label.values.astype(np.int64)
     else:
@@ -103,7 +102,7 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             people=None,
             generalized={part.column.name: part.cells for part in parts if part.cells is not None},
         ),
-        warnings=tuple(dict.fromkeys([*warnings, *conventions.warnings])),
+        warnings=tuple(dict.fromkeys([*warnings, *reader.warnings])),
         name=None if first.in_memory else first.name,
     )
 
@@ -136,16 +135,16 @@ def _stacked(first: Raw, second: Raw) -> Raw:
     return replace(first, column=column, lines=np.array(places), warnings=first.warnings + second.warnings)
 
 
-def _labels(loaded: Loaded, cells: Cells, conventions: Conventions) -> Released:
+def _labels(loaded: Loaded, cells: Cells, reader: Reader) -> Feature:
     table = loaded.table
     column = Column(name=table.target, kind="categorical", categories=table.classes)
     if loaded.cuts is not None and (codes_of(cells.as_words().words, table.classes) == UNKNOWN).any():
-        numbers = read_released(Column(name=table.target, kind="numeric"), cells, conventions)
-        return Released(column, bin_codes(numbers.values, loaded.cuts))
-    return read_released(column, cells, conventions)
+        numbers = reader.released(Column(name=table.target, kind="numeric"), cells)
+        return Feature(column, bin_codes(numbers.values, loaded.cuts))
+    return reader.released(column, cells)
 
 
-def _with_columns(real: Table, parts: list[Released]) -> Table:
+def _with_columns(real: Table, parts: list[Feature]) -> Table:
     """Under the release's columns, with only those roles whose columns are left."""
     columns = tuple(replace(part.column, nullable=part.column.nullable or _has_missing(part)) for part in parts)
     known = tuple(name for name in real.quasi_identifiers or () if name in real.names)
@@ -156,5 +155,5 @@ def _with_columns(real: Table, parts: list[Released]) -> Table:
     return replace(real, columns=columns, quasi_identifiers=known or None, sensitive=sensitive, rules=rules)
 
 
-def _has_missing(part: Released) -> bool:
+def _has_missing(part: Feature) -> bool:
     return part.cells is None and bool(np.isnan(part.values).any())

@@ -51,12 +51,3 @@ def check_shape(rows: int, columns: int, source: str, options: TableOptions) -> 
             f"{source} has {columns:,} columns and the limit is {options.max_columns:,}; raise it with --max-columns"
         )
     check_bytes(rows * columns * _BYTES_A_CELL, source, options)
-
-
-def check_categories(count: int, column: str, options: TableOptions, *, target: bool = False) -> None:
-    if count > options.max_categories:
-        noun, other_way = ("classes", "choose another --target") if target else ("categories", "--drop the column")
-        raise InputError(
-            f"column {column!r} has {count:,} {noun} and the limit is {options.max_categories:,}; "
-            f"{other_way}, or raise --max-categories"
-        )

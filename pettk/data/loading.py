@@ -11,11 +11,9 @@ from pettk.base.seeds import digest, fingerprint
 from pettk.base.table import ONE_CLASS
 from pettk.data.formats.opening import read_source
 from pettk.data.hashes import cells_hash, values_hash
-from pettk.data.inference.columns import Feature, read_feature
-from pettk.data.inference.conventions import Conventions
-from pettk.data.inference.target import Target, read_target
 from pettk.data.options import TableOptions
 from pettk.data.raw import Numbers, Raw, clean, counted, fold
+from pettk.data.reader import Feature, Style, Target, reader_of
 from pettk.data.ready import as_declared, without
 from pettk.data.recognition import person_columns, persons_of, recognizers
 from pettk.data.rules import with_rules
@@ -28,16 +26,6 @@ WIDE = 100
 _FOUND_PERSON = (
     "That some people have several rows was read from the rows, and is taken as public. Declare `group` to lift this."
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Style:
-    """How the source was written, so that a release can be written alike."""
-
-    order: tuple[str, ...] = ()
-    delimiter: str | None = None
-    mark: str = "."
-    affixes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,10 +116,10 @@ def from_raw(
         )
     elif candidates:
         warnings.append(f"the figures are for rows, and protect will stop: {_ask_for_group([*candidates])}")
-    target = _target(Conventions(raw, options, everyone), declared, warnings)
+    target = _target(raw, options, everyone, declared, warnings)
     rows, people = _with_person(np.flatnonzero(~np.isnan(target.codes)), everyone, options, warnings)
 
-    conventions = Conventions(raw.take(rows), options, people)
+    reader = reader_of(raw.take(rows), options, people)
     features, dropped, extra, source_hashes, read_hashes = [], {}, [], [], {}
     asked, compact = set(map(raw.find, beside)), not exact and len(raw.names) > WIDE
 
@@ -147,9 +135,9 @@ def from_raw(
         found: Feature | str | None = _set_aside(name, said, options)
         said = Declaration() if said.kind in SET_ASIDE else said
         if name in asked and found == SET_ASIDE["ignore"]:
-            extra.append(read_feature(name, cells, Conventions(raw, options), said, keep=True))
+            extra.append(reader_of(raw, options).feature(name, cells, said, keep=True))
         cells = cells if len(rows) == len(raw) else cells.take(rows)
-        if isinstance(found := found or read_feature(name, cells, conventions, said, name in keep), str):
+        if isinstance(found := found or reader.feature(name, cells, said, name in keep), str):
             dropped[name] = found
         else:
             add(found)
@@ -180,7 +168,7 @@ def from_raw(
         mark=options.decimal or ("," if "," in marks and "." not in marks else "."),
         affixes={name: written[name][1] for name in table.names if any(written[name][1])},
     )
-    summary = summary_of(table, dropped, None if raw.in_memory else raw.name, [*warnings, *conventions.warnings])
+    summary = summary_of(table, dropped, None if raw.in_memory else raw.name, [*warnings, *reader.warnings])
     caveats = undeclared(table, dropped, declared, options, text=raw.delimiter is not None)
     if options.group is not None and schema.options.group is None:
         caveats += (_FOUND_PERSON,)
@@ -224,15 +212,16 @@ def _from_table(source: Table, schema: Schema, beside: Sequence[str]) -> Loaded:
     return _keyed(loaded, [fingerprint(table)])
 
 
-def _target(conventions: Conventions, declared: Mapping[str, Declaration], warnings: list[str]) -> Target:
-    raw, options = conventions.raw, conventions.options
+def _target(
+    raw: Raw, options: TableOptions, people: Ints | None, declared: Mapping[str, Declaration], warnings: list[str]
+) -> Target:
     if (name := options.target) is None:
         if options.task or options.bins or options.classes:
             raise InputError("--task, --bins and --classes say how to read the target; name one in --target")
         return Target(ONE_CLASS, np.zeros(len(raw)))
-    kept = name in (options.keep or ())
-    target = read_target(name, raw.cells(name), conventions, declared.get(name, Declaration()), kept)
-    warnings += conventions.warnings
+    reader, kept = reader_of(raw, options, people), name in (options.keep or ())
+    target = reader.target(name, raw.cells(name), declared.get(name, Declaration()), kept)
+    warnings += reader.warnings
     if (unlabelled := np.isnan(target.codes)).any():
         first = raw.where(int(unlabelled.argmax()))
         warnings.append(f"{counted(int(unlabelled.sum()), 'row')} with no label (the first at {first}) left out")

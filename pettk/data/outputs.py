@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import Bools, Floats, InputError, Table, suggest
+from pettk.base import Bools, Column, Floats, InputError, Table, suggest
 from pettk.data.formats.opening import read_source
-from pettk.data.inference.conventions import Conventions
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean, counted
+from pettk.data.reader import reader_of
 from pettk.data.spelling.categories import codes_of
 
 
@@ -29,11 +29,10 @@ def read_predictions(source: Any, table: Table, labelled: Bools, options: TableO
     if raw.headless and len(raw) == len(labelled) + 1:
         # A header of classes such as 0 and 1 looks like one more row.
         raw = read_source(source, replace(reading, header=int(raw.lines[0])))
-    conventions = Conventions(raw, reading)
+    reader = reader_of(raw, reading)
     # pandas and R write their row labels first, under no name.
     names = [name for name in raw.names if name != "column1" or raw.headless or raw.in_memory or len(raw.names) == 1]
-    words = {name: raw.cells(name).as_words() for name in names}
-    values = np.column_stack([conventions.numbers(name, cells).values[cells.codes] for name, cells in words.items()])
+    values = np.column_stack([reader.like(Column(name=name, kind="numeric"), raw.cells(name)) for name in names])
     if len(raw) != len(labelled):
         raise InputError(
             f"{raw.name} has {len(raw):,} rows of predictions, and --train and --holdout have {len(labelled):,} "

@@ -8,10 +8,9 @@ import numpy as np
 from pettk.base import PettkError, Table
 from pettk.data.formats.choosing import writer_for
 from pettk.data.formats.opening import read_file
-from pettk.data.inference.conventions import Conventions
 from pettk.data.loading import Style
 from pettk.data.options import TableOptions
-from pettk.data.released import read_released
+from pettk.data.reader import reader_of
 from pettk.data.writing import to_frame
 
 
@@ -26,9 +25,9 @@ def check_written(path: Path, table: Table, style: Style) -> None:
     raw = read_file(path, options, set(expected.columns), chosen)
     if (len(raw), len(raw.names)) != expected.shape:
         raise PettkError(f"the {chosen.name} file does not read back whole; choose another format")
-    flat, conventions = table.with_target_column(), Conventions(raw, options)
+    flat, reader = table.with_target_column(), reader_of(raw, options)
     # By position, since a format may have to alter a name.
-    parts = [read_released(one, raw.column(expected.columns.get_loc(one.name)), conventions) for one in flat.columns]
+    parts = [reader.released(one, raw.column(expected.columns.get_loc(one.name))) for one in flat.columns]
     found = replace(
         flat,
         columns=tuple(part.column for part in parts),

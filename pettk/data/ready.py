@@ -7,7 +7,6 @@ import numpy as np
 
 from pettk.base import UNKNOWN, InputError, Table
 from pettk.base.tasks import IN_WORDS
-from pettk.data.inference.columns import declare
 from pettk.data.raw import clean
 from pettk.data.schema import SET_ASIDE, Declaration, Schema
 from pettk.data.spelling.categories import codes_of
@@ -68,5 +67,5 @@ def _declared_in(table: Table, name: str, declared: Declaration, warnings: list[
         present = ~np.isnan(values[:, j])
         values[present, j] = codes[values[present, j].astype(np.int64)]
         table, column = replace(table, values=values), replace(column, categories=declared.categories)
-    column = declare(column, table.values[:, j], declared, warnings)
+    column = declared.applied(column, table.values[:, j], warnings)
     return replace(table, columns=(*table.columns[:j], column, *table.columns[j + 1 :]))

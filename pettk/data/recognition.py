@@ -5,34 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import Bools, Floats, Ints, Recognizer, SourceColumn, Unavailable
+from pettk.base import Ints, Recognizer, SourceColumn, Unavailable
 from pettk.components.registry import registry
-from pettk.data.raw import Cells, Numbers, Raw, Words, fold
+from pettk.data.raw import Cells, Numbers, Raw, fold
 from pettk.data.spelling.categories import merged
 from pettk.data.spelling.dates import read_date
-from pettk.data.spelling.missing import ALWAYS, DOUBTFUL
+from pettk.data.spelling.missing import ALWAYS_MISSING, DOUBTFUL_MISSING
 from pettk.data.spelling.numbers import read_plain
 
-_EMPTY = ALWAYS | DOUBTFUL
+_EMPTY = ALWAYS_MISSING | DOUBTFUL_MISSING
 
 
 def recognizers() -> list[Recognizer]:
     if not (found := registry().components(Recognizer.kind)):
         raise Unavailable("no installed plugin recognises identifiers, so names could be released; reinstall pettk")
     return [one() for one in found]
-
-
-def words_aside(name: str, cells: Words) -> str | None:
-    counts = {word: count for word, count in zip(cells.words, cells.counts.tolist(), strict=True) if word}
-    return next(filter(None, (one.text_aside(name, counts) for one in recognizers())), None)
-
-
-def numbers_aside(name: str, values: Floats) -> str | None:
-    return next(filter(None, (one.numbers_aside(name, values) for one in recognizers())), None)
-
-
-def private_words(cells: Words) -> Bools:
-    return np.any([cells.matching(one.is_private) for one in recognizers()], axis=0)
 
 
 def person_columns(raw: Raw) -> tuple[dict[str, bool], Raw]:

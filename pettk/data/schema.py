@@ -9,9 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pettk.base import InputError, suggest
+import numpy as np
+
+from pettk.base import UNKNOWN, Column, Floats, InputError, suggest
 from pettk.data.options import TableOptions
-from pettk.data.raw import clean, number_text
+from pettk.data.raw import clean, counted, number_text
+from pettk.data.spelling.categories import codes_of
 from pettk.data.spelling.dates import is_date, read_date, write_date
 from pettk.data.spelling.numbers import read_number
 
@@ -51,6 +54,34 @@ class Declaration:
     @property
     def public(self) -> bool:
         return self.bounds is not None or self.categories is not None
+
+    def applied(self, column: Column, values: Floats, warnings: list[str]) -> Column:
+        """The column with what is said of it, once the values are seen to agree."""
+        name = column.name
+        if self.decimals is not None:
+            column = replace(column, decimals=self.decimals)
+        if self.bounds is not None:
+            column = replace(column, bounds=self.bounds)
+            low, high = np.array(self.bounds, dtype=values.dtype)
+            if outside := int(((values < low) | (values > high)).sum()):
+                warnings.append(
+                    f"column {name!r}: {counted(outside, 'value')} outside its bounds; DP methods clip them"
+                )
+        if self.public:
+            if not self.nullable and np.isnan(values).any():
+                raise InputError(f"column {name!r} has missing values; add `nullable = true` to it in the schema")
+            column = replace(column, declared=True, nullable=bool(self.nullable))
+        if self.hierarchy is not None:
+            keys = list(self.hierarchy)
+            found = codes_of(column.categories, keys)
+            if absent := [repr(column.categories[code]) for code in np.flatnonzero(found == UNKNOWN)]:
+                listed = ", ".join(absent[:5]) + (f" and {len(absent) - 5} more" if len(absent) > 5 else "")
+                raise InputError(
+                    f"column {name!r}: its hierarchy has a gap: it lacks {listed}; give each category a line"
+                )
+            paths = (self.hierarchy[keys[int(code)]] for code in found)
+            column = replace(column, hierarchy=dict(zip(column.categories, paths, strict=True)))
+        return replace(column, bands=self.bands) if self.bands is not None else column
 
 
 @dataclass(frozen=True)

@@ -1,41 +1,25 @@
 """A Table back to the user's own columns and formats, as a DataFrame or a file."""
 
-import math
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from decimal import Decimal
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-
-from pettk.base import Column, Destination, Floats, Format, Intervals, Sets, Table
+from pettk.base import Column, Destination, Format, Table
+from pettk.components.registry import registry
 from pettk.data.formats.choosing import writer_for
-from pettk.data.loading import Style
-from pettk.data.raw import number_text
-from pettk.data.spelling.dates import is_clock, to_moment, write_date
-from pettk.data.spelling.generalized import named_groups, write_interval, write_set
+from pettk.data.reader import Style
 
-_WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def check_writable(path: Path, rows: int = 0, names: Sequence[str] = ()) -> None:
     writer_for(path).check(names, rows)
 
 
-def to_frame(table: Table, style: Style, *, text: bool = False) -> pd.DataFrame:
+def to_frame(table: Table, style: Style, *, text: bool = False) -> "pd.DataFrame":
     """Numbers, dates and truth values with types of their own; or, with `text`, each cell as the source spelt it."""
-    series, flat = {}, _flat(table)
-    for j, column in enumerate(flat.columns):
-        if _is_generalized(table, column):
-            series[column.name] = _generalized(column, table.generalized[column.name], style, text)
-        else:
-            series[column.name] = _plain(column, flat.values[:, j], style, text)
-    keys = [table.person] if table.person in series else []
-    return pd.DataFrame({name: series[name] for name in dict.fromkeys((*keys, *(style.order or series)))})
+    return registry().ask("pettk_frame", table=table, style=style, text=text)
 
 
 def write_table(table: Table, style: Style, path: Path, chosen: Format | None = None) -> int:
@@ -43,88 +27,9 @@ def write_table(table: Table, style: Style, path: Path, chosen: Format | None = 
     chosen = chosen or writer_for(path)
     frame = to_frame(table, style, text=chosen.spelled)
     chosen.check(list(frame.columns), len(frame))
-    columns = {column.name: column for column in _flat(table).columns if not _is_generalized(table, column)}
+    columns = {name: Column(name=name, kind="numeric", decimals=0) for name in frame.columns if name == table.person}
+    for column in table.with_target_column().columns:
+        if column.name not in table.generalized or table.generalized[column.name].exact.all():
+            columns[column.name] = column
     delimiter = style.delimiter if style.delimiter in (",", ";", "|") else ";" if style.mark == "," else ","
     return chosen.write(frame, Destination(path=path, columns=columns, delimiter=delimiter)) or 0
-
-
-def _flat(table: Table) -> Table:
-    """With the classes as a column, and likewise the people, numbered from 1, if the release carries them."""
-    flat = table.with_target_column()
-    if table.person is None or table.people is None:
-        return flat
-    keys = Column(name=table.person, kind="numeric", decimals=0)
-    return replace(flat, columns=(*flat.columns, keys), values=np.column_stack([flat.values, table.people + 1.0]))
-
-
-def _is_generalized(table: Table, column: Column) -> bool:
-    return column.name in table.generalized and not table.generalized[column.name].exact.all()
-
-
-def typed_categories(categories: tuple[str, ...]) -> tuple[Any, ...]:
-    """As whole numbers or truth values, if all of them are."""
-    if all(map(_WHOLE.fullmatch, categories)):
-        return tuple(map(int, categories))
-    return tuple(category == "True" for category in categories) if {*categories} <= {"False", "True"} else categories
-
-
-def _each(values: Any, write: Callable[[Any], Any]) -> Any:
-    """`write` of each value, called once for each distinct one. None where a value is missing."""
-    codes, distinct = pd.factorize(values)
-    return np.array([*map(write, distinct), None], dtype=object)[codes]
-
-
-def _plain(column: Column, values: Floats, style: Style, text: bool) -> Any:
-    if not column.numeric:
-        categories = column.categories if text else typed_categories(column.categories)
-        cells = _each(values, lambda code: categories[int(code)])
-        if categories and isinstance(categories[0], bool):
-            return _typed(column, pd.array(cells, dtype="boolean"))
-        return (
-            _typed(column, pd.array(cells, dtype="Int64")) if categories and isinstance(categories[0], int) else cells
-        )
-    if column.decimals is not None:
-        values = values.astype(np.float64).round(column.decimals) + 0.0
-    if text or column.name in style.affixes:
-        return _each(values, partial(_written, column, style, text))
-    if form := column.date_format:
-        if is_clock(form):
-            return _each(values, lambda days: to_moment(days, form).time())
-        moments = pd.Series(_each(values, lambda days: to_moment(days, form)), dtype="datetime64[us]")
-        return moments.dt.tz_localize("UTC") if form.endswith(("Z", "UTC")) else moments
-    # The domain decides the type, so that one large value does not; only a value that no integer holds can.
-    whole = column.integer and max(map(abs, column.bounds)) < 2**53 and not (np.abs(values) >= 2**63).any()
-    return _typed(column, pd.array(values, dtype="Int64")) if whole else values
-
-
-def _typed(column: Column, cells: Any) -> Any:
-    """A type that can be missing wherever the column can be, whether or not one of these cells is."""
-    return cells if column.nullable or cells.isna().any() else cells.to_numpy(cells.dtype.numpy_dtype)
-
-
-def _written(column: Column, style: Style, text: bool, value: Any) -> str:
-    if column.date_format:
-        return write_date(float(value), column.date_format)
-    # By way of its own shortest text, so that a float32 gains no digits.
-    number = number_text(float(str(value)))
-    if column.integer and abs(value) < 1e20:
-        number = format(Decimal(number).to_integral_value(), "f")
-    before, after = style.affixes.get(column.name, ("", ""))
-    return before + (number.replace(".", style.mark) if text else number) + after
-
-
-def _generalized(column: Column, cells: Intervals | Sets, style: Style, text: bool) -> Any:
-    if isinstance(cells, Sets):
-        keys = np.c_[np.packbits(cells.holds, axis=1), cells.missing]
-        groups = named_groups(column)
-    else:
-        keys = np.nan_to_num(
-            np.c_[cells.low, cells.high, cells.missing], nan=math.inf, posinf=math.inf, neginf=-math.inf
-        )
-    _, rows, codes = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    if isinstance(cells, Sets):
-        words = [write_set(column, cells.holds[i], bool(cells.missing[i]), groups) for i in rows]
-    else:
-        write, comma = partial(_written, column, style, text), text and style.mark == ","
-        words = [write_interval(cells.low[i], cells.high[i], bool(cells.missing[i]), write, comma) for i in rows]
-    return np.array([word or None for word in words], dtype=object)[codes.ravel()]

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pettk.base import Column, Floats, Intervals, Sets, Table
-from pettk.base.table import TaskName
-from pettk.data.inference.target import ONE_CLASS
+from pettk.base.table import ONE_CLASS, TaskName
 
 _IN_EVERY_TASK = ("categories only", "several rows a person")
 

@@ -22,12 +22,10 @@ from pettk.components.predicting import predict
 from pettk.components.registry import registry
 from pettk.components.specs import resolve_one
 from pettk.data.formats.opening import read_source
-from pettk.data.inference.columns import read_like
-from pettk.data.inference.conventions import Conventions
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean
-from pettk.data.spelling.categories import codes_of
-from pettk.data.writing import typed_categories
+from pettk.data.reader import reader_of
+from pettk.data.spelling.categories import codes_of, typed_categories
 from pettk.protocol.choices import default_model, resolve_models
 from pettk.protocol.recipe import Made, fit
 from pettk.protocol.settings import Handover, ModelHandover
@@ -136,11 +134,11 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
             X = pd.DataFrame(X, columns=self.feature_names_in_)
         features = self._empty.features
         raw = read_source(X, self._options, features.names)
-        source = Conventions(raw, self._options)
+        reader = reader_of(raw, self._options)
         values = np.full((len(raw), len(self._empty.columns)), np.nan)
         for column in features.columns:
-            values[:, self._empty.index(column.name)] = read_like(column, raw.cells(raw.require(column.name)), source)
-        for warning in source.warnings:
+            values[:, self._empty.index(column.name)] = reader.like(column, raw.cells(raw.require(column.name)))
+        for warning in reader.warnings:
             warnings.warn(warning, stacklevel=3)
         return predict(self._predictor, self._empty.with_rows(values, np.zeros(len(raw), dtype=np.int64)))
 

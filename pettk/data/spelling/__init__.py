@@ -1,1 +1,1 @@
-"""Numbers, dates, categories and generalised cells, to and from text."""
+"""One number, date or category, to and from text."""

@@ -2,9 +2,9 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,16 +18,6 @@ _DECIMAL = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d)?|-?\d{1,3},
 def as_number(word: str) -> float:
     """NaN for any but a plain number; 007 is a code."""
     return float(word.replace(",", ".")) if _DECIMAL.fullmatch(word) else math.nan
-
-
-def in_order(words: Sequence[str]) -> tuple[str, ...]:
-    """Numbers by value, then text by the alphabet, so that neither row order nor letter case moves a category."""
-
-    def key(word: str) -> tuple[float, str, str]:
-        value = float(word) if word.isascii() and word.isdigit() else as_number(word)
-        return math.inf if math.isnan(value) else value, unicodedata.normalize("NFD", word).casefold(), word
-
-    return tuple(sorted(words, key=key))
 
 
 def merged(cells: Words, many: Callable[[Words, Bools], object] = lambda _, words: words.any()) -> tuple[Words, int]:
@@ -71,3 +61,10 @@ def coder(categories: Sequence[str]) -> Callable[[str], float]:
 
 def codes_of(words: Sequence[str], categories: Sequence[str]) -> Floats:
     return np.array(list(map(coder(categories), words)), dtype=np.float64)
+
+
+def typed_categories(categories: tuple[str, ...]) -> tuple[Any, ...]:
+    """As whole numbers or truth values, if all of them are."""
+    if all(map(re.compile(r"0|-?[1-9]\d{0,14}").fullmatch, categories)):
+        return tuple(map(int, categories))
+    return tuple(category == "True" for category in categories) if {*categories} <= {"False", "True"} else categories

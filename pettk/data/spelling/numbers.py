@@ -47,13 +47,3 @@ def read_plain(words: list[str]) -> Floats | None:
     except ValueError:
         return None
     return np.where(np.isinf(values), np.nan, values)
-
-
-def round_between(low: float, high: float, avoid: Floats) -> float:
-    """The roundest number above `low` and up to `high` that is not in `avoid`; of several, the most central."""
-    top = math.ceil(math.log10(max(abs(low), abs(high))))
-    for step in (factor * 10.0**power for power in range(top, top - 16, -1) for factor in (1, 0.5)):
-        near = [float(f"{(round((low + high) / 2 / step) + shift) * step:.15g}") for shift in (0, 1, -1)]
-        if found := [point for point in near if low < point <= high and point not in avoid]:
-            return found[0]
-    return high

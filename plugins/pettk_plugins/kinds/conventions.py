@@ -11,15 +11,22 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pettk.base import Bools, Floats, InputError, Ints
-from pettk.base.recognizer import header_words
-from pettk.data.options import TableOptions
-from pettk.data.quorum import CLEAR, Quorum
-from pettk.data.raw import Numbers, Raw, Words, counted, fold
-from pettk.data.schema import Declaration
-from pettk.data.spelling import missing
-from pettk.data.spelling.dates import is_date, read_date
-from pettk.data.spelling.numbers import SHOWS_POINT, read_number, read_plain
+from pettk.api import MISSING_WORDS, Bools, Floats, InputError, Ints, Quorum, counted, fold, header_words
+from pettk.api.cells import (
+    ALWAYS_MISSING,
+    CLEAR,
+    DOUBTFUL_MISSING,
+    SHOWS_POINT,
+    Declaration,
+    Numbers,
+    Raw,
+    TableOptions,
+    Words,
+    is_date,
+    read_date,
+    read_number,
+    read_plain,
+)
 
 _SURVEYED_COLUMNS = 200
 _SURVEYED_WORDS = 2000
@@ -67,15 +74,15 @@ class Conventions:
             word = cells.words[i]
             if fold(word) in listed:
                 gone[i] = False
-            elif not listed and self.options.missing is None and word.lower() not in missing.ALWAYS:
+            elif not listed and self.options.missing is None and word.lower() not in ALWAYS_MISSING:
                 gone[i] = self._means_missing(name, word, cells)
-        self.say_missing(name, cells, gone, missing.ALWAYS)
+        self.say_missing(name, cells, gone, ALWAYS_MISSING)
         return cells.blanked(gone)
 
     def missing(self, cells: Words) -> Bools:
         """Which words are missing among numbers and dates. A code such as -1 is known by its value."""
         if self.options.missing is None:
-            return cells.matching(lambda word: len(word) < 16 and word.lower() in missing.MISSING_WORDS)
+            return cells.matching(lambda word: len(word) < 16 and word.lower() in MISSING_WORDS)
         given = set(map(fold, self.options.missing))
         codes = self.missing_codes
         return cells.matching(lambda word: fold(word) in given or (codes and self._code(word) in codes))
@@ -92,10 +99,10 @@ class Conventions:
         """Whether, in a column of text, a word that is missing among numbers is missing too."""
         if word in ("None", "NA") and word in self._missing_among_numbers:
             return True
-        if word.lower() not in missing.DOUBTFUL:
+        if word.lower() not in DOUBTFUL_MISSING:
             return False
         others = ~self.missing(cells)
-        fitting = cells.matching(lambda other: missing.fits(word, other)) & others
+        fitting = cells.matching(lambda other: _fits(word, other)) & others
         if not self.many(cells, fitting) or (word.isalpha() and self.many(cells, others & ~fitting)):
             return True
         self.warnings.append(
@@ -231,6 +238,13 @@ class Conventions:
 
         return max(set(forms.tolist()) - {""}, key=rank, default="%Y-%m-%d")
 
+    def check_categories(self, count: int, name: str, *, target: bool = False) -> None:
+        if count > (most := self.options.max_categories):
+            noun, way = ("classes", "choose another --target") if target else ("categories", "--drop the column")
+            raise InputError(
+                f"column {name!r} has {count:,} {noun} and the limit is {most:,}; {way}, or raise --max-categories"
+            )
+
     def accept(self, reading: Reading) -> None:
         if reading.doubt:
             raise InputError(reading.doubt)
@@ -284,3 +298,12 @@ class Conventions:
 
 def _is_number(word: str, marks: str) -> bool:
     return any(not np.isnan(read_number(word, mark)[0]) for mark in marks)
+
+
+def _fits(word: str, other: str) -> bool:
+    """Whether a doubtful spelling is of a kind with another word: NA beside EU and APAC, - beside +."""
+    if word == "NA":
+        return bool(re.fullmatch(r"(?!(YES|NO|TRUE|FALSE|MALE|FEMALE)$)[A-Z]{2,5}", other))
+    if word == "Na":
+        return bool(re.fullmatch(r"[A-Z][a-z]?", other))
+    return word in ("-", "--") and other.startswith("+")

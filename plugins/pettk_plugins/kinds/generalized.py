@@ -8,11 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Bools, Column
-from pettk.data.spelling.categories import as_number, coder
-from pettk.data.spelling.dates import is_date
-from pettk.data.spelling.missing import ALWAYS
-from pettk.data.spelling.numbers import read_number
+from pettk.api import UNKNOWN, Bools, Column
+from pettk.api.cells import ALWAYS_MISSING, as_number, coder, is_date, read_number
 
 ANY = "*"
 OR_MISSING = " or missing"
@@ -139,7 +136,9 @@ def set_reader(column: Column) -> Callable[[str], tuple[Bools, bool] | None]:
 
     def listed(members: list[str]) -> tuple[Bools, bool] | None:
         codes = [code(member) for member in members]
-        absent = [c == UNKNOWN and m.lower() in (*ALWAYS, "missing") for c, m in zip(codes, members, strict=True)]
+        absent = [
+            c == UNKNOWN and m.lower() in (*ALWAYS_MISSING, "missing") for c, m in zip(codes, members, strict=True)
+        ]
         known = [int(c) for c in codes if c >= 0]
         return (np.isin(np.arange(size), known), any(absent)) if len(known) + sum(absent) == len(codes) > 0 else None
 

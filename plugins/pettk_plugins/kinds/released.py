@@ -1,40 +1,30 @@
 """A column of a release that any tool made, read against the real column."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import Column, Floats, InputError, Intervals, Sets
-from pettk.data.inference.columns import read_like
-from pettk.data.inference.conventions import Conventions
-from pettk.data.inference.measures import read_measure
-from pettk.data.limits import check_categories
-from pettk.data.raw import Cells, Numbers, Words, counted
-from pettk.data.spelling.categories import in_order, merged
-from pettk.data.spelling.generalized import ANY, Span, set_reader, split_interval
+from pettk.api import Column, InputError, Intervals, Sets, counted
+from pettk.api.cells import Cells, Feature, Numbers, Words, merged
+from pettk_plugins.kinds.columns import in_order, read_like
+from pettk_plugins.kinds.conventions import Conventions
+from pettk_plugins.kinds.generalized import ANY, Span, set_reader, split_interval
+from pettk_plugins.kinds.measures import read_measure
 
 _MOST_UNREAD = 0.2
 """Past this share, cells that cannot be read are a way of writing that pettk does not know, not a few strays."""
 
 
-@dataclass(frozen=True, eq=False)
-class Released:
-    column: Column
-    """The real column, with any category that only the release has added at the end."""
-    values: Floats
-    cells: Intervals | Sets | None = None
-
-
-def read_released(column: Column, cells: Cells, conventions: Conventions) -> Released:
+def read_released(column: Column, cells: Cells, conventions: Conventions) -> Feature:
     if isinstance(cells, Numbers) and column.numeric and not column.date_format and not np.isinf(cells.values).any():
-        return Released(column, read_like(column, cells, conventions))
+        return Feature(column, read_like(column, cells, conventions))
     words = cells.as_words()
     if column.numeric:
         return _numbers(column, words.blanked(conventions.missing(words)), conventions)
     return _categories(column, conventions.without_missing(column.name, words, column.categories), conventions)
 
 
-def _numbers(column: Column, cells: Words, conventions: Conventions) -> Released:
+def _numbers(column: Column, cells: Words, conventions: Conventions) -> Feature:
     dated = column.date_format is not None
     found = [None if word in cells.typed and not dated else split_interval(word, dated) for word in cells.words]
     spans = [span or Span(word, word, missing=not word) for span, word in zip(found, cells.words, strict=True)]
@@ -72,9 +62,9 @@ def _numbers(column: Column, cells: Words, conventions: Conventions) -> Released
         conventions.warnings.append(f"{problem} read as missing")
         low[unread] = high[unread] = np.nan
     if not any(span is not None and not unread[i] for i, span in enumerate(found)):
-        return Released(column, low[cells.codes])
+        return Feature(column, low[cells.codes])
     intervals = Intervals(low, high, missing).take(cells.codes)
-    return Released(column, intervals.points(), intervals)
+    return Feature(column, intervals.points(), cells=intervals)
 
 
 def _inside(end: float, step: float | None, direction: int) -> float:
@@ -84,7 +74,7 @@ def _inside(end: float, step: float | None, direction: int) -> float:
     return direction * (float(np.floor(round(direction * end * step, 6))) + 1) / step
 
 
-def _categories(column: Column, cells: Words, conventions: Conventions) -> Released:
+def _categories(column: Column, cells: Words, conventions: Conventions) -> Feature:
     found = list(map(set_reader(column), cells.words))
     unknown = np.array([meaning is None for meaning in found])
     if count := int(cells.counts[unknown].sum()):
@@ -104,10 +94,10 @@ def _categories(column: Column, cells: Words, conventions: Conventions) -> Relea
                 0
             ]
             column = replace(column, categories=(*column.categories, *in_order(new.words)))
-            check_categories(len(column.categories), column.name, conventions.options)
+            conventions.check_categories(len(column.categories), column.name)
             found = list(map(set_reader(column), cells.words))
     meanings = [meaning for meaning in found if meaning is not None]
     sets = Sets(np.array([holds for holds, _ in meanings]), np.array([missing for _, missing in meanings]))
     if (sets.holds.sum(axis=1) + sets.missing == 1).all():
-        return Released(column, sets.points()[cells.codes])
-    return Released(column, sets.points()[cells.codes], sets.take(cells.codes))
+        return Feature(column, sets.points()[cells.codes])
+    return Feature(column, sets.points()[cells.codes], cells=sets.take(cells.codes))

@@ -5,13 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import Bools, Column
-from pettk.base.recognizer import header_words
-from pettk.data.inference.conventions import Conventions, Reading
-from pettk.data.quorum import CLEAR
-from pettk.data.raw import Words, counted
-from pettk.data.schema import Declaration
-from pettk.data.spelling.dates import is_clock, is_date
+from pettk.api import Bools, Column, counted, header_words
+from pettk.api.cells import CLEAR, Declaration, Words, is_clock, is_date
+from pettk_plugins.kinds.conventions import Conventions, Reading
 
 _DATE_NAME = re.compile(r"\b(date|dob|born|birth|birthday|birthdate|datum|dt)\b")
 _CODE_NAME = re.compile(r"\b(code|icd|diag|diagnosis|dx)\b")

@@ -1,38 +1,33 @@
 """The target's cells to classes, or to the numbers of a regression."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from pettk.base import Floats, InputError
-from pettk.data.inference.columns import Feature, read_categories, read_feature
-from pettk.data.inference.conventions import Conventions
-from pettk.data.inference.measures import find_measure
-from pettk.data.limits import check_categories
-from pettk.data.quorum import MANY, Quorum
-from pettk.data.raw import NESTED, Cells, Words, number_text
-from pettk.data.schema import Declaration
-from pettk.data.spelling import missing
-from pettk.data.spelling.numbers import round_between
+from pettk.api import Floats, InputError, Quorum
+from pettk.api.cells import (
+    MANY,
+    NESTED,
+    OBVIOUS_MISSING,
+    Cells,
+    Declaration,
+    Feature,
+    Target,
+    Words,
+    bin_codes,
+    number_text,
+)
+from pettk_plugins.kinds.columns import read_categories, read_feature
+from pettk_plugins.kinds.conventions import Conventions
+from pettk_plugins.kinds.measures import find_measure
 
 ONE_CLASS = ("all",)
 _SCALE = 5
 """From this many different numbers, classes may be the steps of a scale."""
-
-
-@dataclass(frozen=True, eq=False)
-class Target:
-    classes: tuple[str, ...]
-    codes: Floats
-    """NaN where a row has no label."""
-    cuts: tuple[float, ...] | None = None
-    numbers: Feature | None = None
-    """A regression's target. All its rows are of one class."""
-    declared: bool = True
-    """Whether the classes are known without the rows."""
 
 
 def read_target(name: str, cells: Cells, conventions: Conventions, declared: Declaration, keep: bool) -> Target:
@@ -41,7 +36,7 @@ def read_target(name: str, cells: Cells, conventions: Conventions, declared: Dec
     if bins is not None and task == "regression":
         raise InputError("--bins makes classes and --task regression predicts numbers; give one of them")
     if reading := find_measure(name, words, conventions, declared):
-        conventions.say_missing(name, words, absent := conventions.missing(words), missing.OBVIOUS)
+        conventions.say_missing(name, words, absent := conventions.missing(words), OBVIOUS_MISSING)
         labels = words.blanked(absent)
     else:
         labels = conventions.without_missing(name, words, declared.categories or ())
@@ -65,7 +60,7 @@ def read_target(name: str, cells: Cells, conventions: Conventions, declared: Dec
     classes, codes = read_categories(
         name, labels, conventions, replace(declared, nullable=declared.nullable is not False)
     )
-    check_categories(len(classes), name, conventions.options, target=True)
+    conventions.check_categories(len(classes), name, target=True)
     return Target(classes, codes, declared=declared.categories is not None)
 
 
@@ -107,7 +102,7 @@ def _numbers(name: str, cells: Words, conventions: Conventions, declared: Declar
 
 def _binned(name: str, values: Floats, conventions: Conventions, bins: int | Sequence[float]) -> Target:
     if isinstance(bins, int):
-        check_categories(bins, name, conventions.options, target=True)
+        conventions.check_categories(bins, name, target=True)
         cuts = _even_cuts(values, bins, conventions.quorum)
         if not cuts:
             raise InputError(
@@ -131,9 +126,15 @@ def _even_cuts(values: Floats, classes: int, quorum: Quorum) -> tuple[float, ...
         above = ordered[min(place + slack, len(ordered) - 1) :]
         if len(above := above[above > ordered[0]]):
             low = min(ordered[max(place - slack - 1, 0)], ordered[np.searchsorted(ordered, above[0]) - 1])
-            cuts.add(round_between(float(low), float(above[0]), rare))
+            cuts.add(_round_between(float(low), float(above[0]), rare))
     return tuple(sorted(cuts))
 
 
-def bin_codes(values: Floats, cuts: tuple[float, ...]) -> Floats:
-    return np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values, side="right"))
+def _round_between(low: float, high: float, avoid: Floats) -> float:
+    """The roundest number above `low` and up to `high` that is not in `avoid`; of several, the most central."""
+    top = math.ceil(math.log10(max(abs(low), abs(high))))
+    for step in (factor * 10.0**power for power in range(top, top - 16, -1) for factor in (1, 0.5)):
+        near = [float(f"{(round((low + high) / 2 / step) + shift) * step:.15g}") for shift in (0, 1, -1)]
+        if found := [point for point in near if low < point <= high and point not in avoid]:
+            return found[0]
+    return high

@@ -1,35 +1,36 @@
 """One column's cells to a feature: its kind, its domain and its values."""
 
-from dataclasses import dataclass, replace
+import math
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Bools, Column, Floats, InputError
-from pettk.data.inference.conventions import Conventions, Reading
-from pettk.data.inference.measures import find_measure, names_a_spelling, read_measure
-from pettk.data.limits import check_categories
-from pettk.data.quorum import MANY
-from pettk.data.raw import NESTED, Cells, Numbers, Words, counted
-from pettk.data.recognition import numbers_aside, private_words, words_aside
-from pettk.data.schema import Declaration
-from pettk.data.spelling import missing
-from pettk.data.spelling.categories import codes_of, in_order, merged
-from pettk.data.spelling.dates import units_a_day
+from pettk.api import UNKNOWN, Bools, Column, Floats, InputError, counted
+from pettk.api.cells import (
+    MANY,
+    NESTED,
+    OBVIOUS_MISSING,
+    Cells,
+    Declaration,
+    Feature,
+    Numbers,
+    Words,
+    as_number,
+    codes_of,
+    merged,
+    recognizers,
+    units_a_day,
+)
+from pettk_plugins.kinds.conventions import Conventions, Reading
+from pettk_plugins.kinds.measures import find_measure, names_a_spelling, read_measure
 
 _MISSING_CODES = (-99, -999, -9999, -99999)
 _MOST_PLACES = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Feature:
-    column: Column
-    values: Floats
-    mark: str | None = None
-    affixes: tuple[str, str] = ("", "")
-
-
 def read_feature(name: str, cells: Cells, conventions: Conventions, declared: Declaration, keep: bool) -> Feature | str:
-    """The feature, or why the column is set aside. With `keep`, or a declared kind, it is never set aside."""
     keep = keep or declared.kind is not None
     feature: Feature | str
     if isinstance(cells, Numbers) and declared.kind in (None, "numeric") and not names_a_spelling(name):
@@ -55,7 +56,7 @@ def read_feature(name: str, cells: Cells, conventions: Conventions, declared: De
             conventions.warnings.append(
                 f"column {name!r}: its only negative value looks like a code for missing; if so, name it with --missing"
             )
-    return replace(feature, column=declare(feature.column, feature.values, declared, conventions.warnings))
+    return replace(feature, column=declared.applied(feature.column, feature.values, conventions.warnings))
 
 
 def _numbers_aside(name: str, feature: Feature, conventions: Conventions) -> str | None:
@@ -64,7 +65,7 @@ def _numbers_aside(name: str, feature: Feature, conventions: Conventions) -> str
     if not feature.column.integer or np.fmax.reduce(values) - np.fmin.reduce(values) <= 1:
         return None
     low, high = conventions.quorum.ends(values)
-    return numbers_aside(name, values) or numbers_aside(name, values[(values >= low) & (values <= high)])
+    return _whole_numbers_aside(name, values) or _whole_numbers_aside(name, values[(values >= low) & (values <= high)])
 
 
 def _finite(name: str, cells: Numbers, conventions: Conventions) -> Floats:
@@ -87,15 +88,15 @@ def _from_words(name: str, cells: Words, conventions: Conventions, declared: Dec
         return _numeric(name, values, reading, conventions, declared)
     cells = _blanked(name, cells, nested, "a list or an object", conventions)
     cells = conventions.without_missing(name, cells, declared.categories or ())
-    if not keep and any(cells.words) and (reason := words_aside(name, cells)):
+    if not keep and any(cells.words) and (reason := _words_aside(name, cells)):
         return reason
     if declared.categories is None:
-        contacts = private_words(cells)
+        contacts = _private_words(cells)
         # Where most cells are such, the user has asked to keep them.
         if 2 * cells.counts[contacts].sum() <= cells.counts[cells.matching(bool)].sum() or not keep:
             cells = _blanked(name, cells, contacts, "an e-mail address or a phone number", conventions)
     categories, codes = read_categories(name, cells, conventions, declared)
-    check_categories(len(categories), name, conventions.options)
+    conventions.check_categories(len(categories), name)
     return Feature(Column(name=name, kind="categorical", categories=categories), codes)
 
 
@@ -112,7 +113,7 @@ def _accepted(name: str, cells: Words, reading: Reading, conventions: Convention
     """Each row's value, once the holder has been told of every cell that has none."""
     conventions.accept(reading)
     absent = conventions.missing(cells)
-    conventions.say_missing(name, cells, absent, missing.OBVIOUS)
+    conventions.say_missing(name, cells, absent, OBVIOUS_MISSING)
     if (stray := np.isnan(reading.values) & ~absent & cells.matching(bool)).any():
         noun = "date" if reading.date_format else "number"
         _warn_of_strays(name, int(cells.counts[stray].sum()), conventions.first(cells, stray), noun, conventions)
@@ -163,6 +164,16 @@ def _rounded(values: Floats, places: int) -> Floats:
         return np.where(np.abs(values) < 1e15 / 10**places, values.round(places), values) if places else values.round()
 
 
+def in_order(words: Sequence[str]) -> tuple[str, ...]:
+    """Numbers by value, then text by the alphabet, so that neither row order nor letter case moves a category."""
+
+    def key(word: str) -> tuple[float, str, str]:
+        value = float(word) if word.isascii() and word.isdigit() else as_number(word)
+        return math.inf if math.isnan(value) else value, unicodedata.normalize("NFD", word).casefold(), word
+
+    return tuple(sorted(words, key=key))
+
+
 def read_categories(
     name: str, cells: Words, conventions: Conventions, declared: Declaration
 ) -> tuple[tuple[str, ...], Floats]:
@@ -190,33 +201,7 @@ def read_categories(
     return categories, codes_of(cells.words, categories)[cells.codes]
 
 
-def declare(column: Column, values: Floats, declared: Declaration, warnings: list[str]) -> Column:
-    """With what the schema says of it, once the values are seen to agree."""
-    name = column.name
-    if declared.decimals is not None:
-        column = replace(column, decimals=declared.decimals)
-    if declared.bounds is not None:
-        column = replace(column, bounds=declared.bounds)
-        low, high = np.array(declared.bounds, dtype=values.dtype)
-        if outside := int(((values < low) | (values > high)).sum()):
-            warnings.append(f"column {name!r}: {counted(outside, 'value')} outside its bounds; DP methods clip them")
-    if declared.public:
-        if not declared.nullable and np.isnan(values).any():
-            raise InputError(f"column {name!r} has missing values; add `nullable = true` to it in the schema")
-        column = replace(column, declared=True, nullable=bool(declared.nullable))
-    if declared.hierarchy is not None:
-        keys = list(declared.hierarchy)
-        found = codes_of(column.categories, keys)
-        if absent := [repr(column.categories[code]) for code in np.flatnonzero(found == UNKNOWN)]:
-            listed = ", ".join(absent[:5]) + (f" and {len(absent) - 5} more" if len(absent) > 5 else "")
-            raise InputError(f"column {name!r}: its hierarchy has a gap: it lacks {listed}; give each category a line")
-        paths = (declared.hierarchy[keys[int(code)]] for code in found)
-        column = replace(column, hierarchy=dict(zip(column.categories, paths, strict=True)))
-    return replace(column, bands=declared.bands) if declared.bands is not None else column
-
-
 def read_like(column: Column, cells: Cells, conventions: Conventions) -> Floats:
-    """New cells under a known column, for rows to predict. A category that it does not list is `UNKNOWN`."""
     if isinstance(cells, Numbers) and column.numeric and not column.date_format:
         return _finite(column.name, cells, conventions)
     words = cells.as_words()
@@ -224,3 +209,16 @@ def read_like(column: Column, cells: Cells, conventions: Conventions) -> Floats:
         return _accepted(column.name, words, read_measure(column, words, conventions), conventions)
     words = conventions.without_missing(column.name, words, column.categories)
     return codes_of(words.words, column.categories)[words.codes]
+
+
+def _words_aside(name: str, cells: Words) -> str | None:
+    counts = {word: count for word, count in zip(cells.words, cells.counts.tolist(), strict=True) if word}
+    return next(filter(None, (one.text_aside(name, counts) for one in recognizers())), None)
+
+
+def _whole_numbers_aside(name: str, values: Floats) -> str | None:
+    return next(filter(None, (one.numbers_aside(name, values) for one in recognizers())), None)
+
+
+def _private_words(cells: Words) -> Bools:
+    return np.any([cells.matching(one.is_private) for one in recognizers()], axis=0)

@@ -1,1 +1,0 @@
-"""What a column is: its kind, its domain, and whether it names someone."""

@@ -1,0 +1,24 @@
+"""The kinds of column: how cells become numbers, dates or categories, and how those are written again."""
+
+from typing import TYPE_CHECKING
+
+from pettk.api import Ints, Table, hookimpl
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pettk.api.cells import Raw, Reader, Style, TableOptions
+
+
+@hookimpl
+def pettk_reader(raw: "Raw", options: "TableOptions", people: Ints | None) -> "Reader":
+    from pettk_plugins.kinds.reader import SourceReader
+
+    return SourceReader(raw, options, people)
+
+
+@hookimpl
+def pettk_frame(table: Table, style: "Style", text: bool) -> "pd.DataFrame":
+    from pettk_plugins.kinds.frames import to_frame
+
+    return to_frame(table, style, text)
