@@ -70,18 +70,23 @@ class Scale:
         return bands
 
     def ends(self) -> tuple[float, float]:
-        """Round numbers a little beyond the lowest and the highest value, but not beyond 0 or declared bounds."""
+        """Round numbers a little beyond the lowest and the highest value, but not beyond 0, 1 or declared bounds."""
         lowest, highest = self.values[[0, -1]].astype(np.float64)
         slack = max((highest - lowest or abs(highest)) / 20, self._step)
         low, high = self._roundest(
             np.array([lowest - slack, self._past(-1, 1)]), np.array([self._past(0, -1), highest + slack])
         )[0]
-        floor, ceiling = self.column.bounds if self.column.declared else (math.nan, math.nan)
-        # A time of day has no end past midnight.
-        last = 1 - 1 / 86_400 if highest < 1 and self.column.date_format else math.nan
+        form, limits = self.column.date_format or "", [0.0, 1.0, *self.column.bounds * self.column.declared]
+        if form:
+            # A time of day ends before midnight.
+            limits.append(1 - 1 / 86_400)
+        if "%y" in form:
+            # One more year of two digits could be read in another century.
+            years = np.floor([lowest, highest]).astype("datetime64[D]").astype("datetime64[Y]") + np.arange(2)
+            limits += (years.astype("datetime64[D]").astype(np.float64) - [0, self._step or 1 / 86_400]).tolist()
         return (
-            max(low, *(limit for limit in (-math.inf, 0.0, floor) if limit <= lowest)),
-            min(high, *(limit for limit in (math.inf, 0.0, ceiling, last) if limit >= highest)),
+            max([low, *(limit for limit in limits if limit <= lowest)]),
+            min([high, *(limit for limit in limits if limit >= highest)]),
         )
 
     def _cut(self, low: int, high: int, depth: int) -> int:

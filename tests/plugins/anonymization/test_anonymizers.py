@@ -211,3 +211,15 @@ def test_mondrian_keeps_values_that_many_hold_and_cuts_dates_by_the_calendar():
     assert range_ends(made, "rating").tolist() == [1, 2, 3, 4, 5]
     assert (pd.to_datetime(made.generalized["born"].low, unit="D").day == 1).mean() > 0.9
     assert not np.isin(range_ends(made, "born"), values[:, 1]).any()
+
+
+@both
+def test_outer_ends_stay_in_the_century_of_short_years_and_among_shares(tmp_path, anonymizer):
+    rng = np.random.default_rng(5)
+    days = pd.Timestamp("1969-03-01") + pd.to_timedelta(np.append(0, rng.integers(20_000, size=299)), "D")
+    shares = np.append(1, rng.random(299).round(3))
+    rows = pd.DataFrame({"joined": days.strftime("%d/%m/%y"), "share": shares, "y": np.arange(300) % 2})
+    pettk.protect(rows, target="y", pet=anonymizer(k=20), out=tmp_path / "out.csv")
+    made = pd.read_csv(tmp_path / "out.csv")
+    assert made["joined"].str.startswith("[01/01/69").any()
+    assert made["share"].str.extract(r", (.*)]")[0].astype(float).max() == 1
