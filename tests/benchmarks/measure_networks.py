@@ -19,7 +19,10 @@ def accountants():
 
 def private_training():
     print("Breast cancer, mlp")
-    for cell in pettk.evaluate(pets=["dp:sgd epsilon=0.1,1,10"], models=["mlp"], attacks=[], jobs=1).cells:
+    for cell in pettk.evaluate(pets=["dp:sgd epsilon=1,3,10"], models=["mlp"], attacks=[], jobs=1).cells:
+        if cell.status != "ok":
+            print(f"  {cell.pet_label:<19} {cell.reason}")
+            continue
         figures = ((name, cell.utility[name]) for name in ("accuracy", "balanced-accuracy", "accuracy-loss"))
         print(
             f"  {cell.pet_label:<19}", *(f"{name} {e.value:.3f} ({e.low:.3f} to {e.high:.3f})" for name, e in figures)

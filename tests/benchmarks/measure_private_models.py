@@ -1,17 +1,16 @@
 """The figures in docs/private-models.md. Jester's ratings, Adult and German credit are read from PETTK_DATA."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from harness import data_file
 from sklearn.datasets import load_diabetes
-from sklearn.metrics import r2_score
 
 import pettk
 from pettk.api import Budget, Encoder, TargetScale
-from pettk.components.specs import resolve_one
-from pettk.data.loading import load_table
-from pettk.data.options import TableOptions
 from pettk_kernels.gaussian import exact_sigma
+from pettk_plugins.private_models.linear import PrivateLinear
 
 
 def adassp(train, epsilon, rng):
@@ -28,19 +27,24 @@ def adassp(train, epsilon, rng):
     upper = np.triu(rng.normal(size=gram.shape))
     gram += sigma * (upper + np.triu(upper, 1).T) + penalty * np.eye(width)
     weights = np.linalg.solve(gram, rows.T @ target.transform(train) + 2 * sigma * rng.normal(size=width))
-    return lambda table: target.restore(rows_of(table) @ weights)
+    return lambda table: target.restore(rows_of(table) @ weights[:, None])
 
 
-def adapted(spec):
-    def fit(train, epsilon, rng):
-        pet = resolve_one("pets", f"{spec} epsilon={epsilon}")
-        return pet.adapt(resolve_one("models", pet.default_model)).fit(train, rng)
+@dataclass(frozen=True, kw_only=True)
+class AdaSSP(PrivateLinear):
+    """As a PET, so that its domains are found as those of dp:linear are."""
 
-    return fit
+    name = "adassp"
+
+    def learn(self, table, rng):
+        return adassp(table, self.epsilon, rng)
 
 
-def plain(name):
-    return lambda train, _, rng: resolve_one("models", name).fit(train, rng)
+def show(table, results, metric):
+    for cell in results.cells:
+        found = cell.utility.get(metric)
+        figure = f"{found.value:.3f} ({found.low:.3f} to {found.high:.3f})" if found else cell.reason
+        print(f"{table}, {cell.label}: {figure}")
 
 
 def regressions():
@@ -49,29 +53,17 @@ def regressions():
         "German credit": (data_file("german_credit.csv"), "duration"),
         "Adult": (pd.read_csv(data_file("adult.csv.gz"), nrows=20_000), "hours-per-week"),
     }
-    private = {"dp:linear": adapted("dp:linear"), "AdaSSP": adassp, "dp:sgd": adapted("dp:sgd")}
-    runs = {f"{name} ε={epsilon}": (fit, epsilon) for name, fit in private.items() for epsilon in (1, 10)}
-    runs |= {name: (plain(name), None) for name in ("linear", "mlp")}
+    pets = ["dp:linear epsilon=1,10", AdaSSP(epsilon=1), AdaSSP(epsilon=10), "dp:sgd epsilon=1,10"]
     for name, (source, target) in sources.items():
-        table = load_table(source, TableOptions(target=target, task="regression")).table
-        scores = {run: [] for run in runs}
-        for rng in np.random.default_rng(0).spawn(8):
-            train, test = map(table.take, np.array_split(rng.permutation(len(table)), 2))
-            for run, (fit, epsilon) in runs.items():
-                scores[run].append(r2_score(test.truth, fit(train.narrowed(), epsilon, rng)(test)))
-        print(
-            name,
-            *(f"{run}: {np.mean(r2):.2f} ± {np.std(r2, ddof=1) / 8**0.5:.2f}" for run, r2 in scores.items()),
-            sep="\n  ",
-        )
+        options = {"target": target, "task": "regression", "attacks": [], "metrics": ["r2"], "jobs": 1}
+        show(name, pettk.evaluate(source, pets=pets, **options), "r2")
 
 
 def classifications():
     for name in ("logistic", "naive-bayes", "forest"):
         pets = [f"dp:{name} epsilon=1,10,100"]
-        for cell in pettk.evaluate("jester classes=20", pets=pets, attacks=[], metrics=["accuracy"], jobs=1).cells:
-            accuracy = cell.utility["accuracy"]
-            print(f"Jester, {cell.label}: {accuracy.value:.3f} ({accuracy.low:.3f} to {accuracy.high:.3f})")
+        results = pettk.evaluate("jester classes=20", pets=pets, attacks=[], metrics=["accuracy"], jobs=1)
+        show("Jester", results, "accuracy")
 
 
 if __name__ == "__main__":
