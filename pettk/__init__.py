@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pettk.workflows.evaluate import preview as preview
     from pettk.workflows.inspect import inspect as inspect
     from pettk.workflows.load_model import load_model as load_model
+    from pettk.workflows.private_model import PrivateClassifier as PrivateClassifier
+    from pettk.workflows.private_model import PrivateRegressor as PrivateRegressor
     from pettk.workflows.private_model import private_model as private_model
     from pettk.workflows.protect import protect as protect
     from pettk.workflows.reproduce import reproduce as reproduce
@@ -35,6 +37,8 @@ _HOMES = {
     "inspect": "pettk.workflows.inspect",
     "load_model": "pettk.workflows.load_model",
     "private_model": "pettk.workflows.private_model",
+    "PrivateClassifier": "pettk.workflows.private_model",
+    "PrivateRegressor": "pettk.workflows.private_model",
     "search": "pettk.workflows.search",
     "audit_model": "pettk.workflows.audit_model",
     "protect": "pettk.workflows.protect",

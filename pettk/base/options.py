@@ -53,6 +53,9 @@ class Options:
     """A frozen dataclass whose fields are made by `option`."""
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if hasattr(value, "head") or getattr(value, "ndim", 0) > 1:
+                raise InputError(f"{flag(name)} takes names or values, and not the cells of a {type(value).__name__}")
         convert_fields(self, lambda name, value: f"{flag(name)} {value!r}")
 
     @classmethod

@@ -2,10 +2,11 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import field, fields
 from functools import cache
 from numbers import Integral, Real
+from os import PathLike
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -42,9 +43,21 @@ def convert_fields(record: Any, named: Callable[[str, Any], str]) -> None:
             else:
                 value = _convert(given, hints_of(kind)[declared.name])
             _check_limits(value, about.get("limits", {}))
-        except ValueError as error:
-            raise InputError(f"{named(declared.name, given)} is not valid; {error}") from None
+        except (ValueError, TypeError) as error:
+            # What is not a single value may be a column or a table, given by mistake.
+            shown = given if is_single(given) else f"<{type(given).__name__}>"
+            raise InputError(f"{named(declared.name, shown)} is not valid; {error}") from None
         object.__setattr__(record, declared.name, value)
+
+
+def is_single(value: Any) -> bool:
+    return isinstance(value, str | PathLike) or not isinstance(value, Iterable)
+
+
+def text(value: Any) -> str:
+    if not is_single(value):
+        raise ValueError("give one name or value")
+    return str(value)
 
 
 def format_value(value: object) -> str:
@@ -86,7 +99,9 @@ def _convert(value: Any, hint: Any) -> Any:
         return _SWITCHES[str(value).lower()]
     if hint in (int, float):
         return _number(value, whole=hint is int)
-    return str(value) if hint is str else value
+    if hint is object:
+        text(value)
+    return text(value) if hint is str else value
 
 
 def _number(value: Any, *, whole: bool) -> int | float:

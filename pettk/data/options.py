@@ -2,17 +2,22 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pettk.base.errors import InputError
 from pettk.base.options import Options, option
+from pettk.base.parameters import text
 
 
 def _name(value: Any) -> str:
-    return str(value).strip()
+    return text(value).strip()
+
+
+def _schema(value: Any) -> str | Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else os.fspath(value)
 
 
 def _words(value: Any) -> tuple[str, ...]:
@@ -20,7 +25,7 @@ def _words(value: Any) -> tuple[str, ...]:
         value = [word.replace("\0", ",") for word in value.replace(r"\,", "\0").split(",")]
     elif isinstance(value, int | float):
         value = [value]
-    return tuple(dict.fromkeys(word for item in value if (word := str(item).strip())))
+    return tuple(dict.fromkeys(word for item in value if (word := _name(item))))
 
 
 def _bins(value: Any) -> int | tuple[float, ...]:
@@ -47,7 +52,9 @@ class TableOptions(Options):
     classes: Sequence[str] | None = option(
         None, "A,B", "every class that the target can have, as you know them without the rows", read=_words
     )
-    schema: str | None = option(None, "FILE", "a schema, as `pettk inspect --write-schema` writes it", read=os.fspath)
+    schema: str | Mapping[str, Any] | None = option(
+        None, "FILE", "a schema, as `pettk inspect --write-schema` writes it", read=_schema
+    )
     quasi_identifiers: Sequence[str] | None = option(
         None, "A,B", "the columns that an outsider may know (default: all features)", read=_words
     )

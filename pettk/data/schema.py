@@ -96,6 +96,8 @@ class Schema:
 def read_schema(options: TableOptions) -> Schema:
     if options.schema is None:
         return Schema(options)
+    if isinstance(options.schema, Mapping):
+        return _schema(_as_toml(options.schema), options)
     path = Path(options.schema).expanduser()
     try:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -107,6 +109,15 @@ def read_schema(options: TableOptions) -> Schema:
         return _schema(stored, options)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
+
+
+def _as_toml(value: Any) -> Any:
+    """A copy in the types that a file would give."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_toml(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | range):
+        return list(map(_as_toml, value))
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _schema(stored: dict[str, Any], options: TableOptions) -> Schema:

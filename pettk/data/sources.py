@@ -1,7 +1,7 @@
 """What `--data` names: a file, a data set, or in Python a DataFrame or a Table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,11 @@ def load_data(
     data: Any, options: TableOptions, *, exact: bool = False, beside: Sequence[str] = ()
 ) -> tuple[Loaded, dict[str, Any]]:
     """`load_table`'s result, and the keywords that read it again (no `data` for one in memory)."""
+    # A schema in memory has no name by which a command could read it again.
+    given = options.given() | ({"schema": "SCHEMA"} if isinstance(options.schema, Mapping) else {})
     if data is None:
         data = flagged("datasets", "default")[0]
-    elif isinstance(data, str) and not Path(data).is_file():
+    elif isinstance(data, str) and "\n" not in data and not Path(data).is_file():
         names = registry().names("datasets")
         if (name := data.partition(" ")[0]) in names:
             data = resolve_one("datasets", data)
@@ -28,6 +30,6 @@ def load_data(
     if isinstance(data, Dataset):
         loaded = load_table(data.load(), options, beside=beside)
         named = replace(loaded, summary=replace(loaded.summary, name=data.label))
-        return named, {"data": data.label, **options.given()}
+        return named, {"data": data.label, **given}
     source = {"data": os.fspath(data)} if isinstance(data, str | os.PathLike) else {}
-    return load_table(data, options, exact=exact, beside=beside), source | options.given()
+    return load_table(data, options, exact=exact, beside=beside), source | given

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pettk.base import InputError, suggest
 from pettk.base.options import Options, option
+from pettk.base.parameters import text
 from pettk.components.registry import registry
 
 DEFAULT_MAX_RISK = 0.15
@@ -19,7 +20,7 @@ REPEATED = "COLUMN..."
 
 
 def names(given: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(str(name).strip() for name in (given if isinstance(given, list | tuple) else [given])))
+    return tuple(dict.fromkeys(text(name).strip() for name in (given if isinstance(given, list | tuple) else [given])))
 
 
 @dataclass(frozen=True, kw_only=True)

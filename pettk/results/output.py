@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 class Output:
     def __init__(self, out: str | os.PathLike[str] | None, settings: Handover, inputs: Sequence[Any]) -> None:
+        if not isinstance(out, str | os.PathLike | None):
+            raise InputError(f"give the name of the file to write, not a {type(out).__name__}")
         self.path = None if out is None else Path(out).expanduser()
         self.record = None if settings.record is None else Path(settings.record).expanduser()
         self.total: dict[str, Any] | None = None

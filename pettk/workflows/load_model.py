@@ -14,6 +14,8 @@ def load_model(path: str | os.PathLike[str]) -> PrivateClassifier | PrivateRegre
 
     Opening a pickle can run any code that its maker put there, so open only pickles from a source that you trust.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"give the name of the model's file, not a {type(path).__name__}")
     onnx = is_onnx(Path(path))
     try:
         content = Path(path).expanduser().read_bytes()

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d
 
 from pettk.base import PET, Floats, Guarantee, Incompatible, InputError, PettkError, Predictor, Table
 from pettk.base.options import taking
@@ -21,10 +23,12 @@ from pettk.base.table import TaskName
 from pettk.components.predicting import predict
 from pettk.components.registry import registry
 from pettk.components.specs import resolve_one
+from pettk.data.formats.frames import as_pandas
 from pettk.data.formats.opening import read_source
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean
 from pettk.data.reader import reader_of
+from pettk.data.schema import read_schema
 from pettk.data.spelling.categories import codes_of, typed_categories
 from pettk.protocol.choices import default_model, resolve_models
 from pettk.protocol.recipe import Made, fit
@@ -51,6 +55,10 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
     steps: Any = None
     record: str | None = None
     total_: dict[str, Any] | None
+    _width: int | None = None
+    """How many columns it was fitted on, if they had no names."""
+    _text = False
+    """Whether `y` was text, which its classes then stay."""
 
     def __init__(
         self,
@@ -69,27 +77,41 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
         self.record = record
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """`X` is a DataFrame or a file. The target is `y`, or else the target column of `X`."""
-        options = TableOptions.of({**(self.table_options or {}), "task": self._task})
+        """`X` is a DataFrame, an array or a file. The target is `y`, or else the target column of `X`."""
+        if not isinstance(self.table_options or {}, Mapping):
+            raise InputError(f"table_options is a dict, not {type(self.table_options).__name__}")
+        options = read_schema(TableOptions.of({**(self.table_options or {}), "task": self._task})).options
+        X, width = _rows(X)
+        text = False
         if y is not None:
             options = replace(options, target=options.target or str(getattr(y, "name", None) or "target"))
-            X = pd.DataFrame(X).assign(**{options.target or "": np.asarray(y)})
+            X = _with_target(X, y, options)
+            text = pd.api.types.infer_dtype(X[options.target]) == "string"
+        elif options.target is None:
+            raise InputError("fit requires y to be passed, but the target y is None; give y, or name the target")
         settings = ModelHandover(find_domain=self.find_domain, steps=self.steps, record=self.record)
         output = Output(None, Handover(record=self.record), inputs=[X, options.schema])
-        return self._run(Job.of(X, options, settings, resolve_one("pets", self.pet), self.model, trains=True), output)
+        self._run(Job.of(X, options, settings, resolve_one("pets", self.pet), self.model, trains=True), output)
+        self._width, self._text, self.n_features_in_ = width, text, width or self.n_features_in_
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.non_deterministic = True
+        return tags
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to an `.onnx` or a `.pickle` file, and its guarantee to `path` + ".json".
 
         ONNX Runtime alone can predict from an `.onnx` file. `pettk.load_model` opens either.
         """
-        out = Path(path).expanduser()
         self._require_fit()
+        output = Output(path, Handover(overwrite=True), inputs=[])
+        out = Path(path).expanduser()
         if not is_onnx(out) and out.suffix.lower() not in _PICKLES:
             raise InputError(f"cannot tell what to write to {out.name}; end the name in .onnx or .pickle")
         pet: PET = resolve_one("pets", self.pet)
         content = self._onnx(pet) if is_onnx(out) else pickled(self._unrecorded())
-        output = Output(out, Handover(overwrite=True), inputs=[])
         output.write(lambda file: file.write_bytes(content), partial(statement, pet, self.guarantee_, self._empty))
 
     def _unrecorded(self) -> Self:
@@ -128,10 +150,14 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, X: Any) -> Floats:
         self._require_fit()
-        if isinstance(X, np.ndarray):
-            if X.ndim != 2 or X.shape[1] != self.n_features_in_:
-                raise InputError(f"an array of rows needs the {self.n_features_in_} columns of feature_names_in_")
-            X = pd.DataFrame(X, columns=self.feature_names_in_)
+        X, width = _rows(X)
+        if width not in (None, self.n_features_in_):
+            raise InputError(
+                f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features as "
+                "input; give the columns of feature_names_in_"
+            )
+        if width and not self._width:
+            X.columns = self.feature_names_in_
         features = self._empty.features
         raw = read_source(X, self._options, features.names)
         reader = reader_of(raw, self._options)
@@ -157,7 +183,7 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):  # type: ignore[misc
 
     @property
     def classes_(self) -> Any:
-        return np.asarray(typed_categories(self._empty.classes))
+        return np.asarray(self._empty.classes if self._text else typed_categories(self._empty.classes))
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows x `classes_`. Columns are found by name, and others are ignored."""
@@ -199,6 +225,33 @@ def private_model(
     job = Job.of(data, TableOptions.of(options), settings, resolve_one("pets", pet), model, trains=True)
     estimator = _sort(job.loaded.table)(pet, model, options, settings.find_domain, settings.steps, settings.record)
     return estimator._run(job, output)
+
+
+def _rows(X: Any) -> tuple[Any, int | None]:
+    """As a file or a DataFrame; and for an array, its width. scikit-learn's own checks would quote the rows."""
+    if isinstance(X := as_pandas(X), pd.DataFrame | str | os.PathLike):
+        return X, None
+    if issparse(X):
+        raise InputError("sparse input is not supported; give X.toarray()")
+    if (rows := np.asarray(X, dtype=object if isinstance(X, list) else None)).ndim != 2:
+        raise InputError(f"X ({type(X).__name__}) is not a table. Reshape your data to rows and columns")
+    if rows.dtype.kind == "c":
+        raise InputError("Complex data not supported; give the real and imaginary parts as columns")
+    if not rows.shape[1]:
+        raise InputError(f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required; give some")
+    return pd.DataFrame(rows), rows.shape[1]
+
+
+def _with_target(X: Any, y: Any, options: TableOptions) -> pd.DataFrame:
+    cells = np.asarray(y)
+    if not isinstance(X, pd.DataFrame) or cells.shape not in ((len(X),), (len(X), 1)):
+        raise InputError("y needs one value for each row of X; for a file, name the target in table_options")
+    if len(X) == 1:
+        raise InputError("X has 1 sample, which no PET can hide; give more rows")
+    fractions = cells.dtype.kind == "f" and (np.modf(cells)[0] != 0)[np.isfinite(cells)].any()
+    if fractions and options.task == "classification" and not (options.bins or options.classes):
+        raise InputError("Unknown label type: y is continuous; use PrivateRegressor, or list the classes")
+    return X.assign(**{options.target or "": column_or_1d(cells, warn=True)})
 
 
 def _trained(job: Job, made: Made) -> tuple[Predictor, Table, Guarantee, TableOptions]:

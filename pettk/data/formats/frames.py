@@ -12,10 +12,22 @@ from pettk.data.limits import check_shape
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Numbers, Raw, Words, distinct_names
 
+_WHOLE = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+
+
+def as_pandas(data: Any) -> Any:
+    """A polars or Arrow table, with its whole numbers whole. Anything else is left as it is."""
+    if isinstance(data, pd.DataFrame) or not (hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")):
+        return data
+    import pyarrow as pa
+
+    whole = {pa.from_numpy_dtype(name.lower()): pd.api.types.pandas_dtype(name) for name in _WHOLE}
+    return pa.table(data).to_pandas(types_mapper=whole.get)
+
 
 def read_frame(frame: Any, name: str, options: TableOptions) -> Raw:
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"the data is a path or a pandas DataFrame, not {type(frame).__name__}")
+    if not isinstance(frame := as_pandas(frame), pd.DataFrame):
+        raise InputError(f"the data is a path, a DataFrame or an Arrow table, not {type(frame).__name__}")
     check_shape(len(frame), len(frame.columns), name, options)
     header = [" ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in frame.columns]
     names, warnings = distinct_names(header, name, options.target)

@@ -20,6 +20,8 @@ from pettk.data.raw import Raw
 
 def read_source(source: Any, options: TableOptions, known: Collection[str] = ()) -> Raw:
     """`known` are names that the header is expected to hold, besides the target; or a schema's columns, by name."""
+    if isinstance(source, str) and "\n" in source:
+        raise InputError("the data is the name of a file, and not its text; read the text into a DataFrame first")
     if isinstance(source, str | os.PathLike):
         raw = read_file(Path(source).expanduser(), options, known)
     else:
