@@ -281,7 +281,7 @@ def planted(trials=20):
 
 
 def dp():
-    """Every built-in DP PET and one that lies, on Pima with declared bounds."""
+    """Every built-in DP PET and one that lies, on Pima with declared bounds and with no schema."""
     path = data_file("pima.csv")
     table = load_table(path, TableOptions(target="Outcome")).table
     specs = [
@@ -293,9 +293,10 @@ def dp():
             "".join(f"[columns.{c.name}]\nbounds = [0, {np.ceil(c.bounds[1] * 1.2)}]\n" for c in table.columns)
             + '[columns.Outcome]\ncategories = ["0", "1"]\n'
         )
-        for pets in (specs, [Liar()]):
+        for pets, given in ((specs, schema), (specs, None), ([Liar()], schema)):
+            print("with a schema" if given else "with no schema")
             for cell in pettk.evaluate(
-                path, target="Outcome", schema=schema, pets=pets, metrics=["accuracy", "advantage"], jobs=1
+                path, target="Outcome", schema=given, pets=pets, metrics=["accuracy", "advantage"], jobs=1
             ).cells:
                 if check := cell.dp_check:
                     print(
