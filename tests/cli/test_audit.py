@@ -179,7 +179,7 @@ def test_a_person_on_both_sides_spoils_the_control():
     train, holdout = TRAIN.assign(person=np.arange(400) // 2), HOLDOUT.assign(person=np.arange(250) // 2 + 150)
     found = pettk.audit(train, holdout, FRESH, group="person", attacks="exact-match")
     assert not found.fair_control
-    assert "50 people have both training and held-out rows; hold out whole people" in found.warnings
+    assert "50 people have both training and held-out rows; hold out whole people, or give --no-group" in found.warnings
 
 
 def test_the_epsilon_in_a_side_file_is_checked(cli, tmp_path):
