@@ -82,6 +82,7 @@ def shapes(count):
     rng = np.random.default_rng(0)
     claims = patients(400, x=np.where(rng.random(400) < 0.7, 0, rng.lognormal(6, 1.5, 400)).round(2))
     ends = patients(400, x=np.where(rng.random(400) < 0.3, 2_932_896, 18_262 + rng.integers(1500, size=400)))
+    ends = replace(ends, columns=(*ends.columns[:-1], replace(ends.columns[-1], date_format="%Y-%m-%d")))
     infants = rng.uniform(0.08, 1.9, 5000).round(2)
     ages = patients(5000, x=np.where(rng.random(5000) < 0.02, infants, rng.integers(2, 83, 5000)))
     age, glucose = rng.integers(18, 85, 5000), rng.lognormal(4.6, 0.35, 5000).round(2)
@@ -95,7 +96,7 @@ def shapes(count):
 
     figures = {
         "share of zeros": (claims, lambda table: np.mean(x(table) == 0)),
-        "mean claim": (claims, lambda table: np.mean(x(table))),
+        "mean claim": (claims, lambda table: np.nanmean(x(table))),
         "share that end in 9999": (ends, lambda table: np.mean(x(table) == 2_932_896)),
         "share that end by 2030": (ends, lambda table: np.mean(x(table) < 21_915)),
         "share of fractional ages": (ages, lambda table: np.mean(x(table) % 1 > 0)),

@@ -16,7 +16,7 @@ from pettk.api import Column, Floats, Ints
 from pettk_plugins.domains.queries import Queries
 
 _STEPS = np.array([float(f"{lead}e{power}") for power in range(-12, 19) for lead in (1, 2, 5)])
-_YEARS = (1000, 1800, 1900, 1920, 1940, 1960, 1980, 2000, 2010, 2020, 2030, 2050, 2100, 3000, 10000)
+_YEARS = (1000, 1800, 1900, 1920, 1940, 1960, 1980, 2000, 2010, 2020, 2030, 2050, 2100, 10000)
 _DAYS = (np.array(_YEARS) - 1970).astype("datetime64[Y]").astype("datetime64[D]").astype(float)
 _DAYS[-1] -= 1
 _MINUTES = 24 * 60
@@ -117,7 +117,8 @@ class Layout:
         if self.kind == "clock":
             return np.array([0, _MINUTES - 1.0]), np.zeros(2)
         if self.kind == "date":
-            return _DAYS * self.ticks, np.clip(np.abs(np.array(_YEARS) - 2010) / 40, 0, 5)
+            # The last day of 9999 is the usual code for "no end".
+            return _DAYS * self.ticks, np.append(np.clip(np.abs(np.array(_YEARS[:-1]) - 2010) / 40, 0, 5), 2)
         points = np.append(0, _STEPS[_STEPS >= 1] if self.whole else _STEPS)
         digits = np.log10(np.maximum(points, _STEPS[0]) / self.ticks)
         return points, 1.5 * np.maximum(np.abs(digits - 1) - 2, 0)

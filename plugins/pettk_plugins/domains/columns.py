@@ -21,6 +21,8 @@ def fitted_columns(table: Table, rows: Ints, people: float, queries: Queries, us
     columns, values = list(table.columns), table.values.copy()
     sought = [j for j, column in enumerate(columns) if not column.declared]
     weights = np.array([1.0 if columns[j].numeric else _NAMES for j in sought])
+    # A regression's errors grow with its target's range, so that column matters as much as half of the others.
+    weights[[columns[j].name == table.target for j in sought]] = max(weights.sum() / 2, 1)
     likely = _likely_windows(table, rows, people, queries, float(weights.sum()))
     for j, share in zip(sought, weights / np.cumsum(weights[::-1])[::-1], strict=True):
         column, cells, rho = columns[j], table.values[:, j], float(queries.left * share)

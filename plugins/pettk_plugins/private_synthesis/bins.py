@@ -94,6 +94,9 @@ class Bins:
             if low <= 0 < high or not first:
                 roundest = _roundest(low, high)
                 inside += [roundest, roundest + 1]
+            if not (first or scale.places) and high >= 1000:
+                nines = 10 ** (len(str(high)) - 1) - 1  # Codes such as 999 and 99999.
+                inside += [nines, nines + 1]
             cuts.append(np.clip(inside, low, high).astype(np.int64))
         return np.unique(np.concatenate(cuts))
 

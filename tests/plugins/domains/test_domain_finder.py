@@ -83,7 +83,7 @@ def test_bounds_fit_values_of_any_sign_scale_and_kind(values, pet, inside):
     assert high - low < 2.5 * np.ptp(real)
 
 
-@pytest.mark.parametrize(("pile", "rest"), [(0, (70, 200)), (-1, (20, 60)), (999, (0, 30))])
+@pytest.mark.parametrize(("pile", "rest"), [(0, (70, 200)), (-1, (20, 60)), (999, (0, 30)), (99_999, (2000, 9000))])
 def test_a_synthesizer_keeps_a_pile_that_lies_apart(pile, rest):
     rng = np.random.default_rng(1)
     x = np.where(rng.random(3000) < 0.1, pile, rng.integers(*rest, 3000))
@@ -184,6 +184,12 @@ def test_a_regressions_target_keeps_its_tail_and_is_never_missing():
     (one,) = made(frame, "dp:linear epsilon=10")
     assert not column(one, "outcome").nullable
     assert one.table.truth.mean() == pytest.approx(frame.outcome.mean(), rel=0.03)
+
+
+def test_a_regressions_target_gets_close_bounds_beside_many_columns():
+    rng = np.random.default_rng(1)
+    frame = patients(500, outcome=rng.gamma(3, 7, 500).round(1), **{f"x{j}": rng.normal(size=500) for j in range(20)})
+    assert all(30 <= column(one, "outcome").bounds[1] <= 200 for one in made(frame, "dp:linear epsilon=1.5", 8))
 
 
 def test_a_model_of_a_small_wide_table_learns_with_no_schema():

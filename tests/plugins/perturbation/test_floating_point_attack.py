@@ -13,7 +13,7 @@ from pettk_plugins.perturbation.input_noise import input_pet
 
 NAMES = [name for name in registry().names("pets") if name.startswith("input:")]
 ROWS = 2000
-SCHEMA = '[columns.x]\nbounds = [0, {high}]\n\n[columns.was]\ncategories = ["high", "low"]\n'
+SCHEMA = '[columns.x]\nbounds = [0, {high}]\n\n[columns.was]\ncategories = ["high", "low", "other"]\n'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +29,8 @@ class Textbook(Laplace):
 def attack(pet, folder, high=1.0):
     """The guarantee, and of the rows that were 0 and of those that were `high`, how many are off the 2^-53 grid."""
     (folder / "schema.toml").write_text(SCHEMA.format(high=high))
-    # One value with many decimals, so that no reader could take the column for whole numbers and round the noise.
-    rows = pd.DataFrame({"x": [0.0, high] * ROWS + [high / 3], "was": ["low", "high"] * ROWS + ["low"]})
+    # Some values have many decimals, so that no reader could take the column for whole numbers and round the noise.
+    rows = pd.DataFrame({"x": [0.0, high] * ROWS + [high / 3] * 200, "was": ["low", "high"] * ROWS + ["other"] * 200})
     out = folder / "out.csv"
     protected = pettk.protect(rows, target="was", schema=folder / "schema.toml", pet=pet, out=out)
     written = pd.read_csv(out, float_precision="round_trip")
