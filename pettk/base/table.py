@@ -139,7 +139,7 @@ class Table:
     classes_declared: bool = True
     """False if the list of classes was read from the rows."""
     rare_below: int = 5
-    """A category that fewer people hold is blanked before a PET publishes the table."""
+    """What fewer people hold is kept from every PET without DP."""
     rules: tuple[Any, ...] = ()
     """What the user's schema declares of every row, such as that one column is the sum of two others."""
 

@@ -8,9 +8,8 @@ import numpy as np
 from pettk.base import PettkError, Table
 from pettk.data.formats.choosing import writer_for
 from pettk.data.formats.opening import read_file
-from pettk.data.loading import Style
 from pettk.data.options import TableOptions
-from pettk.data.reader import reader_of
+from pettk.data.reader import Style, reader_of
 from pettk.data.writing import to_frame
 
 

@@ -45,7 +45,7 @@ def statement(
         "sha256": output and sha256(output),
         "pet": pet.name,
         "pet_params": {key: plain_parameter(value) for key, value in pet.params.items()},
-        "steps": steps and [step.label for step in steps],
+        "steps": None if steps is None else [step.label for step in steps],
         "guarantee": plain(guarantee),
         "summary": guarantee.summary if guarantee.kind != "none" else "no formal guarantee",
         "caveats": guarantee.explained(),

@@ -15,8 +15,9 @@ from pettk.base.seeds import secure_generator
 from pettk.base.tasks import why_not
 from pettk.components.estimator import NoModel
 from pettk.components.specs import resolve, resolve_one
-from pettk.data.loading import Loaded, Style
+from pettk.data.loading import Loaded
 from pettk.data.options import TableOptions
+from pettk.data.reader import Style
 from pettk.data.sources import load_data
 from pettk.protocol.checks import Checks, copying, examine, warnings_about, warnings_from
 from pettk.protocol.choices import default_model, offered_steps, resolve_models

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from pettk.base import PET, Guarantee, InputError, Table
 from pettk.base.options import taking
 from pettk.components.specs import resolve_one
-from pettk.data.loading import Style
 from pettk.data.options import TableOptions
 from pettk.data.read_back import check_written
+from pettk.data.reader import Style
 from pettk.data.writing import check_writable, to_frame, write_table
 from pettk.protocol.checks import Checks
 from pettk.protocol.recipe import Made
