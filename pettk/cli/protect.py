@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
         if checks.unchanged_columns:
             print("Released unchanged:", ", ".join(map(repr, checks.unchanged_columns)))
         if checks.blanked_cells:
-            print(f"Suppressed: {checks.blanked_cells:,} cells whose values few people hold (see --rare-below).")
+            print(f"Suppressed: {checks.blanked_cells:,} cells whose values too few people hold.")
         if others := {name: count for name, count in checks.changes.items() if not name.endswith(BLANKED)}:
             print("Changed before the PET:", ", ".join(f"{name} {count:,.0f}" for name, count in others.items()))
         print(

@@ -133,7 +133,13 @@ class Recipe:
         dial = self.pet.privacy_dial()
         if left == 1 or dial is None or dial.safer != "lower":
             return self.pet
-        return replace(self.pet, **{dial.parameter: self.pet.params[dial.parameter] * left})
+        try:
+            return replace(self.pet, **{dial.parameter: self.pet.params[dial.parameter] * left})
+        except InputError:
+            raise InputError(
+                f"{self.pet.label} has too little ε left once its steps have had their share; give it more, or "
+                "declare the columns in a --schema"
+            ) from None
 
     def _prepare(self, train: Table, rng: Generator) -> "_Pass":
         asked = self.stated(train)
