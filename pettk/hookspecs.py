@@ -1,9 +1,10 @@
 """The hooks. A plugin is a module, named by an entry point in the group `pettk`, that implements any of them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import pluggy
+from numpy.random import Generator
 
 from pettk.base import (
     PET,
@@ -122,6 +123,16 @@ def pettk_reader(raw: Any, options: Any, people: Any) -> Any:
 @hookspec(firstresult=True)
 def pettk_frame(table: Table, style: Any, text: bool) -> Any:
     """The table as a DataFrame with its source's columns: typed, or with `text` spelt as the source was."""
+
+
+@hookspec(firstresult=True)
+def pettk_stand_ins(
+    name: str, examples: Sequence[str], real: Collection[str], count: int, fewest: int, rng: Generator
+) -> Sequence[str] | None:
+    """`count` cells for a column in `--fake`. `examples` has one cell a person, and `real` every value it holds.
+
+    Nothing that fewer than `fewest` people have may shape them.
+    """
 
 
 @hookspec(firstresult=True)

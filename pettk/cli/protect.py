@@ -47,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"PET: {protected.pet}")
     if protected.dropped:
         print("Left out:", ", ".join(f"{name!r} ({reason})" for name, reason in protected.dropped.items()))
+    if faked := protected.statement.get("stand_ins"):
+        print("Filled with stand-ins:", ", ".join(map(repr, faked)))
     if checks := protected.checks:
         if checks.unchanged_columns:
             print("Released unchanged:", ", ".join(map(repr, checks.unchanged_columns)))

@@ -51,6 +51,8 @@ class Loaded:
     """The most rows that one person has in the source, with a label or not."""
     beside: Sequence[Feature] = ()
     """Columns that are left out on request but were asked for, each with a value for every row of the source."""
+    raw: Raw | None = None
+    """The source's cells, if it was read `exact`."""
 
     def check_people(self) -> None:
         """Raise `InputError` if it is unclear whose the rows are. Nothing may be handed over until it is known."""
@@ -184,6 +186,7 @@ def from_raw(
         caveats=(*caveats, *["rows-not-people"] * bool(candidates)),
         most_rows=_most_rows(everyone),
         cells_sha256=digest(sorted(source_hashes)),
+        raw=raw if exact else None,
         beside=[feature for feature in extra if isinstance(feature, Feature)],
     )
     return _keyed(loaded, [read_hashes[name] for name in table.names])

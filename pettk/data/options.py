@@ -20,7 +20,7 @@ def _schema(value: Any) -> str | Mapping[str, Any]:
     return value if isinstance(value, Mapping) else os.fspath(value)
 
 
-def _words(value: Any) -> tuple[str, ...]:
+def words(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
         value = [word.replace("\0", ",") for word in value.replace(r"\,", "\0").split(",")]
     elif isinstance(value, int | float):
@@ -35,7 +35,7 @@ def _bins(value: Any) -> int | tuple[float, ...]:
     if isinstance(value, int) and value >= 2:
         return value
     with suppress(TypeError, ValueError):
-        cuts = () if isinstance(value, int) else tuple(map(float, _words(value)))
+        cuts = () if isinstance(value, int) else tuple(map(float, words(value)))
         if cuts and cuts == tuple(sorted(set(cuts))) and all(map(math.isfinite, cuts)):
             return cuts
     raise ValueError("give a number of classes, such as 3, or rising cuts, such as 18,65 or 50.0")
@@ -50,20 +50,20 @@ class TableOptions(Options):
         None, "classification|regression", "whether the target holds classes or numbers (default: as it looks)"
     )
     classes: Sequence[str] | None = option(
-        None, "A,B", "every class that the target can have, as you know them without the rows", read=_words
+        None, "A,B", "every class that the target can have, as you know them without the rows", read=words
     )
     schema: str | Mapping[str, Any] | None = option(
         None, "FILE", "a schema, as `pettk inspect --write-schema` writes it", read=_schema
     )
     quasi_identifiers: Sequence[str] | None = option(
-        None, "A,B", "the columns that an outsider may know (default: all features)", read=_words
+        None, "A,B", "the columns that an outsider may know (default: all features)", read=words
     )
     sensitive: str | None = option(None, "COLUMN", "the column whose value must not be inferred", read=_name)
     group: str | None = option(None, "COLUMN", "the column that says whose row it is", read=_name)
     no_group: bool = option(False, "", "each row is a person of its own, whatever the columns suggest")
     weight: str | None = option(None, "COLUMN", "the sampling weight: how many people a row stands for", read=_name)
-    drop: Sequence[str] | None = option(None, "A,B", "columns to set aside", read=_words)
-    keep: Sequence[str] | None = option(None, "A,B", "columns to use though they look like identifiers", read=_words)
+    drop: Sequence[str] | None = option(None, "A,B", "columns to set aside", read=words)
+    keep: Sequence[str] | None = option(None, "A,B", "columns to use though they look like identifiers", read=words)
     bins: int | Sequence[float] | None = option(
         None, "N|A,B", "make classes of a numeric target: N of equal size, or cut at A,B (or at A.0)", read=_bins
     )
@@ -74,7 +74,7 @@ class TableOptions(Options):
     delimiter: str | None = option(None, "CHARACTER", "such as ; or tab")
     decimal: Literal[".", ","] | None = option(None, "MARK", "the decimal mark, . or ,")
     date_order: Literal["dmy", "mdy"] | None = option(None, "dmy|mdy", "whether 01/02/2024 has the day first")
-    missing: Sequence[str] | None = option(None, "A,B", "how a missing value is spelt, if not as usual", read=_words)
+    missing: Sequence[str] | None = option(None, "A,B", "how a missing value is spelt, if not as usual", read=words)
     max_megabytes: int = option(4096, "N", "the limit on the size of the file, once unpacked", at_least=1)
     max_rows: int = option(10_000_000, "N", "the limit on rows", at_least=1)
     max_columns: int = option(5000, "N", "the limit on columns", at_least=1)

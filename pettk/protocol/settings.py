@@ -9,6 +9,7 @@ from pettk.base import InputError, suggest
 from pettk.base.options import Options, option
 from pettk.base.parameters import text
 from pettk.components.registry import registry
+from pettk.data.options import words
 
 DEFAULT_MAX_RISK = 0.15
 """An advantage of 0.1, which is 55 right guesses in 100, plus the 0.05 that the interval adds on a thousand rows."""
@@ -129,4 +130,7 @@ class ModelHandover(StepOptions):
 class Handover(ModelHandover):
     """How to make the release, and how to sign it off."""
 
+    fake: Sequence[str] | None = option(
+        None, "A,B|all", "fill these columns, or all that are set aside, with stand-ins", read=words
+    )
     overwrite: bool = option(False, "", "replace the output and its side file if they exist", read=bool)

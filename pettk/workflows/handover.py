@@ -54,7 +54,7 @@ class Job:
             raise InputError("give the data to protect: a file, a DataFrame or the name of a data set")
         loaded = load_data(data, options, exact=True)[0]
         loaded.check_people()
-        loaded = replace(loaded, table=loaded.table.narrowed())
+        loaded = replace(loaded, table=loaded.table.narrowed(), raw=loaded.raw if "fake" in settings.given() else None)
         table = loaded.table
         if reason := why_not(pet, table.task):
             raise InputError(f"{reason}; choose another PET or another --target")

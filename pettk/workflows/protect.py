@@ -19,6 +19,7 @@ from pettk.protocol.settings import Handover
 from pettk.results.output import Output
 from pettk.risk.records import Risk
 from pettk.workflows.handover import Job
+from pettk.workflows.stand_ins import saying_so, setting_aside, to_fake, with_stand_ins
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,26 +85,32 @@ def protect(
         raise InputError(f"{what}; to get that model, give --out model.onnx, or call {call} in Python")
     if output.path and not trains:
         check_writable(output.path)
-    job = Job.of(data, options, settings, chosen, model, trains=trains)
-    return (_model if trains else _table)(job, output)
+    if trains and settings.fake:
+        raise InputError("--fake fills the columns of a table, and this is a model; leave it out")
+    job = Job.of(data, setting_aside(options, settings.fake), settings, chosen, model, trains=trains)
+    return _model(job, output) if trains else _table(job, output, to_fake(job.loaded, settings.fake))
 
 
-def _table(job: Job, output: Output) -> Protected:
+def _table(job: Job, output: Output, faked: list[str]) -> Protected:
     real = job.loaded.table
     if output.path:
-        check_writable(output.path, len(real), [*filter(None, (*real.names, real.target))])
+        check_writable(output.path, len(real), [*filter(None, (*real.names, real.target, *faked))])
     made = job.make()
-    checks, style = job.check(made), job.style(made)
+    checks, table, style = job.check(made), made.table, job.style(made)
+    if faked:
+        table, style = with_stand_ins(table, style, job.loaded, faked)
+        made = saying_so(made, faked)
 
     def write(path: Path) -> int:
-        escaped = write_table(made.table, style, path)
-        check_written(path, made.table, style)
+        escaped = write_table(table, style, path)
+        check_written(path, table, style)
         return escaped
 
     state = job.statement(made)
     escaped, stated = output.write(write, state, partial(job.entry, made, checks))
     protected = _protected(job, made, stated, output, checks)
-    return replace(protected, escaped_cells=escaped or 0, _table=made.table, _style=style)
+    dropped = {name: why for name, why in protected.dropped.items() if name not in faked}
+    return replace(protected, dropped=dropped, escaped_cells=escaped or 0, _table=table, _style=style)
 
 
 def _model(job: Job, output: Output) -> Protected:

@@ -28,13 +28,16 @@ _CLASSES = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
 _HEX = (string.digits, "ABCDEF", "abcdef")
 
 
-def fresh_keys(real: Iterable[str], count: int, rng: Generator, *, fewest: int = 5) -> list[str]:
-    """`count` distinct keys in a random order. `real` has each person's key.
+def fresh_keys(
+    real: Iterable[str], count: int, rng: Generator, *, fewest: int = 5, examples: Sequence[str] | None = None
+) -> list[str]:
+    """`count` distinct keys in a random order. If one person can have many `real` keys, give `examples`: one each.
 
     Nothing that fewer than `fewest` keys have shapes them. They get more digits where the pattern has too little room.
     """
     keys = sorted({key for key in real if key})
-    return draw_keys(_with_room(pattern_of(keys, fewest), keys, max(count, len(keys)), fewest), keys, count, rng)
+    pattern = pattern_of(keys if examples is None else examples, fewest)
+    return _draw(_with_room(pattern, keys, max(count, len(keys)), fewest), keys, count, rng)
 
 
 def shape_of(words: Sequence[str], fewest: int) -> str | None:
@@ -62,7 +65,7 @@ def pattern_of(keys: Sequence[str], fewest: int) -> Pattern:
     return pattern
 
 
-def draw_keys(pattern: Pattern, real: Iterable[str], count: int, rng: Generator) -> list[str]:
+def _draw(pattern: Pattern, real: Iterable[str], count: int, rng: Generator) -> list[str]:
     """Distinct keys of a pattern that has ample room. None is real, even to a database that ignores letter case."""
     taken, made = set(map(_plain, real)), list[str]()
     while missing := count - len(made):
