@@ -34,5 +34,5 @@ from pettk.base.rule import Rule
 from pettk.base.signals import standardized
 from pettk.base.step import Prepared, Step
 from pettk.base.study import Experiment, Findings, Row, Study
-from pettk.base.table import UNKNOWN, Column, Intervals, Sets, Table
+from pettk.base.table import UNKNOWN, Column, Intervals, Linked, Sets, Table
 from pettk.base.tasks import ANY_TASK, PREDICTION, Objective, objective

@@ -37,6 +37,8 @@ class PET(Component):
     """Whether it makes new rows from any table. It then learns from columns in which the table's rules cannot break."""
     links_rows: ClassVar[bool] = False
     """Whether its release says which rows are one person's, in `people`. The file then gives each a fresh key."""
+    takes_linked: ClassVar[bool] = False
+    """Whether it also releases the tables in `Table.linked`. Any other PET declines linked tables."""
     default_model: ClassVar[str | None] = None
     """The spec of the model to use where the user names none."""
     promise: ClassVar[str] = "none"

@@ -50,6 +50,8 @@ class Step(Component):
     keeps_dp: ClassVar[bool] = False
     """Whether, under a DP PET, it treats each person's rows by themselves, but for what it `spends`. If not, a DP PET
     that it serves is refused, since the guarantee would be false."""
+    each_table: ClassVar[bool] = False
+    """Whether it also runs on each of `Table.linked`, which it gets as a table of its own, with `people`."""
 
     def serves(self, pet: PET, guarantee: Guarantee) -> bool:
         """Whether it applies to this PET. The unprotected baseline has no steps."""

@@ -106,6 +106,26 @@ class Sets:
         return np.where(single, self.holds @ np.arange(self.holds.shape[1]), np.nan)
 
 
+@dataclass(frozen=True, eq=False)
+class Linked:
+    """A table whose rows belong to the rows of another, as visits do to patients."""
+
+    name: str
+    table: "Table"
+    parents: Ints | None
+    """For each of its rows, the row that it belongs to. None for a table that everyone shares, such as the doctors."""
+
+    def under(self, rows: Ints, count: int) -> "Linked":
+        """What belongs to these of the `count` rows above it, in their order."""
+        if self.parents is None:
+            return self
+        sizes = np.bincount(self.parents, minlength=count)
+        parents = np.repeat(np.arange(len(rows)), sizes[rows])
+        shifts = sizes.cumsum()[rows] - sizes[rows].cumsum()
+        kept = np.argsort(self.parents, kind="stable")[np.arange(len(parents)) + shifts[parents]]
+        return Linked(self.name, self.table.take(kept), parents)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Table:
     """Columns of numbers and categories, some of which have `roles`. Its arrays are read-only; `replace` makes a copy.
@@ -144,6 +164,8 @@ class Table:
     """What the user's schema declares of every row, such as that one column is the sum of two others."""
     analyses: tuple[str, ...] = ()
     """The formulas of the regressions that the user wants a release to keep."""
+    linked: tuple[Linked, ...] = ()
+    """The tables below this one, which may have others below them. Each row of the top table is then one person."""
 
     def __post_init__(self) -> None:
         if not len(self.labels) and self.classes == ONE_CLASS:
@@ -207,6 +229,11 @@ class Table:
         return np.arange(len(self)) if self.people is None else self.people
 
     @property
+    def has_histories(self) -> bool:
+        """Whether a person can have several rows, in this table or in linked ones."""
+        return self.people is not None or bool(self.linked)
+
+    @property
     def weights(self) -> Floats:
         """Each row's sampling weight, or 1 if the table has none."""
         return self.values[:, self.index(self.weight)].astype(np.float64) if self.weight else np.ones(len(self))
@@ -234,10 +261,12 @@ class Table:
         return np.bincount(held, minlength=size)
 
     def take(self, rows: Ints | Bools) -> "Table":
-        """These rows, with the columns as they are."""
+        """These rows and what is linked to them, with the columns as they are."""
         generalized = {name: cells.take(rows) for name, cells in self.generalized.items()}
         people = None if self.people is None else self.people[rows]
-        return replace(self, values=self.values[rows], labels=self.labels[rows], generalized=generalized, people=people)
+        linked = tuple(link.under(np.arange(len(self))[rows], len(self)) for link in self.linked)
+        values, labels = self.values[rows], self.labels[rows]
+        return replace(self, values=values, labels=labels, generalized=generalized, people=people, linked=linked)
 
     def select(self, names: Sequence[str]) -> "Table":
         """These columns, in this order."""
@@ -263,7 +292,7 @@ class Table:
         """Other rows under the same columns: what a synthesizer or a noise mechanism returns."""
         values = np.asarray(values, dtype=self.values.dtype)
         labels = np.asarray(() if labels is None else labels, dtype=np.int64)
-        return replace(self, values=values, labels=labels, generalized={}, people=people)
+        return replace(self, values=values, labels=labels, generalized={}, people=people, linked=())
 
     def generalize(self, cells: Mapping[str, Intervals | Sets]) -> "Table":
         """The same rows with these columns' cells made intervals or sets. The exact values are gone from the result."""

@@ -35,6 +35,7 @@ class Rare(Step):
     name = "rare"
     default = True
     order = 20
+    each_table = True
 
     def serves(self, pet: PET, guarantee: Guarantee) -> bool:
         return guarantee.kind != "dp"
