@@ -28,6 +28,7 @@ def matrix(table):
 def plain_skill(table, train, holdout):
     """The mean AUC above chance of predicting each column by 40 boosted trees of depth 4."""
     rows, real, test, areas = matrix(table), matrix(train), matrix(holdout), []
+    rows[:, np.isnan(rows).all(axis=0)] = 0  # A DP release can lose a whole column, which scikit-learn cannot bin.
     for j, numeric in enumerate([*train.numeric, False]):
         middle, mode = np.nanmedian(real[:, j]), pd.Series(real[:, j]).mode()[0]
         truth, test_truth = (side[:, j] > middle if numeric else side[:, j] == mode for side in (rows, test))
@@ -72,7 +73,7 @@ def measure(table):
 
 if __name__ == "__main__":
     frame = pd.read_csv(data_file("adult.csv.gz")).drop(columns="fnlwgt").sample(20_000, random_state=0)
-    adult = read_table(frame, target="income")
+    adult = read_table(frame, target="income", classes=sorted(frame.income.unique()))
     print(f"| rows | release | {' | '.join(METRICS)} | CPU time |")
     # Loading the compiled loops is paid once in a process, so it is kept out of the table.
     with redirect_stdout(None):

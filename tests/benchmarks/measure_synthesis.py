@@ -55,10 +55,13 @@ def load(name):
 
 def figures(name, spec, arguments):
     data, target = load(name)
+    # At a small ε, 1,000 rows are too few to find the classes privately.
+    classes = sorted(data[target].unique()) if name.startswith("adult") else None
 
     def cells(**options):
         """The baseline's cell and the PET's. The cache spares a second call the releases."""
-        found = pettk.evaluate(data, target=target, pets=[spec], repeats=arguments.rounds, jobs=1, **options).cells
+        options |= {"target": target, "classes": classes, "repeats": arguments.rounds, "jobs": 1}
+        found = pettk.evaluate(data, pets=[spec], **options).cells
         if failed := [cell.reason for cell in found if cell.status != "ok"]:
             raise SystemExit(f"{spec} on {name}: {failed[0]}")
         return found
