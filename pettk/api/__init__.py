@@ -14,7 +14,7 @@ from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale
 from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, listed, suggest
 from pettk.base.estimates import Draws, Estimate
-from pettk.base.format import Destination, Format, Grid, Sheet, Source
+from pettk.base.format import Description, Destination, Format, Grid, Sheet, Source
 from pettk.base.guarantee import CAVEATS, Guarantee
 from pettk.base.guesses import Guesses
 from pettk.base.mechanism import Bounds, Budget, Mechanism
@@ -103,6 +103,7 @@ __all__ = [
     "Contents",
     "DataSummary",
     "Dataset",
+    "Description",
     "Destination",
     "Dial",
     "Differentiable",

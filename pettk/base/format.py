@@ -1,7 +1,7 @@
 """File formats: how the bytes of a file become cells, and how a release becomes a file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -42,6 +42,30 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Description:
+    """What a file says about a column. A release carries it, and each format writes what it can hold of it."""
+
+    label: str = ""
+    dtype: str | None = None
+    """A pandas dtype, such as "int8", "category" or "datetime64[ms]"; or "text", "date" or "decimal" for objects."""
+    codes: Mapping[str, Any] = field(default_factory=dict)
+    """By a cell's text, the number, text or truth value that the file stores for it, in the file's order."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """By a cell's text, the label of its code."""
+    ordered: bool = False
+    missing: tuple[str, ...] = ()
+    """The text of the cells that the file declares to be missing."""
+    unit: str | None = None
+    """With # for the number, as in "$#" or "# kg"."""
+    zone: str | None = None
+    """Such as "Europe/Oslo" or "+02:00"."""
+    native: Mapping[str, Any] = field(default_factory=dict)
+    """By a format's name, what only that format needs, such as a display format. Plain data that shows no cell."""
+    public: tuple[str, ...] = ()
+    """Set by pettk: the cells whose codes and labels are written even if the release does not list them."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Sheet:
     """Cells as a person laid them out. pettk finds the header among them, and leaves out titles and totals."""
 
@@ -53,6 +77,8 @@ class Sheet:
     """Given where the rows are lines of text. Every cell is then a string, and a ragged row is an error."""
     size: int | None = None
     """How many rows hold anything, if that is known ahead, so that too long a file is refused unread."""
+    descriptions: Callable[[], Mapping[int, Description]] = dict
+    """By a column's position. It is called once all rows are read, and may raise `InputError` to refuse the sheet."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +92,7 @@ class Grid:
     """Each row's number in the file."""
     delimiter: str | None = None
     headless: bool = False
+    descriptions: Mapping[int, Description] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +105,10 @@ class Destination:
     """What each column of the frame holds. One that is generalised is text, and is not listed."""
     delimiter: str = ","
     """The one that suits the source and its decimal mark."""
+    descriptions: Mapping[str, Description] = field(default_factory=dict)
+    """What the source said about each column, with no label that the release must not show."""
+    text: Callable[[], "pd.DataFrame"] | None = None
+    """Gives each cell as text. A missing cell then shows which of its column's `missing_codes` it is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,12 +125,13 @@ class Format(Component):
     writes: ClassVar[tuple[str, ...]] = ()
     """How the names of the files that it writes end."""
     spelled: ClassVar[bool] = False
-    """Whether `write` is given each cell as text, as the source spelt it, in place of numbers and dates."""
+    """Whether its cells have no types but those that their text shows. `write` is given text, spelt as the source's."""
 
     def read(self, source: Source) -> "pd.DataFrame | Sequence[Sheet]":
         """The table, or the sheets among which to look for it.
 
-        A DataFrame's index is not read, except that one named "line" gives the line numbers for messages.
+        A DataFrame's index is not read, except that one named "line" gives the line numbers for messages. Its
+        `attrs[Description]` may hold a description for each column's name; the dtypes say the rest.
         """
         raise NotImplementedError
 

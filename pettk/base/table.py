@@ -1,7 +1,7 @@
 """The one form in which data reaches a plugin."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -24,7 +24,7 @@ UNKNOWN = -1
 """The code of a category that its column does not list. It appears only in rows that are scored or predicted."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Column:
     """A feature. Its name, kind and format are public; its domain is public only if `declared`."""
 
@@ -46,6 +46,19 @@ class Column:
     """Categorical: the user's generalisations of each category, finest first."""
     bands: tuple[tuple[float, ...], ...] | None = None
     """Numeric: the user's generalisations, finest first; each level is its rising cut points."""
+    ordered: bool = field(default=False, repr=False)
+    """Categorical: whether the categories are the steps of a scale, in their order."""
+    separator: str | None = field(default=None, repr=False)
+    """Categorical: what stands between the answers, if a cell can hold several."""
+    duration: str | None = field(default=None, repr=False)
+    """For durations, held as seconds: how they are written, such as "%H:%M:%S"."""
+    missing_codes: tuple[str, ...] = field(default=(), repr=False)
+    """How the source says that a value is missing, such as "-9" or "N"; "" is an empty cell. Each such cell is NaN."""
+
+    def __repr__(self) -> str:
+        # Stored fingerprints hash this text, so a newer field shows only where it is set.
+        shown = (one.name for one in fields(self) if one.repr or getattr(self, one.name) != one.default)
+        return f"Column({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     @property
     def numeric(self) -> bool:

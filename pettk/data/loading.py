@@ -71,7 +71,8 @@ class Loaded:
         public = {name for name, said in self.declared.items() if said.public and said.unit is None}
         affixes = {name: unit for name, unit in self.style.affixes.items() if name not in public}
         mark = self.style.mark if self.style.delimiter else self.options.decimal or "."
-        return replace(self.style, affixes=affixes, mark=mark)
+        units = {name: replace(said, unit=None) for name, said in self.style.descriptions.items() if name in public}
+        return replace(self.style, affixes=affixes, mark=mark, descriptions={**self.style.descriptions, **units})
 
 
 def load_table(
@@ -126,7 +127,12 @@ def from_raw(
     features, dropped, extra, source_hashes, read_hashes = [], {}, [], [], {}
     asked, compact = set(map(raw.find, beside)), not exact and len(raw.names) > WIDE
 
+    # A column that is set aside keeps its type and its title, for what may stand in for it.
+    described = {name: replace(said, codes={}, labels={}, missing=()) for name, said in raw.descriptions.items()}
+    described |= {options.target: target.description} if options.target else {}
+
     def add(feature: Feature) -> None:
+        described[feature.column.name] = feature.description
         read_hashes[feature.column.name] = digest(feature.column, values_hash(feature.values))
         features.append(_compacted(feature) if compact else feature)
 
@@ -170,6 +176,7 @@ def from_raw(
         delimiter=raw.delimiter,
         mark=options.decimal or ("," if "," in marks and "." not in marks else "."),
         affixes={name: written[name][1] for name in table.names if any(written[name][1])},
+        descriptions=described,
     )
     summary = summary_of(table, dropped, None if raw.in_memory else raw.name, [*warnings, *reader.warnings])
     caveats = undeclared(table, dropped, declared, options, text=raw.delimiter is not None)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pettk.base import Bools, Floats, InputError, Ints, suggest
+from pettk.base.format import Description
 
 NESTED = "\x00nested"
 """The word for a cell that holds a list or an object."""
@@ -135,9 +136,11 @@ class Numbers:
     values: Floats
     spelled: Callable[[], Words] | None = None
     """The text that they were read from."""
+    pointed: bool = False
+    """Whether most of that text has a decimal point, as 5000.0 has."""
 
     def take(self, rows: Ints) -> "Numbers":
-        return Numbers(self.values[rows], self.spelled and (lambda: self.as_words().take(rows)))
+        return Numbers(self.values[rows], self.spelled and (lambda: self.as_words().take(rows)), self.pointed)
 
     def as_words(self) -> Words:
         if self.spelled:
@@ -165,6 +168,7 @@ class Raw:
     headless: bool = False
     in_memory: bool = False
     warnings: tuple[str, ...] = ()
+    descriptions: Mapping[str, Description] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)

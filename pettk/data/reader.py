@@ -1,16 +1,18 @@
 """What the core asks of the plugin that knows the kinds of column: how raw cells become numbers and codes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
-from pettk.base import Column, Floats, Intervals, Ints, Sets
+from pettk.base import Column, Floats, Intervals, Ints, Sets, Table
+from pettk.base.format import Description
 from pettk.components.registry import registry
 from pettk.data.options import TableOptions
 from pettk.data.raw import Cells, Raw
 from pettk.data.schema import Declaration
+from pettk.data.spelling.categories import coder
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Feature:
     affixes: tuple[str, str] = ("", "")
     cells: Intervals | Sets | None = None
     """In a release, the cells that are generalised."""
+    description: Description = field(default_factory=Description)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ class Target:
     """A regression's target. All its rows are of one class."""
     declared: bool = True
     """Whether the classes are known without the rows."""
+    description: Description = field(default_factory=Description)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,21 @@ class Style:
     delimiter: str | None = None
     mark: str = "."
     affixes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    descriptions: Mapping[str, Description] = field(default_factory=dict, repr=False)
+
+    def within(self, release: Table) -> "Style":
+        """With only the codes and labels that this release lists, or that are public. A codebook can show a row."""
+        listed = {column.name: (*column.categories, *column.missing_codes) for column in release.columns}
+        descriptions = {}
+        for name, said in self.descriptions.items():
+            code = coder([*listed.get(name, release.classes * (name == release.target)), *said.public])
+            descriptions[name] = replace(
+                said,
+                codes={word: stored for word, stored in said.codes.items() if code(word) >= 0},
+                labels={word: label for word, label in said.labels.items() if code(word) >= 0},
+                missing=tuple(word for word in said.missing if code(word) >= 0),
+            )
+        return replace(self, descriptions=descriptions)
 
 
 class Reader(Protocol):

@@ -30,9 +30,10 @@ STORED_OPTIONS = (
 _RIVALS = ({"group", "no_group"}, {"classes", "bins"})
 """A flag for one of these overrides the other in a schema too."""
 _KEYS = {
-    "numeric": ("bounds", "nullable", "decimals", "unit", "bands"),
-    "date": ("bounds", "nullable", "format", "bands"),
-    "categorical": ("categories", "nullable", "hierarchy"),
+    "numeric": ("bounds", "nullable", "decimals", "unit", "bands", "missing"),
+    "duration": ("bounds", "nullable", "decimals", "bands", "missing"),
+    "date": ("bounds", "nullable", "format", "bands", "missing"),
+    "categorical": ("categories", "nullable", "hierarchy", "ordered", "separator", "missing"),
     **dict.fromkeys(SET_ASIDE, ()),
 }
 
@@ -51,6 +52,9 @@ class Declaration:
     format: str | None = None
     hierarchy: Mapping[str, tuple[str, ...]] | None = None
     bands: tuple[tuple[float, ...], ...] | None = None
+    ordered: bool | None = None
+    separator: str | None = None
+    missing: tuple[str, ...] | None = None
 
     @property
     def public(self) -> bool:
@@ -69,9 +73,9 @@ class Declaration:
                     f"column {name!r}: {counted(outside, 'value')} outside its bounds; DP methods clip them"
                 )
         if self.public:
-            if not self.nullable and np.isnan(values).any():
+            if not (self.nullable or self.missing) and np.isnan(values).any():
                 raise InputError(f"column {name!r} has missing values; add `nullable = true` to it in the schema")
-            column = replace(column, declared=True, nullable=bool(self.nullable))
+            column = replace(column, declared=True, nullable=bool(self.nullable or self.missing))
         if self.hierarchy is not None:
             keys = list(self.hierarchy)
             found = codes_of(column.categories, keys)
@@ -156,14 +160,18 @@ def _declaration(entry: dict[str, Any]) -> Declaration:
     _check_keys(entry, [declared.name for declared in fields(Declaration)], "")
     kind = entry.pop("kind", None) or _implied_kind(entry)
     if kind is None:
-        return Declaration(nullable=entry.get("nullable"))
+        return Declaration(nullable=entry.get("nullable"), missing=_missing(entry.get("missing")))
     if not isinstance(kind, str) or kind not in _KEYS:
         raise InputError(f"there is no kind {kind!r}; {suggest(str(kind), _KEYS)}")
     if kind in SET_ASIDE:
         return Declaration(kind=kind)
     _check_keys(entry, _KEYS[kind], f" for a {kind} column")
-    if not isinstance(entry.get("nullable", False), bool):
-        raise InputError("nullable is true or false")
+    for key in ("nullable", "ordered"):
+        if not isinstance(entry.get(key, False), bool):
+            raise InputError(f"{key} is true or false")
+    if "separator" in entry and (not isinstance(entry["separator"], str) or "categories" in entry):
+        raise InputError('separator is what stands between the answers in a cell, such as ";", and takes no categories')
+    entry["missing"] = _missing(entry.get("missing"))
     if type(places := entry.get("decimals", 0)) is not int or not 0 <= places <= 15:
         raise InputError("decimals is a whole number from 0 to 15")
     if "unit" in entry:
@@ -188,12 +196,18 @@ def _declaration(entry: dict[str, Any]) -> Declaration:
 
 
 def _implied_kind(entry: dict[str, Any]) -> str | None:
-    if "categories" in entry or "hierarchy" in entry:
+    if entry.keys() & {"categories", "hierarchy", "ordered", "separator"}:
         return "categorical"
     bounds = entry.get("bounds")
     if "format" in entry or (isinstance(bounds, list) and any(isinstance(end, datetime.date) for end in bounds)):
         return "date"
-    return "numeric" if entry.keys() - {"nullable"} else None
+    return "numeric" if entry.keys() - {"nullable", "missing"} else None
+
+
+def _missing(codes: Any) -> tuple[str, ...] | None:
+    if codes is None or codes == []:
+        return None if codes is None else ()
+    return tuple(dict.fromkeys("" if code == "" else _labels([code], "missing")[0] for code in _list(codes, "missing")))
 
 
 def _unit(text: Any) -> tuple[str, str]:

@@ -56,4 +56,4 @@ def summary_of(table: Table, dropped: dict[str, str], name: str | None, warnings
 
 
 def kind_of(column: Column) -> str:
-    return "date" if column.date_format else column.kind
+    return "date" if column.date_format else "duration" if column.duration else column.kind

@@ -100,7 +100,7 @@ class Job:
         return checks
 
     def style(self, made: Made) -> Style:
-        return self.loaded.public_style() if made.guarantee.kind == "dp" else self.loaded.style
+        return (self.loaded.public_style() if made.guarantee.kind == "dp" else self.loaded.style).within(made.table)
 
     def unmeasured(self, made: Made) -> str | None:
         """What to say first where neither a measurement nor a proof limits the risk."""

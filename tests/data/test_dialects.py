@@ -150,7 +150,8 @@ def test_a_header_of_numbers_is_a_header(read):
         ("Values,,Class\nx,z,y\n" + BODY, "1 line above the table"),
         ("x,z,y\n" + BODY + "Total,160,\n", "line 32 of table.csv holds totals"),
         ("x,z,y\n" + BODY + "x,z,y\n", "header of table.csv is repeated"),
-        ("x,z,y\nkg,cm,\n" + BODY, "1 row with no label (the first at line 2)"),
+        ("x,z,y\nkg,cm,\n" + BODY, "line 2 of table.csv holds units"),
+        ("x,z,y\n[mmol/L],USD,class\n" + BODY, "line 2 of table.csv holds units"),
     ],
 )
 def test_what_surrounds_the_table_is_left_out_and_said(read, assert_same, text, said):
@@ -203,3 +204,15 @@ def test_one_cell_chooses_neither_the_quotes_nor_what_a_backslash_means(read):
 def test_columns_that_are_lined_up_with_spaces(read, assert_same):
     lined_up = "".join(" " + "  ".join(f"{cell:>4}" for cell in line.split(",")) + "\n" for line in BODY.splitlines())
     assert_same(read("  x   z   y\n" + lined_up).table, read("x,z,y\n" + BODY).table)
+
+
+def test_a_file_of_one_column(read, tmp_path):
+    assert read("age\n" + "31\n45\n" * 10, target=None).table.values[:2].tolist() == [[31], [45]]
+    with pytest.raises(InputError, match="--delimiter"):
+        read("x:y\n" + "31:a\n45:b\n" * 10, target=None)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_database_dump(read, delimiter):
+    text = "x,z,y\n" + "\\N,1.5,a\nu,\\N,b\nv,2,a\n" * 20
+    np.testing.assert_array_equal(read(text.replace(",", delimiter)).table.values[:2], [[np.nan, 1.5], [0, np.nan]])

@@ -1,7 +1,5 @@
 """What hospital, bank and survey exports hold."""
 
-import datetime
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,7 +94,8 @@ def test_times_of_day_and_zones_come_back(read, tmp_path, name):
     zoned = pd.date_range("2024-01-01", periods=60, tz="Europe/Berlin")
     loaded = read(pd.DataFrame({"at": TIMES, "when": zoned, "y": [0, 1] * 30}))
     frame = to_frame(loaded.table, loaded.style)
-    assert (frame["at"][0], frame["when"][0]) == (datetime.time(6), zoned[0])
+    assert (frame["at"][0], frame["when"][0]) == ("06:00", zoned[0])
+    assert frame["when"].dtype == zoned.dtype
     write_table(loaded.table, loaded.style, tmp_path / name)
     np.testing.assert_allclose(load_table(tmp_path / name, loaded.options).table.values, loaded.table.values)
 

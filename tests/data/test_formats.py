@@ -144,3 +144,42 @@ def test_json_keeps_odd_text_and_long_numbers_apart(read):
     assert len(read(text, "t.jsonl", keep="x").table.columns[0].categories) == 5
     text = "".join(f'{{"x": {cell}, "y": {y}}}\n' for cell in cells[:3] for y in (0, 1))
     assert len(read(text, "t.jsonl", keep="x").table.columns[0].categories) == 3
+
+
+def sheet_with(change):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in [["region", "x", "y"], *([None, i % 7, i % 2] for i in range(40))]:
+        book.active.append(row)
+    change(book.active)
+    book.save(file)
+    return file.getvalue()
+
+
+def test_a_range_that_is_merged_downwards_fills_its_rows(read):
+    def merge(sheet):
+        sheet["A2"], sheet["A22"] = "north", "south"
+        sheet.merge_cells("A2:A21")
+        sheet.merge_cells("A22:A40")
+
+    np.testing.assert_array_equal(read(sheet_with(merge), "t.xlsx").table.values[:, 0], [0] * 20 + [1] * 19 + [np.nan])
+
+
+def test_formulas_with_no_stored_value_are_named(read):
+    def calculate(sheet):
+        for row in range(2, 42):
+            sheet[f"A{row}"] = f"=B{row}*2"
+
+    with pytest.raises(InputError, match=r"formulas in column A have no stored values.*save it"):
+        read(sheet_with(calculate), "t.xlsx")
+
+
+def test_styled_empty_cells_are_not_walked(read, monkeypatch):
+    from pettk_plugins.formats import worksheets
+
+    def style(sheet):
+        for row in range(1, 42):
+            sheet[f"XFD{row}"].number_format = "0.00"
+
+    seen = []
+    monkeypatch.setattr(worksheets, "_value", lambda cell, value=worksheets._value: seen.append(1) or value(cell))
+    assert (read(sheet_with(style), "t.xlsx").table.names, len(seen)) == (("x",), 3 * 41)

@@ -146,7 +146,7 @@ def test_one_value_does_not_choose_between_labels_and_codes(read, tmp_path, writ
 
 @pytest.mark.parametrize(
     ("declared", "long", "meant"),
-    [("", 1, "06:00:00"), ("", 9, "21600"), ("kind = 'date'", 9, "06:00:00"), ("kind = 'numeric'", 0, "21600")],
+    [("", 1, "06:00:00"), ("", 9, "06:00:00"), ("kind = 'date'", 9, "06:00:00"), ("kind = 'numeric'", 0, "21600")],
 )
 def test_one_time_of_over_a_day_changes_no_other(read, tmp_path, declared, long, meant):
     frame = pd.DataFrame({"at": [*(21600 + 61 * np.arange(ROWS)), *[100_000] * long]})

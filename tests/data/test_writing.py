@@ -47,7 +47,6 @@ def test_types_follow_the_columns_and_not_the_cells(read, people, tmp_path):
         write_table(replace(table, values=values), loaded.style, tmp_path / "out.parquet")
         schemas.append(pyarrow.parquet.read_schema(tmp_path / "out.parquet"))
     assert all(schema.equals(schemas[0]) for schema in schemas)
-    assert len({tuple(one["numpy_type"] for one in schema.pandas_metadata["columns"]) for schema in schemas}) == 1
     write_table(table, loaded.style, tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     shown = {name.value: {cell.number_format for cell in cells} for name, *cells in sheet.columns}

@@ -31,6 +31,9 @@ def read_grid(grid: Grid, name: str, options: TableOptions) -> Raw:
         delimiter=grid.delimiter,
         headless=grid.headless,
         warnings=tuple(warnings),
+        descriptions={
+            name: grid.descriptions[j] for name, j in zip(names, kept, strict=True) if j in grid.descriptions
+        },
     )
 
 
@@ -51,4 +54,4 @@ def _cells(text: str, rows: int, options: TableOptions) -> Cells:
     values = None if unclear else read_plain(cells)
     if values is None or np.count_nonzero(np.abs(values) < 1e15) + cells.count("") < rows:
         return spelled()
-    return Numbers(values, spelled)
+    return Numbers(values, spelled, 2 * text.count(".") > rows - cells.count(""))

@@ -67,7 +67,7 @@ def _read_open(source: OpenFile, chosen: Format | None) -> Raw:
             else:
                 from pettk.data.formats.frames import read_frame
 
-                raw = read_frame(found, source.name, source.options)
+                raw = read_frame(found, source.name, source.options, typed=not chosen.spelled)
                 numbered = found.index.name == "line"
                 raw = replace(raw, lines=found.index.to_numpy() if numbered else raw.lines + 1)
                 raw = replace(raw, unit="line") if numbered else raw

@@ -25,6 +25,7 @@ _FORMS = [
         (r"(?P<y>(?:19|20)\d\d)-(?P<m>\d\d)", "{y}-%m"),
         (r"(?P<m>\d\d)(?P<s>[-/.])(?P<y>(?:19|20)\d\d)", "%m{s}{y}"),
         (r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)", "{y}%m%d"),
+        (r"(?P<y>\d\d)(?P<m>\d\d)(?P<d>\d\d)", "{y}%m%d"),
     )
 ] + [(re.compile(_CLOCK, re.ASCII), "")]
 

@@ -104,7 +104,8 @@ def _pooled(column: Column, distinct: Floats, counts: Ints) -> Iterator[tuple[In
     size = len(column.categories)
     # Missing is one more category, the last.
     codes = np.where(np.isnan(distinct), size, distinct).astype(np.int64)
-    for pools in _named_pools(column) if column.hierarchy is not None else _rare_pools(size, codes, counts):
+    found = _neighbours(size) if column.ordered else _rare_pools(size, codes, counts)
+    for pools in _named_pools(column) if column.hierarchy is not None else found:
         holds = np.zeros((pools.max() + 1, size + 1), dtype=bool)
         holds[pools, np.arange(size + 1)] = True
         holds[:, size] &= size in codes or column.nullable
@@ -118,6 +119,13 @@ def _named_pools(column: Column) -> Iterator[Ints]:
         names = [path[min(depth, len(path) - 1)] if path else code for code, path in enumerate(paths)]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
         yield np.array([*(numbers[name] for name in names), len(numbers)])
+
+
+def _neighbours(size: int) -> Iterator[Ints]:
+    """The steps of a scale in twos, in fours and so on. Missing stays apart."""
+    for halvings in range(1, max(size - 1, 0).bit_length()):
+        steps = np.arange(size) >> halvings
+        yield np.append(steps, steps[-1] + 1)
 
 
 def _rare_pools(size: int, codes: Ints, counts: Ints) -> Iterator[Ints]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pettk.api import Floats, Intervals, Ints, Sets, Table
+from pettk.api import Column, Floats, Intervals, Ints, Sets, Table
 from pettk_plugins.anonymization.base import Anonymizer
 from pettk_plugins.anonymization.criteria import Criteria
 from pettk_plugins.anonymization.cuts import Scale, band_of
@@ -34,7 +34,8 @@ class Mondrian(Anonymizer):
         positions = [train.index(name) for name in train.identifying]
         bands = {j: Scale.of(train, j).finest() for j in positions if train.columns[j].numeric}
         keys = {j: band_of(train.values[:, j], bands[j]) if j in bands else train.values[:, j] for j in positions}
-        parts = list(_Space(keys, bands).partition(criteria))
+        scales = {j for j in positions if train.columns[j].ordered}
+        parts = list(_Space(keys, bands, scales).partition(criteria))
         order, sizes = np.concatenate(parts), np.array([len(part) for part in parts])
         groups = np.empty(len(train), dtype=np.int64)
         groups[order] = np.repeat(np.arange(len(parts)), sizes)
@@ -42,7 +43,7 @@ class Mondrian(Anonymizer):
             train.columns[j].name: (
                 _ranges(bands[j], keys[j][order], sizes)
                 if j in bands
-                else _sets(len(train.columns[j].categories), keys[j][order], sizes)
+                else _sets(train.columns[j], keys[j][order], sizes)
             ).take(groups)
             for j in positions
         }
@@ -52,8 +53,8 @@ class Mondrian(Anonymizer):
 class _Space:
     """The quasi-identifiers as ranks, one line of `ranks` a column. Ranks run on from one column to the next."""
 
-    def __init__(self, keys: Mapping[int, NDArray[Any]], bands: Mapping[int, Intervals]) -> None:
-        """By column, each row's category, or which of the column's `bands` it is in."""
+    def __init__(self, keys: Mapping[int, NDArray[Any]], bands: Mapping[int, Intervals], scales: set[int]) -> None:
+        """By column, each row's category, or which of the column's `bands` it is in. `scales` are ordered."""
         self.ranks = np.empty((len(keys), len(next(iter(keys.values())))), dtype=np.int32)
         self.categorical = np.flatnonzero([j not in bands for j in keys])
         places, start = [], 0
@@ -63,7 +64,7 @@ class _Space:
                 places.append(_places(bands[j].points()[distinct]))
             else:
                 # By falling frequency, so that a cut leaves common categories exact and pools the rare ones.
-                ranks = np.argsort(np.argsort(-counts, kind="stable"))[ranks]
+                ranks = ranks if j in scales else np.argsort(np.argsort(-counts, kind="stable"))[ranks]
                 places.append(np.zeros(len(distinct)))
             line[:] = ranks + start
             start += len(distinct)
@@ -119,8 +120,12 @@ def _ranges(bands: Intervals, codes: Ints, sizes: Ints) -> Intervals:
     return Intervals(low, high, np.logical_or.reduceat(own.missing, starts))
 
 
-def _sets(categories: int, codes: NDArray[Any], sizes: Ints) -> Sets:
-    """One cell for each run of `sizes` codes."""
+def _sets(column: Column, codes: NDArray[Any], sizes: Ints) -> Sets:
+    """One cell for each run of `sizes` codes. On a scale it holds every step from the lowest to the highest."""
+    categories = len(column.categories)
     holds = np.zeros((len(sizes), categories + 1), dtype=bool)
     holds[np.repeat(np.arange(len(sizes)), sizes), np.nan_to_num(codes, nan=categories).astype(np.int64)] = True
-    return Sets(holds[:, :-1], holds[:, -1])
+    steps = holds[:, :-1]
+    if column.ordered:
+        steps = np.logical_or.accumulate(steps, axis=1) & np.logical_or.accumulate(steps[:, ::-1], axis=1)[:, ::-1]
+    return Sets(steps, holds[:, -1])

@@ -38,6 +38,7 @@ class Arff(Format):
 
     name = "arff"
     suffixes = (".arff",)
+    spelled = True
 
     def read(self, source: Source) -> "pd.DataFrame":
         import pandas as pd

@@ -113,7 +113,7 @@ def _dialect(source: Source) -> dict[str, Any]:
     if not (given or re.search(r"[,;\t|]", sample)) and 2 * sum("  " in line.strip() for line in lines) > len(lines):
         given = " "
     found = clevercsv.Sniffer().sniff(sample, delimiters=list(given or ",;\t|"))
-    if not (found or given):
+    if not (found or given) and re.search(r"[,;\t|]", sample):
         raise InputError(f"cannot tell what separates the cells of {source.name}; give --delimiter")
     dialect: dict[str, Any] = {
         "delimiter": given or (found and found.delimiter) or ",",

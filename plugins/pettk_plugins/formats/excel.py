@@ -4,12 +4,12 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pettk.api import Destination, Format, InputError, Sheet, Source
+from pettk.api import Column, Description, Destination, Format, InputError, Sheet, Source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,32 +28,45 @@ class Excel(Format):
     writes = (".xlsx",)
 
     def read(self, source: Source) -> list[Sheet]:
-        import openpyxl
+        from openpyxl.reader.excel import ExcelReader
+
+        from pettk_plugins.formats.worksheets import sheet_of
 
         if source.stream.read(4) == _OLD_OR_LOCKED:
             raise InputError(f"{source.name} is an old or password-protected Excel workbook; save it as a plain .xlsx")
         source.check_size(unpacked=sum(entry.file_size for entry in zipfile.ZipFile(source.stream).infolist()))
-        book = openpyxl.load_workbook(source.stream, read_only=True, data_only=True, keep_links=False)
-        return [Sheet(rows=_rows(one), title=one.title, hidden=one.sheet_state != "visible") for one in book.worksheets]
+        reader = ExcelReader(source.stream, read_only=True, data_only=True, keep_links=False)
+        reader.read()
+        parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+        return [sheet_of(one, partial(reader.archive.read, parts[one.title]), source) for one in reader.wb.worksheets]
 
     def check(self, names: Sequence[str], rows: int) -> None:
         if rows > _MOST_ROWS:
             raise InputError(f"an Excel sheet holds {_MOST_ROWS:,} rows, not {rows:,}; write .csv or .parquet")
 
     def write(self, frame: "pd.DataFrame", destination: Destination) -> None:
+        import pandas as pd
         from openpyxl import Workbook
 
-        for name in frame.columns:
-            if any(isinstance(value, str) and len(value) > _MOST_CHARACTERS for value in frame[name].unique()):
+        values, formats = [], []
+        for name, cells in frame.items():
+            if any(isinstance(value, str) and len(value) > _MOST_CHARACTERS for value in cells.unique()):
                 raise InputError(f"column {name!r} has a cell that is too long for Excel; write .csv or .parquet")
-        days = [name for name, one in destination.columns.items() if one.date_format and "%M" not in one.date_format]
-        columns = [(cells.dt.date if name in days else cells) for name, cells in frame.items()]
-        values = [cells.astype(object).where(cells.notna(), None) for cells in columns]
+            column, said = destination.columns.get(name), destination.descriptions.get(name, Description())
+            if cells.dtype.kind == "M":
+                cells = pd.to_datetime(cells, utc=True).dt.tz_localize(None)
+                cells = cells.dt.date if column and "%M" not in (column.date_format or "") else cells
+            elif cells.dtype.kind == "f" and cells.dtype.itemsize == 4:
+                cells = cells.astype("float32").astype(str).astype("float64")
+            values.append(cells.astype(object).where(cells.notna(), None))
+            formats.append(_format(column, said) if column else None)
+        own = (said.native["excel"] for said in destination.descriptions.values() if "excel" in said.native)
         book = Workbook(write_only=True)
-        sheet = book.create_sheet("data")
+        sheet = book.create_sheet(next(own, {}).get("sheet", "data"))
         try:
-            for row in chain([frame.columns], zip(*values, strict=True)):
-                sheet.append([_cell(sheet, value) for value in row])
+            sheet.append([_cell(sheet, name, None) for name in frame.columns])
+            for row in zip(*values, strict=True):
+                sheet.append([_cell(sheet, value, shown) for value, shown in zip(row, formats, strict=True)])
             # A zip file that fails to write complains again when it is collected, so it is made in memory.
             book.save(content := io.BytesIO())
         except BaseException as error:
@@ -67,41 +80,32 @@ class Excel(Format):
         destination.path.write_bytes(content.getbuffer())
 
 
-def _cell(sheet: Any, value: Any) -> Any:
-    if isinstance(value, datetime.datetime):
-        value = value.replace(tzinfo=None)
+def _format(column: Column, said: Description) -> str | None:
+    """The source's number format, or one that shows the column's unit."""
+    if own := said.native.get(Excel.name, {}).get("format"):
+        return own
+    if not (said.unit and column.numeric):
+        return None
+    before, after = (part and f'"{part}"' for part in said.unit.replace('"', "").partition("#")[::2])
+    places = "General" if column.decimals is None else f"0.{'0' * column.decimals}".rstrip(".")
+    return before + places + after
+
+
+def _cell(sheet: Any, value: Any, shown: str | None) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+
     # Excel has no date before 1900, and miscounts the days of that year.
     if isinstance(value, datetime.date) and value.year <= 1900:
         value = value.isoformat()
-    if not isinstance(value, str):
+    if shown and isinstance(value, str) and value.isdecimal() and len(value) < 16 and not shown.strip("0"):
+        value = int(value)
+    if isinstance(value, str):
+        written = WriteOnlyCell(sheet, re.sub(_NOT_XML, "\ufffd", value))
+        # openpyxl would otherwise store text that starts with = as a formula.
+        written.data_type = "s"
+    elif shown and value is not None:
+        written = WriteOnlyCell(sheet, value)
+        written.number_format = shown
+    else:
         return value
-    from openpyxl.cell import WriteOnlyCell
-
-    written = WriteOnlyCell(sheet, re.sub(_NOT_XML, "\ufffd", value))
-    # openpyxl would otherwise store text that starts with = as a formula.
-    written.data_type = "s"
     return written
-
-
-def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
-    # The size that a sheet states for itself is often wrong.
-    sheet.reset_dimensions()
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_value(cell) for cell in row]
-        while cells and cells[-1] == "":
-            cells.pop()
-        yield number, cells
-
-
-def _value(cell: Any) -> Any:
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date()
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
-    # A code such as 00501 is often a number that is only shown with its zeros.
-    if type(value) is int and value >= 0 and len(shown := cell.number_format) > 2 and not shown.strip("0"):
-        return str(value).zfill(len(shown))
-    return value

@@ -15,6 +15,7 @@ class JsonLines(Format):
 
     name = "jsonl"
     suffixes = (".jsonl", ".ndjson", ".json")
+    spelled = True
 
     def read(self, source: Source) -> "pd.DataFrame":
         import pandas as pd

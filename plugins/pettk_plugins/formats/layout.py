@@ -16,6 +16,11 @@ HEAD = 200
 """How many rows are looked at to find the header."""
 
 NUMBER = re.compile(r"[-+(]?[$€£]?[.,]?\d[\d.,:/ TZ+-]*(e[-+]?\d+)?[%)]?")
+_UNIT = re.compile(
+    r"(?i)[(\[].+[)\]]|\w+ ?/ ?\w+.?|[%$€£¥₹]|°[CF]?|[mcdknµμ]?(g|m|l|s|mol|Pa|W|Wh|J|V|A|Hz)[23²³]?|[CFK]"
+    r"|mmHg|bpm|kcal"
+    r"|lbs?|oz|ft|in|mph|h|hrs?|min|sec|yrs?|usd|eur|gbp|chf|ppm|iu|(year|month|week|day|hour|minute|second|unit)s?"
+)
 
 
 @dataclass(frozen=True)
@@ -99,3 +104,18 @@ def _names(row: list[str], below: list[list[str]]) -> bool:
 def _years(row: list[str]) -> bool:
     numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
     return len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
+
+
+def find_units(rows: list[Sequence[Any]]) -> dict[int, str]:
+    """By position, the units in the first of these rows, if it holds those of the numbers below and no data."""
+    first, *below = ([clean(str(cell)) for cell in row] for row in rows[:31] or [[]])
+    units = {}
+    for j, cell in enumerate(first):
+        column = [row[j] for row in below if j < len(row) and fold(row[j]) not in MISSING_WORDS]
+        if fold(cell) in MISSING_WORDS:
+            continue
+        if cell in column or NUMBER.fullmatch(cell.lower()) or len(cell) > 24:
+            return {}
+        if len(column) > 2 and sum(bool(NUMBER.fullmatch(value.lower())) for value in column) > 0.8 * len(column):
+            units[j] = cell.strip("()[]")
+    return units if 2 * sum(bool(_UNIT.fullmatch(first[j])) for j in units) >= max(len(units), 1) else {}

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from pettk.api import Grid, InputError, Sheet, Source, counted, fold, suggest
-from pettk_plugins.formats.layout import HEAD, NUMBER, Layout, Row, find_layout
+from pettk.api import Description, Grid, InputError, Sheet, Source, counted, fold, suggest
+from pettk_plugins.formats.layout import HEAD, NUMBER, Layout, Row, find_layout, find_units
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?|average:?|mean:?")
 _BLOCK_CELLS = 100_000
@@ -23,8 +23,15 @@ def find_table(sheets: Sequence[Sheet], source: Source) -> Grid:
     unit, width = "line" if text else "row", len(layout.header)
     if sheet.size is not None:
         source.check_size(rows=sheet.size - sum(number < layout.start for number, _ in head), columns=width)
-    if text and width == 1 and options.delimiter is None:
-        raise InputError(f"{source.name} seems to have one column; name what separates its cells with --delimiter")
+    if text and width == 1 and options.delimiter is None and _splits([cells[0] for _, cells in head]):
+        raise InputError(
+            f"{source.name} seems to have one column; name what separates its cells with --delimiter, "
+            "or give --delimiter , if it has only one"
+        )
+    below = [row for row in head if row[0] >= layout.start]
+    if units := layout.depth and find_units([cells for _, cells in below]):
+        source.warn(f"{unit} {below[0][0]} of {source.name} holds units and was left out")
+        layout = replace(layout, start=below[0][0] + 1)
     if layout.titles:
         skipped = counted(layout.titles, unit)
         source.warn(f"{skipped} above the table in {source.name} skipped; if that is wrong, give --header")
@@ -41,13 +48,24 @@ def find_table(sheets: Sequence[Sheet], source: Source) -> Grid:
         lines.extend(number for number, _ in block)
         for parts, cells in zip(blocks, zip(*(cells for _, cells in block), strict=True), strict=True):
             parts.append("\0".join(cells) if text else cells)
+    descriptions = dict(sheet.descriptions())
+    for j, word in (units or {}).items():
+        descriptions[j] = replace(descriptions.get(j, Description()), unit=f"# {word}")
     return Grid(
         header=layout.header,
         column=lambda j: "\0".join(blocks[j]) if text else chain(*blocks[j]),
         lines=lines,
         delimiter=sheet.delimiter,
         headless=not layout.depth,
+        descriptions=descriptions,
     )
+
+
+def _splits(lines: list[str]) -> bool:
+    """Whether some other character stands as often in nearly every line as in the first, or the lines are no text."""
+    marks = set(re.findall(r"[^\w.-]", lines[0].strip()))
+    alike = (sum(line.strip().count(mark) == lines[0].strip().count(mark) for line in lines) for mark in marks)
+    return any(count > 0.9 * len(lines) for count in alike) or not lines[0].isprintable()
 
 
 def _blank(cells: Sequence[Any]) -> bool:

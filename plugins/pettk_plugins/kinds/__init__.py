@@ -2,12 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from pettk.api import Ints, Table, hookimpl
+from pettk.api import Ints, Step, Table, hookimpl
+from pettk_plugins.kinds.steps import Codes, Parts
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pettk.api.cells import Raw, Reader, Style, TableOptions
+
+
+@hookimpl
+def pettk_steps() -> list[type[Step]]:
+    return [Parts, Codes]
 
 
 @hookimpl

@@ -1,13 +1,15 @@
 """One column's cells to a feature: its kind, its domain and its values."""
 
 import math
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pettk.api import UNKNOWN, Bools, Column, Floats, InputError, counted
+from pettk.api import UNKNOWN, Bools, Column, Floats, InputError, counted, header_words
 from pettk.api.cells import (
     MANY,
     NESTED,
@@ -18,35 +20,47 @@ from pettk.api.cells import (
     Numbers,
     Words,
     as_number,
+    coder,
     codes_of,
     merged,
+    number_text,
     recognizers,
     units_a_day,
 )
+from pettk_plugins.kinds.answers import answers_in, find_separator
 from pettk_plugins.kinds.conventions import Conventions, Reading
+from pettk_plugins.kinds.descriptions import described
+from pettk_plugins.kinds.durations import CLOCK
 from pettk_plugins.kinds.measures import find_measure, names_a_spelling, read_measure
+from pettk_plugins.kinds.missing_codes import could_be_code, with_codes, with_marks, without_codes
 
 _MISSING_CODES = (-99, -999, -9999, -99999)
 _MOST_PLACES = 8
+_CODE_NAME = re.compile(r"\b(\w*code|zip|postal|plz|fips|naics|sic|isco|nace|icd)$|^code\b")
 
 
 def read_feature(name: str, cells: Cells, conventions: Conventions, declared: Declaration, keep: bool) -> Feature | str:
-    keep = keep or declared.kind is not None
+    keep, said, source = keep or declared.kind is not None, conventions.description(name), cells
+    cells = without_codes(cells, (*said.missing, *(declared.missing or ())), conventions)
+    if declared.kind is None and (said.dtype or "").startswith("timedelta"):
+        declared = replace(declared, kind="duration")
     feature: Feature | str
-    if isinstance(cells, Numbers) and declared.kind in (None, "numeric") and not names_a_spelling(name):
-        reading = Reading(_finite(name, cells, conventions), cells.spelled and ".")
+    if isinstance(cells, Numbers) and declared.kind in (None, "numeric", "duration") and not names_a_spelling(name):
+        mark = "." if isinstance(source, Numbers) and source.spelled else None
+        reading = Reading(_finite(name, cells, conventions), mark, duration=CLOCK if declared.kind == "duration" else None)
         feature = _numeric(name, reading.values, reading, conventions, declared)
     else:
         feature = _from_words(name, cells.as_words(), conventions, declared, keep)
     if isinstance(feature, str):
         return feature
+    feature = with_codes(replace(feature, description=said), source, conventions, declared)
     if not keep and not conventions.quorum.reached(filled := ~np.isnan(feature.values)):
         if filled.any():
             conventions.warnings.append(
                 f"column {name!r} was set aside as empty, since so few have a value in it that it would give them away"
             )
         return "empty"
-    if feature.column.numeric and not feature.column.date_format:
+    if feature.column.numeric and not (feature.column.date_format or feature.column.duration):
         # pandas and R write their row labels first, under no name.
         called = "index" if name == "column1" and not conventions.raw.headless else name
         if not keep and (reason := _numbers_aside(called, feature, conventions)):
@@ -56,7 +70,25 @@ def read_feature(name: str, cells: Cells, conventions: Conventions, declared: De
             conventions.warnings.append(
                 f"column {name!r}: its only negative value looks like a code for missing; if so, name it with --missing"
             )
-    return replace(feature, column=declared.applied(feature.column, feature.values, conventions.warnings))
+        if declared.kind is None and feature.column.integer and _CODE_NAME.search(header_words(name)):
+            feature = _as_codes(feature, source, conventions)
+    column = declared.applied(feature.column, feature.values, conventions.warnings)
+    return replace(feature, column=column, description=described(feature, source, conventions, declared))
+
+
+def _as_codes(feature: Feature, source: Cells, conventions: Conventions) -> Feature:
+    """Whole numbers that recur as categories. Their order stays, since neighbouring codes are often akin."""
+    present = ~np.isnan(feature.values)
+    distinct, places = np.unique(feature.values[present], return_inverse=True)
+    if len(distinct) > min(len(places) / 2, conventions.options.max_categories) or any(feature.affixes):
+        return feature
+    codes = feature.column.missing_codes and tuple(dict.fromkeys(("", *feature.column.missing_codes)))
+    categories = tuple(map(number_text, distinct.tolist()))
+    column = Column(name=feature.column.name, kind="categorical", categories=categories, ordered=True)
+    values = np.full(len(present), np.nan)
+    values[present] = places
+    column = replace(column, missing_codes=codes)
+    return replace(feature, column=column, values=with_marks(column, values, source, conventions))
 
 
 def _numbers_aside(name: str, feature: Feature, conventions: Conventions) -> str | None:
@@ -80,7 +112,8 @@ def _from_words(name: str, cells: Words, conventions: Conventions, declared: Dec
     if declared.kind is None and conventions.many(cells, nested):
         return "nested values"
     if reading := find_measure(name, cells, conventions, declared):
-        values = _accepted(name, cells, reading, conventions)
+        finds = declared.missing is None and not declared.public and conventions.options.missing is None
+        values = _accepted(name, cells, reading, conventions, keeps_codes=finds)
         absent = conventions.missing(cells) | ~cells.matching(bool)
         if declared.kind and np.isnan(values).all() and not (declared.nullable or absent.all()):
             noun = "date" if reading.date_format else "number"
@@ -88,7 +121,10 @@ def _from_words(name: str, cells: Words, conventions: Conventions, declared: Dec
         return _numeric(name, values, reading, conventions, declared)
     cells = _blanked(name, cells, nested, "a list or an object", conventions)
     cells = conventions.without_missing(name, cells, declared.categories or ())
-    if not keep and any(cells.words) and (reason := _words_aside(name, cells)):
+    separator = declared.separator
+    if separator is None and declared.categories is None and declared.hierarchy is None:
+        separator = find_separator(cells, conventions.quorum)
+    if not keep and any(cells.words) and (reason := _words_aside(name, cells, separator)):
         return reason
     if declared.categories is None:
         contacts = _private_words(cells)
@@ -97,7 +133,14 @@ def _from_words(name: str, cells: Words, conventions: Conventions, declared: Dec
             cells = _blanked(name, cells, contacts, "an e-mail address or a phone number", conventions)
     categories, codes = read_categories(name, cells, conventions, declared)
     conventions.check_categories(len(categories), name)
-    return Feature(Column(name=name, kind="categorical", categories=categories), codes)
+    column = Column(name=name, kind="categorical", categories=categories, separator=separator or None)
+    said = conventions.description(name)
+    if not (said.ordered if declared.ordered is None else declared.ordered):
+        return Feature(column, codes)
+    place = coder(list(said.codes))
+    steps = declared.categories or tuple(sorted(categories, key=lambda word: place(word) % (len(said.codes) + 1)))
+    moved = np.array([*map(steps.index, categories), np.nan])[np.nan_to_num(codes, nan=-1).astype(np.int64)]
+    return Feature(replace(column, categories=steps, ordered=True), moved)
 
 
 def _blanked(name: str, cells: Words, odd: Bools, held: str, conventions: Conventions) -> Words:
@@ -109,12 +152,17 @@ def _blanked(name: str, cells: Words, odd: Bools, held: str, conventions: Conven
     return cells.blanked(odd)
 
 
-def _accepted(name: str, cells: Words, reading: Reading, conventions: Conventions) -> Floats:
+def _accepted(name: str, cells: Words, reading: Reading, conventions: Conventions, keeps_codes: bool = False) -> Floats:
     """Each row's value, once the holder has been told of every cell that has none."""
     conventions.accept(reading)
     absent = conventions.missing(cells)
     conventions.say_missing(name, cells, absent, OBVIOUS_MISSING)
-    if (stray := np.isnan(reading.values) & ~absent & cells.matching(bool)).any():
+    stray = np.isnan(reading.values) & ~absent & cells.matching(bool)
+    if stray.any() and keeps_codes:
+        # What many people have is a code for missing, of which the holder is told apart.
+        holders = conventions.quorum.holders(cells.codes, len(cells.words))
+        stray &= ~(cells.matching(could_be_code) & (holders >= max(conventions.options.rare_below, MANY)))
+    if stray.any():
         noun = "date" if reading.date_format else "number"
         _warn_of_strays(name, int(cells.counts[stray].sum()), conventions.first(cells, stray), noun, conventions)
     return reading.values[cells.codes]
@@ -144,7 +192,7 @@ def _numeric(name: str, values: Floats, reading: Reading, conventions: Conventio
             f"{conventions.raw.where(int(finer.argmax()))}) rounded like them; "
             f"to keep the precision, declare its `{'format' if form else 'decimals'}` in a --schema"
         )
-    column = Column(name=name, kind="numeric", decimals=places, date_format=form)
+    column = Column(name=name, kind="numeric", decimals=places, date_format=form, duration=reading.duration)
     shows_mark = reading.mark and places != 0 and conventions.quorum.reached(np.floor(values) < values)
     return Feature(column, rounded + 0.0, reading.mark if shows_mark else None, declared.unit or reading.affixes)
 
@@ -202,6 +250,7 @@ def read_categories(
 
 
 def read_like(column: Column, cells: Cells, conventions: Conventions) -> Floats:
+    cells = without_codes(cells, (*column.missing_codes, *conventions.description(column.name).missing), conventions)
     if isinstance(cells, Numbers) and column.numeric and not column.date_format:
         return _finite(column.name, cells, conventions)
     words = cells.as_words()
@@ -211,8 +260,12 @@ def read_like(column: Column, cells: Cells, conventions: Conventions) -> Floats:
     return codes_of(words.words, column.categories)[words.codes]
 
 
-def _words_aside(name: str, cells: Words) -> str | None:
-    counts = {word: count for word, count in zip(cells.words, cells.counts.tolist(), strict=True) if word}
+def _words_aside(name: str, cells: Words, separator: str | None) -> str | None:
+    """Where a cell holds several answers, the answers are judged and not their many combinations."""
+    counts: Counter[str] = Counter()
+    for word, count in zip(cells.words, cells.counts.tolist(), strict=True):
+        for answer in answers_in(word, separator) if separator else filter(None, [word]):
+            counts[answer] += count
     return next(filter(None, (one.text_aside(name, counts) for one in recognizers())), None)
 
 

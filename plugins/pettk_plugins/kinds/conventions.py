@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pettk.api import MISSING_WORDS, Bools, Floats, InputError, Ints, Quorum, counted, fold, header_words
+from pettk.api import MISSING_WORDS, Bools, Description, Floats, InputError, Ints, Quorum, counted, fold, header_words
 from pettk.api.cells import (
     ALWAYS_MISSING,
     CLEAR,
@@ -47,6 +47,7 @@ class Reading:
     warning: str | None = None
     doubt: str | None = None
     """Why the values cannot be trusted. It is an error only if the column is used as numbers."""
+    duration: str | None = None
 
 
 class Conventions:
@@ -59,6 +60,9 @@ class Conventions:
         other = Conventions(replace(self.raw, lines=self.raw.lines[rows]), self.options)
         other.warnings, other.quorum = self.warnings, Quorum(0)
         return other
+
+    def description(self, name: str) -> Description:
+        return self.raw.descriptions.get(name, Description())
 
     def many(self, cells: Words, words: Bools) -> bool:
         """Whether enough people hold one of these words to decide something about the column."""
@@ -85,13 +89,14 @@ class Conventions:
             return cells.matching(lambda word: len(word) < 16 and word.lower() in MISSING_WORDS)
         given = set(map(fold, self.options.missing))
         codes = self.missing_codes
-        return cells.matching(lambda word: fold(word) in given or (codes and self._code(word) in codes))
+        return cells.matching(lambda word: fold(word) in given or (codes and self.code(word) in codes))
 
     @cached_property
     def missing_codes(self) -> set[float]:
-        return {code for word in self.options.missing or () if (code := self._code(word)) is not None}
+        return {code for word in self.options.missing or () if (code := self.code(word)) is not None}
 
-    def _code(self, word: str) -> float | None:
+    def code(self, word: str) -> float | None:
+        """The value of a plain number."""
         read = (read_number(word, mark) for mark in (self.options.decimal or ".") + ".,")
         return next((value for value, unit in read if value == value and unit == _BARE), None)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pettk.api import UNKNOWN, Bools, Column
 from pettk.api.cells import ALWAYS_MISSING, as_number, coder, is_date, read_number
+from pettk_plugins.kinds.durations import read_duration
 
 ANY = "*"
 OR_MISSING = " or missing"
@@ -116,7 +117,7 @@ def _halves(text: str, separators: Sequence[str]) -> Iterator[tuple[str, str]]:
 def _is_end(text: str, dated: bool) -> bool:
     if dated:
         return is_date(text)
-    return any(not math.isnan(read_number(text, mark)[0]) for mark in ".,")
+    return any(not math.isnan(read_number(text, mark)[0]) for mark in ".,") or bool(read_duration(text)[1])
 
 
 def _members(text: str) -> list[str]:

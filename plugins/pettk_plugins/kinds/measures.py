@@ -8,8 +8,9 @@ import numpy as np
 from pettk.api import Bools, Column, counted, header_words
 from pettk.api.cells import CLEAR, Declaration, Words, is_clock, is_date
 from pettk_plugins.kinds.conventions import Conventions, Reading
+from pettk_plugins.kinds.durations import CLOCK, DAYS, MINUTES, read_duration
 
-_DATE_NAME = re.compile(r"\b(date|dob|born|birth|birthday|birthdate|datum|dt)\b")
+_DATE_NAME = re.compile(r"\b(date|dob|born|birth|birthday|birthdate|datum|dt|issued)\b")
 _CODE_NAME = re.compile(r"\b(code|icd|diag|diagnosis|dx)\b")
 _ICD_NAME = re.compile(r"\bicd (9|10)\b")
 _LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)|(.*\d)\+")
@@ -29,6 +30,8 @@ def find_measure(name: str, cells: Words, conventions: Conventions, declared: De
     present = cells.blanked(absent := conventions.missing(cells))
     if declared.kind == "numeric":
         reading: Reading | None = _with_limits(name, present, conventions, declared)[0]
+    elif declared.kind == "duration":
+        reading = _durations(present, conventions)
     elif declared.kind == "date":
         reading = _dates(name, present, conventions, declared.format)
     else:
@@ -39,7 +42,9 @@ def find_measure(name: str, cells: Words, conventions: Conventions, declared: De
 def read_measure(column: Column, cells: Words, conventions: Conventions) -> Reading:
     """Numbers or dates under a known column, whose order of day and month settles what the cells leave open."""
     present = cells.blanked(conventions.missing(cells))
-    if (form := column.date_format) is None:
+    if column.duration:
+        reading = _durations(present, conventions)
+    elif (form := column.date_format) is None:
         reading = _with_limits(column.name, present, conventions, Declaration())[0]
     else:
         reading = conventions.dates(column.name, present, fallback={"%d": "dmy", "%m": "mdy"}.get(form[:2]))
@@ -56,10 +61,12 @@ def _for_all(reading: Reading, cells: Words, present: Words) -> Reading:
 def _found(name: str, cells: Words, conventions: Conventions) -> Reading | None:
     # The sample only spares work: its bars lie well below the share that decides.
     sample = cells.sample(60)
-    # Eight digits are a date only under a name that says so.
+    # Six or eight digits are a date only under a name that says so.
     dated = [word for word in sample if (not word.isdigit() or _DATE_NAME.search(header_words(name))) and is_date(word)]
     if len(dated) > len(sample) / 4 and _are_dates(cells, reading := _dates(name, cells, conventions), conventions):
         return reading
+    if sum(":" in word for word in sample) > len(sample) / 4 and _are_durations(cells, conventions):
+        return _durations(cells, conventions)
     if sum(bool(re.search(r"\d", word)) for word in sample) <= len(sample) / 4 or _are_codes(name, cells, conventions):
         return None
     reading, limits = _with_limits(name, cells, conventions, Declaration())
@@ -77,6 +84,22 @@ def _dates(name: str, cells: Words, conventions: Conventions, form: str | None =
     form = form or reading.date_format or ""
     alike = cells.matching(re.compile(r"\d\d?:").match) == is_clock(form)
     return replace(reading, values=np.where(alike, reading.values, np.nan), date_format=form)
+
+
+def _durations(cells: Words, conventions: Conventions) -> Reading:
+    """Seconds, in the fullest form that many use. A plain number is seconds too."""
+    seconds, forms = map(np.array, zip(*map(read_duration, cells.words), strict=True))
+    plain = np.array([conventions.code(word) for word in cells.words], dtype=np.float64)
+    form = next((form for form in (DAYS, CLOCK, MINUTES) if conventions.many(cells, forms == form)), CLOCK)
+    return Reading(np.where(np.isnan(seconds), plain, seconds), duration=form)
+
+
+def _are_durations(cells: Words, conventions: Conventions) -> bool:
+    read = cells.matching(lambda word: read_duration(word)[1])
+    # 1:80 beside 1:20 is a ratio.
+    if _often(".*:", cells, conventions, ~read) or not _mostly(cells, read, conventions):
+        return False
+    return _varied(cells, read, conventions) or _often(".*day", cells, conventions, read)
 
 
 def _with_limits(name: str, cells: Words, conventions: Conventions, declared: Declaration) -> tuple[Reading, Bools]:
@@ -105,6 +128,11 @@ def _are_dates(cells: Words, reading: Reading, conventions: Conventions) -> bool
     form, read = reading.date_format or "", ~np.isnan(reading.values)
     # 01.2024 is a month, where 11.2024 could be a number.
     if form == "%m.%Y" and not _often("0", cells, conventions, read):
+        return False
+    # 200112 may be December 2001, and many a number of six digits is a date by chance.
+    if form.startswith("%y%m%d") and (
+        not _often(r"\d{4}(1[3-9]|[23])", cells, conventions, read) or _often(r"\d{6}", cells, conventions, ~read)
+    ):
         return False
     # A few shifts are categories, and 1:80 beside 1:20 is a ratio.
     if is_clock(form) and (not _varied(cells, read, conventions) or _often(".*:", cells, conventions, ~read)):

@@ -5,17 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from pettk.api import Column, InputError, Intervals, Sets, counted
-from pettk.api.cells import Cells, Feature, Numbers, Words, merged
+from pettk.api.cells import Cells, Feature, Numbers, Words, coder, merged
+from pettk_plugins.kinds.answers import answers_in
 from pettk_plugins.kinds.columns import in_order, read_like
 from pettk_plugins.kinds.conventions import Conventions
 from pettk_plugins.kinds.generalized import ANY, Span, set_reader, split_interval
 from pettk_plugins.kinds.measures import read_measure
+from pettk_plugins.kinds.missing_codes import with_marks, without_codes
 
 _MOST_UNREAD = 0.2
 """Past this share, cells that cannot be read are a way of writing that pettk does not know, not a few strays."""
 
 
 def read_released(column: Column, cells: Cells, conventions: Conventions) -> Feature:
+    codes = (*column.missing_codes, *conventions.description(column.name).missing)
+    feature = _read(column, without_codes(cells, codes, conventions), conventions)
+    return replace(feature, values=with_marks(column, feature.values, cells, conventions))
+
+
+def _read(column: Column, cells: Cells, conventions: Conventions) -> Feature:
     if isinstance(cells, Numbers) and column.numeric and not column.date_format and not np.isinf(cells.values).any():
         return Feature(column, read_like(column, cells, conventions))
     words = cells.as_words()
@@ -75,6 +83,12 @@ def _inside(end: float, step: float | None, direction: int) -> float:
 
 
 def _categories(column: Column, cells: Words, conventions: Conventions) -> Feature:
+    if column.separator:
+        # Known answers in new company are no strange value, and their list is no set of categories.
+        known = {answer for word in column.categories for answer in answers_in(word, column.separator)}
+        code = coder(column.categories)
+        new = [word for word in cells.words if code(word) < 0 and {*answers_in(word, column.separator)} <= known]
+        column = replace(column, categories=(*column.categories, *new))
     found = list(map(set_reader(column), cells.words))
     unknown = np.array([meaning is None for meaning in found])
     if count := int(cells.counts[unknown].sum()):
@@ -90,10 +104,10 @@ def _categories(column: Column, cells: Words, conventions: Conventions) -> Featu
             found = [meaning or (np.ones(len(column.categories), dtype=bool), True) for meaning in found]
         else:
             conventions.warnings.append(f"{problem} read as new categories")
-            new = merged(Words.of_text([word for word, strange in zip(cells.words, unknown, strict=True) if strange]))[
-                0
-            ]
-            column = replace(column, categories=(*column.categories, *in_order(new.words)))
+            added = merged(
+                Words.of_text([word for word, strange in zip(cells.words, unknown, strict=True) if strange])
+            )[0]
+            column = replace(column, categories=(*column.categories, *in_order(added.words)))
             conventions.check_categories(len(column.categories), column.name)
             found = list(map(set_reader(column), cells.words))
     meanings = [meaning for meaning in found if meaning is not None]

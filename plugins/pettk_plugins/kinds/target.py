@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from pettk.api import Floats, InputError, Quorum
+from pettk.api import Description, Floats, InputError, Quorum
 from pettk.api.cells import (
     MANY,
     NESTED,
@@ -24,6 +24,7 @@ from pettk.api.cells import (
 from pettk_plugins.kinds.columns import read_categories, read_feature
 from pettk_plugins.kinds.conventions import Conventions
 from pettk_plugins.kinds.measures import find_measure
+from pettk_plugins.kinds.missing_codes import without_codes
 
 ONE_CLASS = ("all",)
 _SCALE = 5
@@ -31,7 +32,8 @@ _SCALE = 5
 
 
 def read_target(name: str, cells: Cells, conventions: Conventions, declared: Declaration, keep: bool) -> Target:
-    words = cells.as_words()
+    said = conventions.description(name)
+    words = without_codes(cells, (*said.missing, *(declared.missing or ())), conventions).as_words()
     task, bins = conventions.options.task, conventions.options.bins
     if bins is not None and task == "regression":
         raise InputError("--bins makes classes and --task regression predicts numbers; give one of them")
@@ -50,7 +52,8 @@ def read_target(name: str, cells: Cells, conventions: Conventions, declared: Dec
     if bins is not None:
         # The numbers are not released, so they keep their precision.
         exact = Declaration(decimals=15, unit=declared.unit, nullable=declared.nullable)
-        return _binned(name, _numbers(name, labels, conventions, exact, "--bins").values, conventions, bins)
+        binned = _binned(name, _numbers(name, labels, conventions, exact, "--bins").values, conventions, bins)
+        return replace(binned, description=Description(label=said.label))
     if task is None and not keep and declared.kind != "categorical":
         values = reading.values[words.codes] if reading and not reading.date_format else None
         task = _guess(name, labels, values, conventions)
@@ -61,7 +64,8 @@ def read_target(name: str, cells: Cells, conventions: Conventions, declared: Dec
         name, labels, conventions, replace(declared, nullable=declared.nullable is not False)
     )
     conventions.check_categories(len(classes), name, target=True)
-    return Target(classes, codes, declared=declared.categories is not None)
+    said = replace(said, public=declared.categories or ())
+    return Target(classes, codes, declared=declared.categories is not None, description=said)
 
 
 def _guess(
@@ -90,14 +94,19 @@ def _guess(
 
 
 def _numbers(name: str, cells: Words, conventions: Conventions, declared: Declaration, flag: str) -> Feature:
-    as_numbers = replace(declared, kind="numeric", nullable=True) if declared.kind in (None, "numeric") else None
+    sample = cells.sample(20)
+    lasts = (conventions.description(name).dtype or "").startswith("timedelta") or (
+        2 * sum(":" in word for word in sample) > len(sample)
+    )
+    kind = declared.kind or ("duration" if lasts else "numeric")
+    as_numbers = replace(declared, kind=kind, nullable=True) if declared.kind in (None, "numeric", "duration") else None
     feature = as_numbers and read_feature(name, cells, conventions, as_numbers, keep=True)
     filled = cells.counts[cells.matching(bool)].sum()
     if not isinstance(feature, Feature) or 2 * np.count_nonzero(~np.isnan(feature.values)) <= filled:
         raise InputError(f"{flag} needs a numeric target, and {name!r} holds text; leave {flag} out")
     if declared.nullable is False and np.isnan(feature.values).any():
         raise InputError(f"the target {name!r} has cells that are no number; set `nullable = true` to drop their rows")
-    return replace(feature, column=replace(feature.column, nullable=False))
+    return replace(feature, column=replace(feature.column, nullable=False, missing_codes=()))
 
 
 def _binned(name: str, values: Floats, conventions: Conventions, bins: int | Sequence[float]) -> Target:

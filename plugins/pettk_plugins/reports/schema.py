@@ -53,15 +53,15 @@ def _column(
     column: Column, values: Floats, table: Table, declared: Collection[str], seen: Mapping[str, Any]
 ) -> Iterator[str]:
     """What is not declared is proposed in a comment, with a domain that shows no few people."""
-    yield _entry("kind", "date" if column.date_format else column.kind)
+    yield _entry("kind", "date" if column.date_format else "duration" if column.duration else column.kind)
     keys: dict[str, Any] = {}
     if column.numeric:
         bounds = column.bounds if column.declared else round_bounds(column, values, Quorum(len(table), table.people))
         keys["bounds"] = _points(column, bounds)
-    else:
+    elif not column.separator:
         common = table.holders(values, len(column.categories)) >= max(table.rare_below, Quorum.MANY)
         keys["categories"] = tuple(compress(column.categories, common | column.declared))
-    unlisted = keys.get("categories", ()) != column.categories
+    unlisted = keys.get("categories", column.categories) != column.categories
     keys |= {"nullable": column.nullable or unlisted or seen.get("nullable", False)}
     if column.date_format:
         keys["format"] = column.date_format
@@ -72,6 +72,11 @@ def _column(
             yield "## Few people hold any one value, so no `categories` are proposed."
         else:
             yield "# " * (key not in declared) + _entry(key, value)
+    if column.missing_codes:
+        yield "# " * ("missing" not in declared) + _entry("missing", column.missing_codes)
+    for key in ("ordered", "separator"):
+        if getattr(column, key):
+            yield _entry(key, getattr(column, key))
     if column.bands:
         yield _entry("bands", [_points(column, level) for level in column.bands])
     for category, path in (column.hierarchy or {}).items():
