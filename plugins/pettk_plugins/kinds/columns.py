@@ -47,7 +47,9 @@ def read_feature(name: str, cells: Cells, conventions: Conventions, declared: De
     feature: Feature | str
     if isinstance(cells, Numbers) and declared.kind in (None, "numeric", "duration") and not names_a_spelling(name):
         mark = "." if isinstance(source, Numbers) and source.spelled else None
-        reading = Reading(_finite(name, cells, conventions), mark, duration=CLOCK if declared.kind == "duration" else None)
+        reading = Reading(
+            _finite(name, cells, conventions), mark, duration=CLOCK if declared.kind == "duration" else None
+        )
         feature = _numeric(name, reading.values, reading, conventions, declared)
     else:
         feature = _from_words(name, cells.as_words(), conventions, declared, keep)
