@@ -1,50 +1,49 @@
-"""The rules that a table's rows obey with strong support.
+"""The rules that a table's rows obey. No threshold in one is a real row's value: all are round numbers."""
 
-A rule is found only where independent columns would break it for many people, and the real ones all but never do. So it
-describes many, and a stray typing error does not hide it. No threshold is a real row's value: all are round numbers.
-"""
-
-import itertools
 import math
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from pettk.api import Bools, Column, Floats, Table
+from pettk_plugins.rules.cells import NamedColumns, codes_of, last_digit
+from pettk_plugins.rules.evidence import STRAYS, SUPPORT, Evidence, doubted
+from pettk_plugins.rules.formulas import add_formulas
 from pettk_plugins.rules.kinds import (
     Condition,
     Fixed,
+    Formula,
     Hours,
     Implication,
-    NamedColumns,
     Off,
     Order,
+    Ranges,
     RowRule,
-    Sum,
+    Steps,
     Weekdays,
     weekday,
 )
+from pettk_plugins.rules.pruning import independent, not_implied
 
-_SUPPORT = 20
-"""The fewest people who would break a rule by chance."""
-_STRAYS = 0.02
-"""The share of those that may break it in fact."""
-_MOST_ROWS = 10_000
-_MOST_COLUMNS = 60
-_MOST_CONDITIONS = 600
-_MOST_IMPLICATIONS = 200
+_GLANCE = 300
+_MOST_CONDITIONS = 1000
+_MOST_PRODUCTS = 1e10
+"""Rows times pairs of conditions. A wide table's conditions are compared on fewer rows."""
+_MOST_IMPLICATIONS = 300
 _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_FEW_VALUES = 12
+"""A number with no more values may be a code for a category."""
+_OVERLAP = 0.3
+"""The share of other groups' rows that a group's range may hold on average, if the group is to decide the range."""
 _MOST_KNOWN = 32
 _known: dict[Hashable, list[RowRule]] = {}
 
 
-def rules_of(table: Table, *, find: bool = True) -> list[RowRule]:
+def rules_of(table: Table, *, find: bool = True, doubt: float = 0.0) -> list[RowRule]:
     """The rules that the schema declares and, with `find`, those that the rows obey. Finding them is not DP."""
     off = [rule for rule in table.rules if isinstance(rule, Off)]
     declared = [rule for rule in table.rules if not isinstance(rule, Off)]
-    if not find or len(table) < _SUPPORT or any(switch.what == "all" for switch in off):
+    if not find or len(table) < SUPPORT / 2 or any(switch.what == "all" for switch in off):
         return declared
     # Every synthesizer and every cell of a round asks about the same rows.
     cells = (hash(array.tobytes()) for array in (table.values, table.labels, table.persons))
@@ -53,154 +52,189 @@ def rules_of(table: Table, *, find: bool = True) -> list[RowRule]:
         if len(_known) >= _MOST_KNOWN:
             _known.clear()
         found = _known[key] = _Finder(table, declared, off).run()
-    return list(found)
+    return [rule for rule in found if rule.doubt <= doubt]
 
 
-class _Finder:
-    def __init__(self, table: Table, declared: list[RowRule], off: list[Off]) -> None:
-        rows = np.random.default_rng(0).permutation(len(table))[:_MOST_ROWS]
-        self.data = NamedColumns.of(table.take(rows).select(table.names[:_MOST_COLUMNS]))
-        self.target, self.rules, self.off = table.target, declared, off
-        # One person's rows, and copies of one row, are one piece of evidence.
-        cells = np.ascontiguousarray(np.nan_to_num(np.column_stack(list(self.data.values.values())), nan=np.inf) + 0)
-        distinct = len(set(cells.view(f"V{cells[0].nbytes}").ravel().tolist()))
-        self.weight = min(len(np.unique(table.persons[rows])), max(distinct, len(rows) / 2)) / len(rows)
-
+class _Finder(Evidence):
     def run(self) -> list[RowRule]:
-        known = {rule.text for rule in self.rules}
-        for search in (self.sums, self.maps, self.orders, self.calendars, self.implications):
+        add_formulas(self)
+        for search in (self.maps, self.ranges, self.grids, self.calendars):
             for rule in search():
-                if rule.text not in known and not any(switch.covers(rule) for switch in self.off):
-                    self.rules.append(rule)
-                    known.add(rule.text)
-        return self.rules
+                self.add(rule)
+        given = [rule for rule in self.rules if self.data.columns.keys() >= {*rule.names}]
+        chance = independent(self.data, given)
+        limits = [rule for rule in (*self.orders(chance), *self.implications(chance)) if rule and self.wanted(rule)]
+        return [*self.rules, *not_implied(limits, given, chance, self.weight)]
 
-    def free(self) -> dict[str, Column]:
-        """The columns that no rule derives. What holds for a derived one follows from its sources."""
-        derived = {rule.derived for rule in self.rules}
-        return {name: column for name, column in self.data.columns.items() if name not in derived}
+    def numbers(self) -> list[str]:
+        """The numeric columns that are more than flags."""
+        return [name for name, column in self.data.columns.items() if column.numeric and len(self.distinct[name]) > 2]
 
-    def strong(self, broken: Any, by_chance: Any) -> Any:
-        return (by_chance * self.weight >= _SUPPORT) & (broken <= _STRAYS * by_chance)
-
-    def supported(self, rule: RowRule) -> bool:
-        """Against the same rule with its last column moved along by one row, which the shuffle has made random."""
-        moved = self.data.values | {rule.names[-1]: np.roll(self.data.values[rule.names[-1]], 1)}
-        return bool(
-            self.strong(rule.broken(self.data).sum(), rule.broken(NamedColumns(self.data.columns, moved)).sum())
-        )
-
-    def sums(self) -> Iterator[Sum]:
-        """Each column is regressed on those before it. A sum shows as coefficients of 1 and -1."""
-        values = self.data.values
-        names = [name for name, column in self.free().items() if column.numeric and np.isnan(values[name]).mean() < 0.5]
-        names = [name for name in names if len(np.unique(values[name][:2000])) > 3]
-        cells = np.column_stack([np.ones(len(self.data)), *(values[name] for name in names)])
-        cells = cells[~np.isnan(cells).any(axis=1)][:1000]
-        if len(cells) < len(names) + _SUPPORT:
-            return
-        cells[:, 1:] -= np.median(cells[:, 1:], axis=0)
-        basis = [0]
-        for j, name in enumerate(names, 1):
-            terms = [
-                (int(sign), names[i - 1])
-                for i, sign in zip(basis, _whole_fit(cells[:, basis], cells[:, j]), strict=True)
-                if i and sign
-            ]
-            if terms and all(abs(sign) == 1 for sign, _ in terms):
-                rest = float(np.nanmedian(values[name] - sum(sign * values[term] for sign, term in terms)))
-                # A stay may count both its first and its last day.
-                rule = _as_total(Sum(total=name, terms=tuple(terms), constant=round(rest) if abs(rest) < 1.5 else 0))
-                if self.supported(rule) and not {*rule.names} - {*self.free()}:
-                    yield rule
-                    continue
-            basis.append(j)
-
-    def maps(self) -> Iterator[Fixed]:
-        data = self.data
-        distinct = {name: np.unique(cells[~np.isnan(cells)]) for name, cells in data.values.items()}
+    def maps(self) -> Iterator[Fixed | None]:
+        data, distinct, names = self.data, self.distinct, list(self.data.columns)
+        cells = np.array(list(data.take(slice(1000)).values.values()))
         children = [name for name, column in data.columns.items() if not column.numeric and name != self.target]
         for child in sorted(children, key=lambda name: -len(distinct[name])):
+            # Rows of one category, side by side, all but never differ in a column that it fixes.
+            order = np.argsort(own := cells[names.index(child)])
+            same = np.flatnonzero(np.diff(own[order]) == 0)
+            differ = (np.abs(cells[:, order[same]] - cells[:, order[same + 1]]) > 0).sum(axis=1)
             categories = data.columns[child].categories
-            for name, parent in data.columns.items():
+            for name in (names[j] for j in np.flatnonzero(differ <= 0.1 * len(same))):
                 if name in (child, self.target) or not 1 < len(distinct[name]) <= len(distinct[child]):
                     continue
-                if not {name, child} <= self.free().keys():
+                if name in self.sources:
                     continue
                 both = (data.values[child] >= 0) & ~np.isnan(data.values[name])
-                codes = data.values[child][both].astype(np.int64) * len(distinct[name])
-                codes += np.searchsorted(distinct[name], data.values[name][both])
-                counts = np.bincount(codes, minlength=len(categories) * len(distinct[name])).reshape(
-                    len(categories), -1
-                )
-                if self.strong(counts.sum() - counts.max(axis=1).sum(), counts.sum() - counts.sum(axis=0).max()):
+                size, parent = len(distinct[name]), data.columns[name]
+                codes = codes_of(data.values[child][both]) * size + distinct[name].searchsorted(data.values[name][both])
+                counts = np.bincount(codes, minlength=len(categories) * size).reshape(-1, size)
+                broken, by_chance = counts.sum() - counts.max(axis=1).sum(), counts.sum() - counts.sum(axis=0).max()
+                if (doubt := self.doubt(broken, by_chance)) < 1:
                     usual = distinct[name][counts.argmax(axis=1)].tolist()
                     pairs = [
                         (category, value if parent.numeric else parent.categories[int(value)])
                         for category, value, count in zip(categories, usual, counts.max(axis=1), strict=True)
                         if count * self.weight >= 3
                     ]
-                    if self.supported(rule := Fixed(child=child, parent=name, pairs=tuple(pairs))):
-                        yield rule
+                    if rule := self.tested(Fixed(child=child, parent=name, pairs=tuple(pairs))):
+                        yield doubted(rule, max(doubt, rule.doubt))
 
-    def orders(self) -> Iterator[Order]:
-        numeric = [column for column in self.free().values() if column.numeric]
-        for first, second in itertools.permutations(numeric, 2):
-            later, earlier = self.data.values[first.name], self.data.values[second.name]
-            strays = np.count_nonzero(later < earlier) / len(later)
-            if bool(first.date_format) == bool(second.date_format) and strays <= _STRAYS:
-                rule = Order(later=first.name, earlier=second.name)
-                if self.supported(rule):
-                    yield replace(rule, strict=bool(first.date_format and not (later == earlier).any()))
+    def ranges(self) -> Iterator[Ranges | None]:
+        """For each number, the column whose groups overlap least in it, if they overlap little."""
+        data = self.data.take(slice(3000))
+        names = [name for name in self.numbers() if len(self.distinct[name]) > _FEW_VALUES and name not in self.sources]
+        names = [name for name in names if not data.columns[name].date_format]
+        if not names:
+            return
+        cells = np.array([data.values[name] for name in names])
+        ordered, present = np.sort(cells, axis=1), ~np.isnan(cells)
+        ranks = np.array([row.searchsorted(own) for row, own in zip(ordered, cells, strict=True)], dtype=np.float32)
+        ranks = (ranks - ranks.sum(axis=1, where=present)[:, None] / (present.sum(axis=1)[:, None] + 1e-9)) * present
+        options: dict[str, list[tuple[float, str]]] = {}
+        for by, column in data.columns.items():
+            if not 1 < len(self.distinct[by]) <= (_FEW_VALUES if column.numeric else 300):
+                continue
+            groups = data.values[by][:, None] == self.distinct[by]
+            # The share of the ranks' variance that lies between the groups picks the few numbers to look at.
+            between = (np.square(ranks @ groups) / (groups.sum(axis=0) + 1e-9)).sum(axis=1)
+            for j in np.flatnonzero(between > 0.15 * np.square(ranks).sum(axis=1)):
+                options.setdefault(names[j], []).append((-between[j], by))
+        for name, found in options.items():
+            overlap, by = min((self._overlap(name, by), by) for _, by in sorted(found)[:3])
+            yield doubted(Ranges(name=name, by=by), 4 * (overlap / _OVERLAP - 1))
 
-    def calendars(self) -> Iterator[RowRule]:
+    def _overlap(self, name: str, by: str) -> float:
+        """The share of the other rows that lie in a group's range, on average. A small group's range holds all."""
+        cells, keys = self.data.values[name], self.data.values[by]
+        both = ~np.isnan(cells + keys)
+        order = np.lexsort((cells[both], keys[both]))
+        cells, everyone = cells[both][order], np.sort(cells[both])
+        _, starts, sizes = np.unique(keys[both][order], return_index=True, return_counts=True)
+        trim = (sizes * STRAYS).astype(np.int64) + (sizes > 2)
+        low, high = cells[starts + trim], cells[starts + sizes - 1 - trim]
+        own = np.add.reduceat((low.repeat(sizes) <= cells) & (cells <= high.repeat(sizes)), starts, dtype=np.int64)
+        shares = (everyone.searchsorted(high, "right") - everyone.searchsorted(low) - own) / np.maximum(
+            len(cells) - sizes, 1
+        )
+        trust = (sizes * self.weight / SUPPORT * 2 - 1).clip(0, 1)
+        return 1 - float(sizes @ (trust * (1 - shares))) / len(cells) if np.count_nonzero(trust) > 1 else 1.0
+
+    def grids(self) -> Iterator[Steps | None]:
+        """The step is one of the commonest between neighbouring values, or what those have in common."""
+        for name in self.numbers():
+            column, distinct = self.data.columns[name], self.distinct[name]
+            unit = last_digit(column)
+            exact = any(isinstance(rule, Formula | Fixed) and rule.dependent == name for rule in self.rules)
+            if not unit or column.date_format or exact or np.abs(distinct).max() > 1e14 * unit:
+                continue
+            cells = self.data.values[name]
+            whole, counts = np.unique((cells[~np.isnan(cells)] / unit).round().astype(np.int64), return_counts=True)
+            gaps, times = np.unique(np.diff(whole), return_counts=True)
+            shared = np.gcd.accumulate(gaps[np.argsort(-times, kind="stable")[:8]])
+            # The commonest value, which may be most of the rows, is no evidence of a grid.
+            others = counts.sum() - counts.max()
+            options = []
+            for step in np.unique(shared[shared > 1])[::-1].tolist():
+                rests, places = np.unique(whole % step, return_inverse=True)
+                on = places == np.bincount(places, counts).argmax()
+                doubt = self.doubt(counts[~on].sum(), others * (1 - 1 / step))
+                start, size = (round(float(one) * unit, 12) for one in (rests[places[on][0]], step))
+                options.append((max(doubt, (_FEW_VALUES - on.sum()) / 6), Steps(name=name, step=size, start=start)))
+            # A coarser grid in doubt does not stand in for a finer one that is sure.
+            least = 1.0
+            for doubt, rule in options:
+                if doubt < least:
+                    yield doubted(rule, least := doubt)
+
+    def orders(self, chance: NamedColumns) -> Iterator[Order | None]:
+        names, data = self.numbers(), self.data
+        cells = np.array([data.values[name][:_GLANCE] for name in names])
+        for j, name in enumerate(names):
+            if name in self.sources and (below := np.mean(chance.values[name] < 0)):
+                doubt = self.doubt(np.sum(data.values[name] < 0), max(below * len(data), SUPPORT * (below > 0.005)))
+                yield doubted(Order(later=name, earlier=0.0), doubt)
+            never = (cells[j] < cells).mean(axis=1) <= 2 * STRAYS
+            could = (np.roll(cells[j], 1) < cells).any(axis=1)
+            for other in (names[i] for i in np.flatnonzero(never & could) if i != j):
+                later, earlier, dates = data.values[name], data.values[other], bool(data.columns[name].date_format)
+                if dates != bool(data.columns[other].date_format):
+                    continue
+                strict = dates and np.sum(later == earlier) <= STRAYS * np.sum(later > earlier) / 20
+                if rule := self.tested(Order(later=name, earlier=other, strict=bool(strict))):
+                    # Where only a far tail of one column reaches the other, the two are not on one scale.
+                    shared = 1.0 if dates else min(_within(later, earlier), _within(earlier, later))
+                    yield doubted(rule, max(rule.doubt, (0.06 - shared) / 0.02))
+
+    def calendars(self) -> Iterator[RowRule | None]:
         for name, column in self.data.columns.items():
-            form, cells = column.date_format or "", self.data.values[name]
-            cells = np.unique(cells[~np.isnan(cells)])
+            form, cells = column.date_format or "", self.distinct[name]
             if "%d" in form:
                 counts = np.bincount(weekday(cells).astype(np.int64), minlength=7)
-                unused = counts <= _STRAYS * len(cells) / 7
-                if self.strong(counts[unused].sum(), unused.mean() * len(cells)):
-                    yield Weekdays(name=name, days=tuple(np.flatnonzero(~unused).tolist()))
+                unused = counts <= len(cells) / 7 / 5
+                rule = Weekdays(name=name, days=tuple(np.flatnonzero(~unused).tolist()))
+                yield doubted(rule, self.doubt(counts[unused].sum(), unused.mean() * len(cells)))
             if "%M" in form and len(np.unique((cells % 1).round(6))) > 2:
-                windows = (
-                    Hours(name=name, start=start, end=(start + hours) % 24)
-                    for hours in range(1, 22)
-                    for start in range(24)
-                )
-                data = NamedColumns(self.data.columns, {name: cells})
-                yield from itertools.islice(
-                    (
-                        rule
-                        for rule in windows
-                        if self.strong(4 * rule.broken(data).sum(), len(cells) * (1 - rule.length / 24))
-                    ),
-                    1,
-                )
+                data, least = NamedColumns(self.data.columns, {name: cells}), 1.0
+                for hours in range(1, 22):
+                    windows = [Hours(name=name, start=start, end=(start + hours) % 24) for start in range(24)]
+                    outside = [window.broken(data).sum() for window in windows]
+                    by_chance = len(cells) * (1 - hours / 24)
+                    if (doubt := self.doubt(min(outside) + 0.75 * STRAYS * by_chance, by_chance)) < least:
+                        yield doubted(windows[int(np.argmin(outside))], least := doubt)
+                    if not least:
+                        break
 
-    def implications(self) -> list[Implication]:
+    def implications(self, chance: NamedColumns) -> list[Implication]:
         """Pairs of conditions that do not occur together, from one product of their indicators."""
-        free = [column for column in self.free().values() if column.name != self.target]
-        ranges = [one for column in free if column.numeric for one in self._ranges(column)]
-        plain = [one for column in free for one in self._categories(column)]
-        plain, ranges = plain[: _MOST_CONDITIONS // 2], ranges[: _MOST_CONDITIONS // 2]
+        columns = [column for column in self.data.columns.values() if column.name != self.target]
+        plain = [one for column in columns for one in self._categories(column)][:_MOST_CONDITIONS]
         if not plain:
             return []
+        ranges = [one for column in columns if column.numeric for one in self._ranges(column)]
         conditions = [*plain, *(one.opposite for one in plain if one.values), *ranges]
-        holds = np.array([one.holds(self.data) for one in conditions], dtype=np.float32)
-        sizes = holds.sum(axis=1)
-        by_chance = np.outer(sizes[: len(plain)], sizes) / len(self.data)
-        never = self.strong(holds[: len(plain)] @ holds.T, by_chance)
+        data = self.data.take(slice(max(int(_MOST_PRODUCTS / len(plain) / len(conditions)), 1000)))
+        holds = np.array([one.holds(data) for one in conditions], dtype=np.float32)
+        sizes, together = holds.sum(axis=1), holds[: len(plain)] @ holds.T
+        firsts, seconds = np.nonzero(4 * together * len(data) < np.outer(sizes[: len(plain)], sizes))
+        by_chance = sizes[firsts] * sizes[seconds] / len(data)
+        doubts = self.doubt(together[firsts, seconds], by_chance)
         rules: list[Implication] = []
-        covered: dict[frozenset[str], list[tuple[Bools, Bools, str]]] = {}
-        for i, j in sorted(np.argwhere(never).tolist(), key=lambda pair: -by_chance[pair[0], pair[1]]):
-            first, second = conditions[i], conditions[j]
-            alike = covered.setdefault(frozenset((first.name, second.name)), [])
-            rows = {first.name: holds[i] > 0, second.name: holds[j] > 0}
-            if len(rows) < 2 or any(_within(rows, *earlier) for earlier in alike):
+        covered: dict[frozenset[str], list[dict[str, Bools]]] = {}
+        possible: dict[int, Bools] = {}
+        for k in np.lexsort((-by_chance, doubts))[: np.count_nonzero(doubts < 1)].tolist():
+            pair = int(firsts[k]), int(seconds[k])
+            first, second = (conditions[i] for i in pair)
+            if first.name == second.name:
                 continue
-            alike.append((rows[first.name], rows[second.name], first.name))
-            rules.append(Implication(when=first, then=second.opposite))
+            possible |= {i: conditions[i].holds(chance) for i in pair if i not in possible}
+            rows = {first.name: possible[pair[0]], second.name: possible[pair[1]]}
+            alike = covered.setdefault(frozenset(rows), [])
+            if np.count_nonzero(rows[first.name] & rows[second.name]) < SUPPORT / 4:
+                continue
+            if not any(all(not (rows[name] & ~earlier[name]).any() for name in rows) for earlier in alike):
+                alike.append(rows)
+                rules.append(Implication(when=first, then=second.opposite, doubt=float(doubts[k])))
             if len(rules) == _MOST_IMPLICATIONS:
                 break
         return rules
@@ -209,11 +243,11 @@ class _Finder:
         """The values that enough people hold. Missing is one, and so is a number that many rows share, such as 0."""
         cells = self.data.values[column.name]
         values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        fewest = max(_SUPPORT / self.weight, 0.2 * len(cells) * column.numeric)
+        fewest = max(SUPPORT / 2 / self.weight, 0.2 * len(cells) * column.numeric)
         for value in values[(counts >= fewest) & (counts < len(cells))].tolist():
             if not column.date_format:
                 yield Condition(column.name, "in", (value if column.numeric else column.categories[int(value)],))
-        if _SUPPORT <= np.isnan(cells).sum() < len(cells):
+        if SUPPORT / 2 <= np.isnan(cells).sum() < len(cells):
             yield from (Condition(column.name, "in"), Condition(column.name, "not in"))
 
     def _ranges(self, column: Column) -> Iterator[Condition]:
@@ -229,25 +263,8 @@ class _Finder:
                 yield from (Condition(column.name, sign, (cut,), shown) for sign in ("<", ">"))
 
 
-def _whole_fit(basis: Floats, values: Floats) -> Floats:
-    """Least squares, again without the rows that it fits worst, rounded to whole numbers."""
-    scale = np.maximum(np.abs(basis).mean(axis=0), 1e-12)
-    scaled = basis / scale
-    errors = np.abs(basis @ (np.linalg.lstsq(scaled, values, rcond=None)[0] / scale) - values)
-    kept = errors <= np.quantile(errors, 0.95)
-    return (np.linalg.lstsq(scaled[kept], values[kept], rcond=None)[0] / scale).round()
-
-
-def _as_total(rule: Sum) -> Sum:
-    """With the column that stands alone on its side as the total: b == a + c for c == b - a."""
-    added = [name for sign, name in rule.terms if sign > 0]
-    if len(added) != 1 or len(rule.terms) == 1:
-        return rule
-    terms = (*((1, name) for sign, name in rule.terms if sign < 0), (1, rule.total))
-    return Sum(total=added[0], terms=terms, constant=-rule.constant)
-
-
-def _within(rows: dict[str, Bools], first: Bools, second: Bools, name: str) -> bool:
-    """Whether a rule that was already found forbids all that these two conditions would."""
-    (other,) = (cells for key, cells in rows.items() if key != name)
-    return not (rows[name] & ~first).any() and not (other & ~second).any()
+def _within(cells: Floats, others: Floats) -> float:
+    """The share of these cells, or if it is less of their distinct values, that lie in the range of the others."""
+    low, high = np.nanquantile(others, [0.01, 0.99])
+    cells = cells[~np.isnan(cells)]
+    return min(float(np.mean((low <= some) & (some <= high))) for some in (cells, np.unique(cells)))

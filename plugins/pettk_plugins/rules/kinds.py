@@ -2,55 +2,42 @@
 
 import json
 import math
-from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from pettk.api import UNKNOWN, Bools, Column, Floats, Ints, Rule, Table
+from pettk.api import Bools, Floats, Rule, Table
+from pettk_plugins.rules.cells import NamedColumns, codes_of, last_digit
+from pettk_plugins.rules.expressions import (
+    Expression,
+    Term,
+    evaluated,
+    named,
+    names_in,
+    number_text,
+    text_of,
+    value_of,
+)
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _SHOWN = 4
-
-
-@dataclass(eq=False)
-class NamedColumns:
-    """A table's cells by column name, with the classes as one more column."""
-
-    columns: dict[str, Column]
-    values: dict[str, Floats]
-
-    @classmethod
-    def of(cls, table: Table, only: Container[str] | None = None) -> Self:
-        table = table.select([name for name in table.names if only is None or name in only]).with_target_column()
-        return cls(
-            dict(zip(table.names, table.columns, strict=True)),
-            dict(zip(table.names, table.values.T.astype(np.float64, order="C"), strict=True)),
-        )
-
-    def __len__(self) -> int:
-        return len(next(iter(self.values.values())))
-
-    def take(self, rows: Ints, names: Iterable[str]) -> "NamedColumns":
-        return NamedColumns(self.columns, {name: self.values[name][rows] for name in names})
-
-    def to_table(self, like: Table) -> Table:
-        labels = self.values[like.target] if like.task == "classification" else np.zeros(len(self))
-        return like.with_rows(np.column_stack([self.values[name] for name in like.names]), labels.astype(np.int64))
 
 
 @dataclass(frozen=True, kw_only=True)
 class RowRule(Rule):
     """A rule that each row keeps or breaks by itself."""
 
+    doubt: float = field(default=0.0, compare=False)
+    """From 0 to 1, how far its evidence falls short. A rule in doubt is not listed, and is kept by chance."""
+
     @property
-    def derived(self) -> str | None:
-        """The column that `derive` works out from the others, if there is one."""
+    def dependent(self) -> str | None:
+        """The column, last among its `names`, that is made from the others, if there is one."""
         return None
 
     def derive(self, data: NamedColumns) -> Floats:
-        """NaN where the other columns do not tell."""
+        """The cells of `dependent`, with NaN where the other columns do not tell."""
         raise NotImplementedError
 
     def broken(self, data: NamedColumns) -> Bools:
@@ -63,65 +50,157 @@ class RowRule(Rule):
 
 @dataclass(frozen=True, kw_only=True)
 class Order(RowRule):
-    later: str
-    earlier: str
+    later: Expression
+    earlier: Expression
     strict: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.earlier, self.later
+        return names_in(Term("+", (self.earlier, self.later)))
 
     @property
     def text(self) -> str:
-        return f"{named(self.later)} {'>' if self.strict else '>='} {named(self.earlier)}"
+        return f"{text_of(self.later)} {'>' if self.strict else '>='} {text_of(self.earlier)}"
 
     @property
     def words(self) -> str:
-        return f"{self.later} is {'always above' if self.strict else 'never below'} {self.earlier}"
+        later, earlier = (side if isinstance(side, str) else text_of(side) for side in (self.later, self.earlier))
+        return f"{later} is {'always above' if self.strict else 'never below'} {earlier}"
 
     def broken(self, data: NamedColumns) -> Bools:
-        later, earlier = data.values[self.later], data.values[self.earlier]
-        return later <= earlier if self.strict else later < earlier
+        later, earlier = value_of(self.later, data), value_of(self.earlier, data)
+        slack = 1e-12 * np.abs(later)
+        return later <= earlier + slack if self.strict else later < earlier - slack
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sum(RowRule):
-    total: str
-    terms: tuple[tuple[int, str], ...]
-    """Each with its sign."""
-    constant: float = 0.0
+class Formula(RowRule):
+    """A column is a function of others, as far as their last digits tell."""
+
+    name: str
+    expression: Expression
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (*(name for _, name in self.terms), self.total)
+        return *names_in(self.expression), self.name
 
     @property
     def text(self) -> str:
-        parts = [(sign, named(name)) for sign, name in sorted(self.terms, key=lambda term: -term[0])]
-        parts += [(1 if self.constant > 0 else -1, number_text(abs(self.constant)))] * bool(self.constant)
-        return f"{named(self.total)} == " + " ".join(f"{'+-'[sign < 0]} {part}" for sign, part in parts).removeprefix(
-            "+ "
-        )
+        return f"{named(self.name)} == {text_of(self.expression)}"
 
     @property
     def words(self) -> str:
-        return self.text.replace(" == ", " is ", 1)
+        return f"{named(self.name)} is {text_of(self.expression)}"
 
     @property
-    def derived(self) -> str:
-        return self.total
+    def dependent(self) -> str:
+        return self.name
 
     def derive(self, data: NamedColumns) -> Floats:
-        total = self.constant + np.sum([sign * data.values[name] for sign, name in self.terms], axis=0)
-        places = data.columns[self.total].decimals
-        return total if places is None else total.round(places)
+        return data.cells(self.name, value_of(self.expression, data))
 
     def broken(self, data: NamedColumns) -> Bools:
-        # Terms that were each rounded may miss their rounded total by half a last digit each. Whole numbers are counts.
-        places = [data.columns[name].decimals for name in self.names]
-        size = np.sum([np.abs(data.values[name]) for name in self.names], axis=0)
-        slack = sum(0.5 * 10.0**-digits for digits in places if digits) + 1e-9 * size
-        return np.abs(self.derive(data) - data.values[self.total]) > slack
+        (value, error), cells = evaluated(self.expression, data), data.numbers(self.name)
+        return np.abs(value - cells) > error + last_digit(data.columns[self.name]) / 2 + 1e-9 * np.abs(cells)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Near(RowRule):
+    """A column is about a function of others. What is left over is a ratio for a product, and else a difference."""
+
+    name: str
+    expression: Expression
+    within: float | None = None
+    """The most that may be left over, as a share of a product. Without it, no row breaks the rule."""
+
+    @property
+    def ratio(self) -> bool:
+        return isinstance(self.expression, Term) and self.expression.operator in ("*", "^")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *names_in(self.expression), self.name
+
+    @property
+    def text(self) -> str:
+        limit = f" within {(self.within or 0) * 100:g}%" if self.ratio else f" within {number_text(self.within or 0)}"
+        return f"{named(self.name)} ~ {text_of(self.expression)}" + limit * (self.within is not None)
+
+    @property
+    def words(self) -> str:
+        return self.text.replace(" ~ ", " is about ", 1)
+
+    @property
+    def dependent(self) -> str:
+        return self.name
+
+    def left_over(self, data: NamedColumns) -> Floats:
+        about, cells = value_of(self.expression, data), data.values[self.name]
+        return cells / np.where(about == 0, np.nan, about) if self.ratio else cells - about
+
+    def plus(self, left_over: Floats, data: NamedColumns) -> Floats:
+        about = value_of(self.expression, data)
+        return data.cells(self.name, about * left_over if self.ratio else about + left_over)
+
+    def broken(self, data: NamedColumns) -> Bools:
+        if self.within is None:
+            return super().broken(data)
+        about = value_of(self.expression, data)
+        most = self.within * (np.abs(about) if self.ratio else 1) + last_digit(data.columns[self.name]) / 2
+        return np.abs(data.values[self.name] - about) > most * (1 + 1e-9)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steps(RowRule):
+    """A number lies on a grid."""
+
+    name: str
+    step: float
+    start: float = 0.0
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def text(self) -> str:
+        start = f" from {number_text(self.start)}" * bool(self.start)
+        return f"{named(self.name)} in steps of {number_text(self.step)}{start}"
+
+    @property
+    def words(self) -> str:
+        return self.text.replace(" in steps of ", " goes in steps of ", 1)
+
+    def nearest(self, cells: Floats) -> Floats:
+        return (((cells - self.start) / self.step).round() * self.step + self.start).round(10)
+
+    def broken(self, data: NamedColumns) -> Bools:
+        cells = data.values[self.name]
+        return np.abs(cells - self.nearest(cells)) > 1e-3 * self.step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranges(RowRule):
+    """A number has a range of its own for each value of another column. The ranges are no part of the rule."""
+
+    name: str
+    by: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.by, self.name
+
+    @property
+    def text(self) -> str:
+        return f"{named(self.name)} by {named(self.by)}"
+
+    @property
+    def words(self) -> str:
+        return f"{self.name} has a range of its own for each {self.by}"
+
+    @property
+    def dependent(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,14 +225,14 @@ class Fixed(RowRule):
         return f"each {self.child} has one {self.parent}"
 
     @property
-    def derived(self) -> str:
+    def dependent(self) -> str:
         return self.parent
 
     def derive(self, data: NamedColumns) -> Floats:
         codes = {category: float(code) for code, category in enumerate(data.columns[self.parent].categories)}
         pairs = {key: codes.get(value, math.nan) if isinstance(value, str) else value for key, value in self.pairs}
         parents = np.array([*(pairs.get(key, math.nan) for key in data.columns[self.child].categories), math.nan])
-        return parents[np.nan_to_num(data.values[self.child], nan=UNKNOWN).astype(np.int64)]
+        return parents[codes_of(data.values[self.child])]
 
     def broken(self, data: NamedColumns) -> Bools:
         return np.abs(self.derive(data) - data.values[self.parent]) > 1e-9
@@ -297,21 +376,10 @@ class Off(RowRule):
         return f"off: {self.what}"
 
     def covers(self, rule: RowRule) -> bool:
-        return self.what in ("all", rule.text, *map(named, rule.names))
-
-
-def number_text(value: float) -> str:
-    return repr(float(value) + 0.0).removesuffix(".0")
+        """The terms of a formula may stand in any order."""
+        return self.what in ("all", *map(named, rule.names)) or sorted(self.what.split()) == sorted(rule.text.split())
 
 
 def weekday(days: Floats) -> Floats:
     """Day 0 was a Thursday."""
     return (np.floor(days) + 3) % 7
-
-
-def named(name: str) -> str:
-    """A column's name as a rule writes it: in backticks, unless it is one word that the language does not use."""
-    return name if name.isidentifier() and name not in KEYWORDS else "`" + name.replace("`", "``") + "`"
-
-
-KEYWORDS = frozenset({"if", "then", "is", "not", "in", "missing", "fixes", "of", "from", "to", "off", "all"})

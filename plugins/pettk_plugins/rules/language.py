@@ -8,24 +8,31 @@ from dataclasses import replace
 import numpy as np
 
 from pettk.api import Column, InputError, Table, suggest
+from pettk_plugins.rules.cells import countable
+from pettk_plugins.rules.expressions import FUNCTIONS, Expression, Term, joined, named, names_in
 from pettk_plugins.rules.kinds import (
     WEEKDAYS,
     Condition,
     Fixed,
+    Formula,
     Hours,
     Implication,
+    Near,
     Off,
     Order,
+    Ranges,
     RowRule,
-    Sum,
+    Steps,
     Weekdays,
-    named,
 )
 
 _TOKEN = re.compile(
-    r"""\s*(`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|'[^']*'|\d+\.?\d*(?:[eE][-+]?\d+)?(?!\w)|\w+|[<>=!]=|\S)"""
+    r"""\s*(`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|'[^']*'|\d+\.?\d*(?:[eE][-+]?\d+)?(?!\w)|\w+|[<>=!]=|\*\*|\S)"""
 )
 _COMPARISONS = ("<", "<=", ">", ">=")
+_LEVELS = (("or",), ("and",), ("+", "-"), ("*", "/"))
+"""The operators, from those that bind least."""
+_DEEPEST = 50
 
 
 def declared_rules(table: Table, texts: Sequence[str], read: Callable[[Column, str], float]) -> list[RowRule]:
@@ -60,11 +67,15 @@ class _Parser:
 
     def whole(self) -> RowRule:
         try:
+            self.need(self.depth() <= _DEEPEST, "it has too many brackets within brackets")
             rule = self.rule()
             self.expect("")
         except InputError as error:
             raise InputError(f"the rule {self.text!r}: {error}") from None
         return replace(rule, written=True)
+
+    def depth(self) -> int:
+        return int(np.cumsum([(token == "(") - (token == ")") for token in self.tokens]).max())
 
     def take(self, *wanted: str) -> str | None:
         return self.tokens.pop(0) if self.tokens[0] in wanted else None
@@ -87,28 +98,75 @@ class _Parser:
             return Implication(when=when, then=self.condition())
         if self.tokens[1] == "of":
             return self.calendar()
-        first = self.column()
-        operator = self.expect("==", "fixes", *_COMPARISONS)
-        if operator == "fixes":
-            return Fixed(child=first.name, parent=self.column().name, pairs=())
-        self.need(first.numeric, f"{first.name!r} is no number or date")
+        if self.tokens[1] in ("fixes", "by", "in"):
+            return self.about(self.column(), self.expect("fixes", "by", "in"))
+        left = self.expression()
+        operator, right = self.expect("==", "~", *_COMPARISONS), self.expression()
+        self.need(bool(names_in(left) + names_in(right)), "it speaks of no column")
+        if operator in _COMPARISONS:
+            self.need(left != right, "its two sides are the same")
+            later, earlier = (left, right) if operator[0] == ">" else (right, left)
+            return Order(later=later, earlier=earlier, strict=len(operator) == 1)
+        name, expression = _solved(left, right)
+        self.need(bool(names_in(expression)), "a formula needs a column on its right")
+        self.need(name not in names_in(expression), f"{name!r} stands on both sides")
         if operator == "==":
-            return self.total(first)
-        second = self.measure(first)
-        later, earlier = (first, second) if operator[0] == ">" else (second, first)
-        return Order(later=later.name, earlier=earlier.name, strict=len(operator) == 1)
+            return Formula(name=name, expression=expression)
+        self.need(self.columns[name].numeric, f"{name!r} is no number or date")
+        rule = Near(name=name, expression=expression)
+        if not self.take("within"):
+            return rule
+        within, percent = self.number(), bool(self.take("%"))
+        self.need(within > 0 and percent == rule.ratio, "write `within 10%` for a product, and `within 10` for a sum")
+        return replace(rule, within=within / 100 if percent else within)
 
-    def total(self, total: Column) -> Sum:
-        terms, constant = [], 0.0
-        sign: str | None = self.take("-") or "+"
-        while sign:
-            if self.tokens[0][:1].isdigit() and self.tokens[0] not in self.columns:
-                constant += float(f"{sign}1") * self.number()
-            else:
-                terms.append((int(f"{sign}1"), self.measure(total).name))
-            sign = self.take("+", "-")
-        self.need(bool(terms), "a sum needs a column on its right")
-        return Sum(total=total.name, terms=tuple(terms), constant=constant)
+    def about(self, column: Column, word: str) -> RowRule:
+        if word == "fixes":
+            return Fixed(child=column.name, parent=self.column().name, pairs=())
+        self.need(column.numeric, f"{column.name!r} is no number or date")
+        if word == "by":
+            self.need((by := self.column()) is not column, f"{column.name!r} stands on both sides")
+            return Ranges(name=column.name, by=by.name)
+        _, _, step = self.expect("steps"), self.expect("of"), self.number()
+        start = self.number() if self.take("from") else 0.0
+        self.need(step > 0, "a step must be above 0")
+        exact = column.decimals is None or (round(step, column.decimals), round(start, column.decimals)) == (
+            step,
+            start,
+        )
+        self.need(exact, f"{column.name!r} has too few decimals for such steps")
+        return Steps(name=column.name, step=step, start=start)
+
+    def expression(self, level: int = 0) -> Expression:
+        if level == len(_LEVELS):
+            base = self.operand()
+            return Term("^", (base, self.number())) if self.take("^", "**") else base
+        operators, operands = _LEVELS[level], []
+        operator = ("-" in operators and self.take("-")) or operators[0]
+        while operator:
+            operand = self.expression(level + 1)
+            operands.append(operand if operator == operators[0] else Term(operator, (operand,)))
+            operator = self.take(*operators) or ""
+        return joined(operators[0], operands)
+
+    def operand(self) -> Expression:
+        token = self.tokens[0]
+        if self.take("("):
+            inner, _ = self.expression(), self.expect(")")
+            return inner
+        if token in FUNCTIONS and self.tokens[1] == "(":
+            _, _, operands = self.take(token), self.take("("), [self.expression()]
+            while self.expect(",", ")") == ",":
+                operands.append(self.expression())
+            self.need(FUNCTIONS[token] in (None, len(operands)), f"{token} takes {FUNCTIONS[token]} in its brackets")
+            return Term(token, tuple(operands))
+        if token[:1].isdigit() and token not in self.columns:
+            return self.number()
+        if token[:1] in ('"', "'"):
+            return float(self.value(Column(name="", kind="numeric", date_format="%Y-%m-%d")))
+        column = self.column()
+        self.need(countable(column), f"{column.name!r} is no number or date, and no yes or no")
+        return column.name
 
     def calendar(self) -> RowRule:
         part, _, column = self.expect("hour", "weekday"), self.expect("of"), self.column()
@@ -171,12 +229,18 @@ class _Parser:
         self.tokens.pop(0)
         return columns[name]
 
-    def measure(self, beside: Column) -> Column:
-        column = self.column()
-        self.need(column.numeric and column is not beside, f"{column.name!r} must be another number or date")
-        return column
-
     @staticmethod
     def need(condition: bool, otherwise: str) -> None:
         if not condition:
             raise InputError(otherwise)
+
+
+def _solved(left: Expression, right: Expression) -> tuple[str, Expression]:
+    """The column that stands alone, and the other side. Parts that add up to a number are solved for the last."""
+    for alone, other in ((left, right), (right, left)):
+        if isinstance(alone, str):
+            return alone, other
+    for parts, total in ((left, right), (right, left)):
+        if isinstance(parts, Term) and parts.operator == "+" and isinstance(last := parts.operands[-1], str):
+            return last, Term("+", (total, *(Term("-", (part,)) for part in parts.operands[:-1])))
+    raise InputError("write one column alone on one side")

@@ -23,12 +23,14 @@ class Rules(Step):
         from pettk_plugins.rules.finding import rules_of
         from pettk_plugins.rules.reparameterization import reparameterized
 
-        rules = rules_of(train, find=guarantee.kind != "dp")
-        table, restore = reparameterized(train, rules, look=guarantee.kind != "dp")
-        return Prepared(table, state=(rules, restore))
+        look = guarantee.kind != "dp"
+        # A rule in doubt is kept by chance, so that no one person decides whether a release keeps it.
+        rules = rules_of(train, find=look, doubt=rng.random())
+        # A synthesizer of whole people follows each real column from one of their rows to the next.
+        table, plan = reparameterized(train, rules, rng, look=look, intact=pet.links_rows and train.people is not None)
+        return Prepared(table, state=plan)
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
-        from pettk_plugins.rules.repair import repaired
+        from pettk_plugins.rules.repair import restored
 
-        rules, restore = prepared.state
-        return repaired(restore(release), rules, rng)
+        return restored(release, prepared.state, rng)

@@ -182,7 +182,7 @@ def test_a_rule_can_be_switched_off_and_a_broken_one_is_counted(tmp_path):
     [
         ("total == rent + fod", "did you mean 'food'"),
         ("__import__('os').system('true')", "there is no column"),
-        ("total == rent * 2", "expected its end"),
+        ("total == rent 2", "expected its end"),
         ("town >= region", "no number or date"),
         ('if town == "town 99" then age > 3', "no category of 'town'"),
         ("town fixes region", "hierarchy"),

@@ -1,0 +1,164 @@
+"""Formulas, grids and ranges, each checked on the released frame by pandas alone."""
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ks_2samp
+
+import pettk
+from pettk.api import ANY_TASK, PET, Release, read_table
+from pettk.data.rules import rules_of, with_rules
+
+ROWS = 600
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Shuffled(PET):
+    """The worst synthesizer for structure: every column by itself, with numbers drawn between the real ones."""
+
+    name = "shuffled"
+    publishes = True
+    synthesizes = True
+    tasks = ANY_TASK
+
+    def release(self, train, rng):
+        values = np.column_stack([rng.permutation(cells) for cells in train.values.T])
+        for cells, column in zip(values.T, train.columns, strict=True):
+            known = ~np.isnan(cells)
+            if column.numeric and len(np.unique(cells[known])) > 24:
+                knots = np.quantile(cells[known], np.linspace(0, 1, 30))
+                cells[known] = np.interp(rng.random(known.sum()) * 29, range(30), knots).round(column.decimals or 6)
+                cells[:] = cells.round() if column.integer else cells
+        return Release(train.with_rows(values, train.labels))
+
+
+def day(days):
+    return pd.Series(pd.Timestamp("2015-01-01") + pd.to_timedelta(days, "D"))
+
+
+def off(value, formula, slack=1e-6):
+    return (value - formula).abs() > slack
+
+
+def shop(rng):
+    t = pd.DataFrame({"gross": 0, "boxes": rng.integers(0, 40, ROWS), "loose": rng.integers(0, 24, ROWS)})
+    t = t.assign(pieces=24 * t.boxes + t.loose + 5, rate=rng.uniform(9, 60, ROWS).round(2))
+    t = t.assign(hours=rng.integers(1, 60, ROWS), cut=rng.choice([0, 5, 10, 20], ROWS))
+    return t.assign(gross=(t.rate * t.hours * (1 - t.cut / 100)).round(2)), lambda m: {
+        "pieces": off(m.pieces, 24 * m.boxes + m.loose + 5),
+        "gross": off(m.gross, m.rate * m.hours * (1 - m.cut / 100), 0.0051),
+    }
+
+
+def body(rng):
+    t = pd.DataFrame({"cm": rng.normal(170, 9, ROWS).round(), "celsius": rng.normal(37, 1, ROWS).round(1)})
+    t = t.assign(kg=(t.cm - 95 + rng.normal(0, 11, ROWS)).round(), tries=rng.integers(20, 400, ROWS))
+    t = t.assign(bmi=(t.kg / (t.cm / 100) ** 2).round(1), hits=rng.binomial(t.tries, rng.beta(4, 2, ROWS)))
+    return t.assign(score=(t.hits / t.tries).round(3), fahrenheit=(1.8 * t.celsius + 32).round(1)), lambda m: {
+        "bmi": off(m.bmi, m.kg / (m.cm / 100) ** 2, 0.051),
+        "score": off(m.score, m.hits / m.tries, 0.00051) | (m.score > 1),
+        "fahrenheit": off(m.fahrenheit, 1.8 * m.celsius + 32, 0.1),
+    }
+
+
+def flags(rng):
+    t = pd.get_dummies(pd.Series(rng.choice(list("abcde"), ROWS, p=[0.5, 0.25, 0.15, 0.07, 0.03]))).astype(int)
+    t = t.assign(cough=rng.random(ROWS) < 0.3, fever=rng.random(ROWS) < 0.4)
+    t = t.assign(ill=np.where(t.cough | t.fever, "yes", "no"), both=t.cough & t.fever)
+    t = t.assign(**{name: rng.normal(50, 10, ROWS).round(1) for name in "uvw"})
+    return t.assign(best=t[list("uvw")].max(axis=1), capped=t.u.clip(upper=55)), lambda m: {
+        "one-hot": m[list("abcde")].astype(int).isin([0, 1]).all(axis=1) != (m[list("abcde")].sum(axis=1) == 1),
+        "or": (m.ill == "yes") != (m.cough | m.fever),
+        "and": m.both != (m.cough & m.fever),
+        "max": off(m.best, m[list("uvw")].max(axis=1)),
+        "cap": off(m.capped, m.u.clip(upper=55)),
+    }
+
+
+def budget(rng):
+    names = ["rent", "food", "fun"]
+    t = pd.DataFrame((100 * rng.dirichlet([5, 2, 0.5], ROWS)).round(1), columns=names)
+    t = t.assign(amount=250 * rng.lognormal(4, 0.7, ROWS).round(), months=rng.integers(0, 72, ROWS))
+    t = t.assign(fee=rng.uniform(20, 110, ROWS).round(2), tip=0.05 * rng.integers(0, 400, ROWS))
+    return t.assign(bill=(t.months * t.fee * rng.uniform(0.93, 1.07, ROWS)).round(2)).round(2), lambda m: {
+        "shares": off(m[names].sum(axis=1, skipna=False), 100, 0.11) | (m[names] < 0).any(axis=1),
+        "steps": (m.amount % 250 > 0) | off(m.tip * 20, (m.tip * 20).round()),
+        "near": off(m.bill, m.months * m.fee, 0.071 * m.months * m.fee),
+    }
+
+
+def trial(rng):
+    days = np.cumsum([rng.integers(0, 2000, ROWS), rng.integers(1, 8, ROWS), rng.integers(0, 20, ROWS)], axis=0)
+    t = pd.DataFrame({"asked": day(days[0]), "seen": day(days[1]), "told": day(days[2])})
+    t = t.assign(born=day(days[1] - rng.integers(6600, 30000, ROWS)))
+
+    def age(m):
+        before = m.seen.dt.month * 100 + m.seen.dt.day < m.born.dt.month * 100 + m.born.dt.day
+        return m.seen.dt.year - m.born.dt.year - before
+
+    return t.assign(age=age(t)), lambda m: {
+        "age": off(m.age, age(m)) | (m.age < 17),
+        "wait": off((m.told - m.asked).dt.days, 13.5, 12.5) | off((m.seen - m.asked).dt.days, 4, 3),
+    }
+
+
+def laboratory(rng):
+    middles = pd.Series({"ph": 7, "salt": 140, "iron": 20, "cells": 9000})
+    t = pd.DataFrame({"test": rng.choice(middles.index, ROWS), "dose": rng.choice([10, 200], ROWS)})
+    t = t.assign(value=(t.test.map(middles) * rng.uniform(0.9, 1.1, ROWS)).round(2))
+    return t.assign(dose=(t.dose + rng.uniform(0, 30, ROWS)).round(1)), lambda m: {
+        "range": off(m.value / m.test.map(middles).astype(float), 1, 0.101),
+        "gap": m.dose.between(40.1, 199.9),
+    }
+
+
+def survey(rng):
+    trait = rng.normal(size=(ROWS, 7)).repeat(20, axis=1)
+    t = pd.DataFrame((3 + 0.7 * trait + rng.normal(size=trait.shape)).round().clip(1, 5)).add_prefix("q")
+    t = t.mask(rng.random(t.shape) < 0.02)
+    first, second, third = (list(t.columns[start : start + 10]) for start in (125, 70, 3))
+    t = t.assign(total=t[first].sum(axis=1, skipna=False), given=t[second].sum(axis=1))
+    return t.assign(usual=t[third].mean(axis=1).round(2)), lambda m: {
+        "total": off(m.total.fillna(-1), m[first].sum(axis=1, skipna=False).fillna(-1)),
+        "given": off(m.given, m[second].sum(axis=1)),
+        "mean": off(m.usual, m[third].mean(axis=1), 0.0051),
+    }
+
+
+TABLES = [shop, body, flags, budget, trial, laboratory, survey]
+
+
+def made_up(maker, missing=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    frame, wrong = maker(rng)
+    if missing:
+        frame = frame.mask(rng.random(frame.shape) < missing)
+    return frame, wrong
+
+
+def faults(wrong, frame):
+    return {name: round(share, 3) for name, rows in wrong(frame).items() if (share := rows.mean()) > 0.01}
+
+
+@pytest.mark.parametrize(
+    ("maker", "missing"), [*((one, 0) for one in TABLES), *((one, 0.12) for one in (shop, body, budget, trial))]
+)
+def test_structure_is_kept_with_nothing_declared_and_no_column_is_skewed(maker, missing):
+    real, wrong = made_up(maker, missing)
+    assert faults(wrong, real) == {}
+    made = pettk.protect(real, pet=Shuffled()).to_frame()
+    assert faults(wrong, made) == {}
+    assert (made.isna().mean() - real.isna().mean()).abs().max() < 0.05
+    for name in real.select_dtypes("number"):
+        assert ks_2samp(made[name].dropna().astype(float), real[name].dropna(), method="asymp").statistic < 0.2, name
+
+
+@pytest.mark.parametrize("maker", TABLES)
+def test_what_is_found_can_be_declared(maker):
+    table = read_table(made_up(maker)[0])
+    found = [rule for rule in rules_of(table) if rule.writable]
+    declared = with_rules(table, [rule.text for rule in found], []).rules
+    assert found
+    assert [dataclasses.replace(rule, written=False) for rule in declared] == found
