@@ -21,7 +21,6 @@ from pettk_plugins.synthesis.synthesizer import Sampler
 _MOST_ROWS = 4000
 """The most real rows that the label model learns from, and the most made rows that are labelled at once."""
 _FEWEST_OF_A_CLASS = 200
-_MOST_SHARPNESS = 1.4
 _SOFTNESS = 0.3
 _RIDGE = 0.02
 """For each row. It keeps the tilt small where a class cannot reach its expected mean."""
@@ -52,9 +51,7 @@ class Calibrated(Sampler):
             return sampler
         model, unseen = LabelModel.fit(encoder.transform(real).clip(-4, 4), labels, weighting.take(sample), rng)
         shares = weighting.shares(train.labels, len(train.classes))[classes]
-        # An estimate from few rows for its features is flatter than the truth. One from enough is left as it is.
-        sharpness = np.clip(model.optimism, 1, _MOST_SHARPNESS)
-        entropy = _entropy(sharpness * unseen, shares, (shares / np.bincount(labels))[labels])
+        entropy = _entropy(unseen, shares, (shares / np.bincount(labels))[labels])
         return cls(sampler, encoder, model, classes, shares, entropy)
 
     def draw(self, like: Table, labels: Ints, rng: Generator) -> Table:

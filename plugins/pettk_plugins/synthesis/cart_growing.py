@@ -29,9 +29,12 @@ class Tree:
 
     def chances(self, made: Ints, asked: Ints) -> Floats:
         """The chance of a yes for each `asked` row of `made`, which is variables x rows."""
+        return self.rates[self.leaves(made, asked)]
+
+    def leaves(self, made: Ints, asked: Ints) -> Ints:
         leaves = np.empty(len(asked), dtype=np.int64)
         _descend(self.splits, self.goes_left, made, asked, leaves)
-        return self.rates[leaves]
+        return leaves
 
 
 class Grower:
@@ -47,7 +50,7 @@ class Grower:
         starts: Ints = np.append(0, np.cumsum(sizes := sizes[predictors]))
         bins = np.add(real[:, predictors], starts[:-1], dtype=np.uint32, casting="unsafe", order="C")
         # Among many people, a chance split says less of any one of them.
-        strictness = weighting.smoothing**0.5 * np.clip((500 / len(weighting)) ** 0.15, 0.65, 1)
+        self.strictness = strictness = weighting.smoothing**0.5 * np.clip((500 / len(weighting)) ** 0.15, 0.65, 1)
         log_factorials = gammaln(np.arange(sizes.max() + 1) + 1)
         rows = bins, predictors, starts, ordered[predictors], weighting.mass, weighting.weights
         self._given = (*rows, log_factorials, leaf_size, strictness)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Floats, Ints, Table
+from pettk_plugins.synthesis.cart_additive import Additive, Asked, Corrector, normal_scores, regressors, shifted
 from pettk_plugins.synthesis.cart_growing import Grower, Tree
 from pettk_plugins.synthesis.marginal import Marginal
 from pettk_plugins.synthesis.person_weights import PersonWeights
@@ -21,6 +22,8 @@ _MOST_PREDICTORS = 32
 _NUMBER_HALVINGS = 5
 _CATEGORY_HALVINGS = 10
 _PEOPLE_A_BIN = 12
+_CORRECTED_QUESTIONS = 6
+"""Of a column of categories, so many questions get slopes: those that are asked of most rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,29 @@ class _Variable:
         starts = np.array([0, *sorted(middle for _, middle, _ in cuts), len(keys)])
         questions = [(low, middle, high) for low, middle, high in np.searchsorted(starts, cuts).reshape(-1, 3).tolist()]
         return cls(pool, starts, questions, ordered), np.searchsorted(keys[starts[1:-1]], real, side="right")
+
+    @property
+    def missing(self) -> bool:
+        """Whether it is a number whose last bin holds missing cells, and is not its only one."""
+        return self.ordered and len(self.starts) > 2 and bool(np.isnan(self.pool[-1]))
+
+    def sharing(self) -> list[dict[int, float]]:
+        """The groups of questions that share their slopes, with the multiple of those that each question gets.
+
+        If a number's normal score moves, the log-odds of a halving move by that times the distance between its halves.
+        """
+        counts = np.diff(self.starts)
+        if not self.ordered:
+            asked = [self.starts[high] - self.starts[low] for low, _, high in self.questions]
+            return [{int(at): 1.0} for at in np.argsort(np.negative(asked), kind="stable")[:_CORRECTED_QUESTIONS]]
+        counts = counts[: len(counts) - self.missing]
+        sums = np.append(0, np.cumsum(counts * normal_scores(counts)))
+        halvings = {
+            at: float(np.diff(np.diff(sums[list(ends)]) / np.diff(self.starts[list(ends)]))[0])
+            for at, ends in enumerate(self.questions)
+            if at or not self.missing
+        }
+        return [{0: 1.0}] * self.missing + [halvings] * bool(halvings)
 
     def values(self, bins: Ints, rng: Generator) -> Floats:
         """A value from each of these bins. A bin's pool is used up before any of it is used again."""
@@ -94,6 +120,8 @@ class Chain(Sampler):
     variables: tuple[_Variable, ...]
     trees: dict[int, list[Tree]]
     """By column, in the order in which they are drawn: a tree for each of its questions."""
+    additive: dict[int, list[Additive]]
+    """By column, what is added to the log-odds of its trees."""
 
     @classmethod
     def fit(cls, train: Table, rows: int, leaf_size: int, weighting: PersonWeights, rng: Generator) -> "Chain":
@@ -107,26 +135,50 @@ class Chain(Sampler):
         # What says most about the target goes first, while the trees have little else to split on.
         order = np.argsort(-likeness[lead, :-1], kind="stable")
         trees: dict[int, list[Tree]] = {k: [] for k in order.tolist()}
+        additive: dict[int, list[Additive]] = {k: [] for k in trees}
+        by_variable, tables = np.ascontiguousarray(real.T), _regressors(variables, real, sizes, weighting)
         for position, k in enumerate(trees):
             earlier = order[:position]
             predictors = np.append(label, earlier[np.argsort(-likeness[k, earlier], kind="stable")[:_MOST_PREDICTORS]])
-            grower = Grower(real, predictors, sizes, ordered, weighting, leaf_size)
+            grower, asked = Grower(real, predictors, sizes, ordered, weighting, leaf_size), []
             for low, middle, high in variables[k].questions:
                 start, cut, end = variables[k].starts[[low, middle, high]]
                 known = np.flatnonzero((low <= codes[k]) & (codes[k] < high))
                 trees[k].append(grower.tree(codes[k] >= middle, known, otherwise=(end - cut) / (end - start)))
-        return cls(variables, trees)
+                asked.append(Asked(known, codes[k][known] >= middle, trees[k][-1]))
+            corrector = Corrector(
+                by_variable, {j: tables[j] for j in predictors.tolist()}, weighting, grower.strictness
+            )
+            for scales in variables[k].sharing():
+                found, corrected = corrector.correct(asked, scales)
+                additive[k] += [found] if found else []
+                trees[k] = [corrected.get(at, tree) for at, tree in enumerate(trees[k])]
+        return cls(variables, trees, additive)
 
     def draw(self, like: Table, labels: Ints, rng: Generator) -> Table:
         made = np.zeros((len(self.variables) + 1, len(labels)), dtype=np.int32)
         made[-1] = labels
         for k, trees in self.trees.items():
+            sums = [(one.scales, one.sums(made)) for one in self.additive[k]]
             # A row stays in the first bin that is still open to it, until a yes moves it on.
-            for (low, middle, _), tree in zip(self.variables[k].questions, trees, strict=True):
+            for at, ((low, middle, _), tree) in enumerate(zip(self.variables[k].questions, trees, strict=True)):
                 asked = np.flatnonzero(made[k] == low)
-                made[k, asked[rng.random(len(asked)) < tree.chances(made, asked)]] = middle
+                chances = tree.chances(made, asked)
+                for scales, own in sums:
+                    chances = shifted(chances, scales[at] * own[asked]) if at in scales else chances
+                made[k, asked[rng.random(len(asked)) < chances]] = middle
         values = [variable.values(bins, rng) for variable, bins in zip(self.variables, made[:-1], strict=True)]
         return as_table(like, np.column_stack(values), labels)
+
+
+def _regressors(variables: tuple[_Variable, ...], real: Ints, sizes: Ints, weighting: PersonWeights) -> list[Floats]:
+    """Those of each variable, and last of the label."""
+    people = [np.bincount(codes, weighting.mass, size) for codes, size in zip(real.T, sizes, strict=True)]
+    tables = [
+        regressors(np.diff(one.starts), own, ordered=one.ordered, missing=one.missing)
+        for one, own in zip(variables, people, strict=False)
+    ]
+    return [*tables, regressors(people[-1], people[-1], ordered=False, missing=False)]
 
 
 def _likeness(real: Ints, rng: Generator) -> Floats:

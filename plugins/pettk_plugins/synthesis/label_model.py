@@ -24,8 +24,6 @@ class LabelModel:
     forest: Trees
     slopes: Floats
     weights: Floats
-    optimism: float
-    """How many times further the regression sets the classes apart in its own rows than in unseen ones."""
 
     @classmethod
     def fit(
@@ -42,10 +40,9 @@ class LabelModel:
             slopes = _regress(features[~held], codes, weighting.weights[~held] / rows_a_person)
             out_of_fold[np.ix_(held, seen)] = _chances(slopes, features[held])
         slopes = _regress(features, labels, weighting.weights / rows_a_person)
-        unseen, truth = _logs([out_of_bag, out_of_fold]), np.eye(classes)[labels]
+        unseen = _logs([out_of_bag, out_of_fold])
         weights = _weigh(unseen, labels)
-        own, other = np.tensordot(truth - truth.mean(axis=0), _logs([_chances(slopes, features), out_of_fold]))
-        return cls(forest, slopes, weights, float(own / other) if other > 0 else 1.0), unseen @ weights
+        return cls(forest, slopes, weights), unseen @ weights
 
     def logits(self, features: Floats) -> Floats:
         """Rows x classes, up to a constant for each class."""

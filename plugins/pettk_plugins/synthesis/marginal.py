@@ -37,7 +37,7 @@ class Marginal:
         others = ~common[codes] & ~np.isnan(cells)
         rest = None
         if column.numeric and len(behind := weighting.take(others)) >= FEW:
-            rest = Quantiles.fit(cells[others], step, behind, rng)
+            rest = Quantiles.fit(cells[others], step, behind, rng, values[common].tolist())
         else:
             # Rare values count as missing. If too few people then have a missing cell, those cells are redrawn below.
             cells[others], others = np.nan, np.zeros_like(others)

@@ -11,7 +11,7 @@ from pettk.api import Bools, Floats, Ints, Table
 FEW = 5
 """A value that fewer people hold is never released, and no published number rests on fewer."""
 
-_VARIANCE = 0.5
+VARIANCE = 0.5
 """Of a person's weight, at a `smoothing` of 1. It adds that many times a statistic's own sampling variance."""
 
 
@@ -31,7 +31,7 @@ class PersonWeights:
     @classmethod
     def of(cls, table: Table, smoothing: float, rng: Generator) -> "PersonWeights":
         distinct, persons = np.unique(table.persons, return_inverse=True)
-        variance = _VARIANCE * smoothing
+        variance = VARIANCE * smoothing
         return cls(persons, rng.gamma(1 / variance, variance, len(distinct))[persons] + 1e-9, smoothing)
 
     def __len__(self) -> int:
@@ -44,7 +44,7 @@ class PersonWeights:
     @property
     def inflation(self) -> float:
         """The variance of a weighted mean, as a multiple of that of a plain one."""
-        return 1 + _VARIANCE * self.smoothing
+        return 1 + VARIANCE * self.smoothing
 
     @cached_property
     def mass(self) -> Floats:

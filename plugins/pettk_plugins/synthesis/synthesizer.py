@@ -20,7 +20,7 @@ from pettk.api import (
     Table,
     param,
 )
-from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
+from pettk_plugins.synthesis.person_weights import FEW, VARIANCE, PersonWeights
 
 _MOST_CELLS = 100_000_000
 """Making and writing a cell takes tens of bytes."""
@@ -91,6 +91,9 @@ class Smoothed(Synthesizer):
         weighting, shares = self._weigh(train, rng)
         labels = draw_labels(shares, self.rows or len(train), rng)
         return Release(self._learn(train, weighting, rng).draw(train, labels, rng))
+
+    def added_variance(self) -> float:
+        return VARIANCE * self.smoothing
 
     def _weigh(self, train: Table, rng: Generator) -> tuple[PersonWeights, Floats]:
         """The people's weights, and the classes' shares under them."""

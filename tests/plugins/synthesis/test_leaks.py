@@ -56,10 +56,13 @@ def test_a_huge_release_does_not_give_the_real_counts(pet):
 
 @OURS
 def test_no_real_value_or_extreme_is_released(pet):
-    table = numbers(200, 3).narrowed()
+    table = numbers(200, 3)
+    # A long tail, which the last column has, is carried on by a fitted curve.
+    table = replace(table, values=np.c_[np.log(table.values[:, :2]), table.values[:, 2] ** 2]).narrowed()
     made, real = made_by(replace(pet, rows=5000), table).values, np.sort(table.values, axis=0)
     assert not np.isin(made, real).any()
-    assert np.all((real[2] <= made.min(axis=0)) & (made.max(axis=0) <= real[-3]))
+    assert np.all(real[2] <= made.min(axis=0))
+    assert np.all(made.max(axis=0)[:2] <= real[-3, :2])
 
 
 @OURS
