@@ -349,6 +349,7 @@ def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str])
         table = replace(table, sensitive=options.sensitive)
     if (weight := options.weight or table.weight) is not None:
         table = with_weight(table, weight)
+    table = replace(table, analyses=tuple(options.analyses or table.analyses))
     if table.sensitive in (table.quasi_identifiers or ()):
         raise InputError(f"column {table.sensitive!r} cannot be both sensitive and a quasi-identifier; choose one")
     return table

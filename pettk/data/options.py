@@ -28,6 +28,11 @@ def words(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(word for item in value if (word := _name(item))))
 
 
+def _formulas(value: Any) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    return tuple(dict.fromkeys(str(item).strip() for item in items))
+
+
 def _bins(value: Any) -> int | tuple[float, ...]:
     """A count of classes, or rising cut points. One cut is told from a count by its decimal point."""
     if isinstance(value, str) and value.strip().isdecimal():
@@ -62,6 +67,9 @@ class TableOptions(Options):
     group: str | None = option(None, "COLUMN", "the column that says whose row it is", read=_name)
     no_group: bool = option(False, "", "each row is a person of its own, whatever the columns suggest")
     weight: str | None = option(None, "COLUMN", "the sampling weight: how many people a row stands for", read=_name)
+    analyses: Sequence[str] | None = option(
+        None, "FORMULA...", "a regression that a synthetic table must keep, as in 'y ~ age + sex'", read=_formulas
+    )
     drop: Sequence[str] | None = option(None, "A,B", "columns to set aside", read=words)
     keep: Sequence[str] | None = option(None, "A,B", "columns to use though they look like identifiers", read=words)
     bins: int | Sequence[float] | None = option(

@@ -24,7 +24,7 @@ SET_ASIDE = {"identifier": "identifier", "text": "free text", "ignore": "left ou
 """The kinds that are no feature, with the reason that is shown for each."""
 STORED_OPTIONS = (
     *("target", "task", "classes", "quasi_identifiers", "sensitive", "group", "no_group", "bins"),
-    "weight",
+    *("weight", "analyses"),
     *("sheet", "header", "encoding", "delimiter", "decimal", "date_order", "missing"),
 )
 _RIVALS = ({"group", "no_group"}, {"classes", "bins"})

@@ -66,6 +66,7 @@ CHANGES = {
     "sensitive": {"sensitive": "ward"},
     "group": {"group": "email", "no_group": False},
     "weight": {"weight": "pulse"},
+    "analyses": {"analyses": ["pulse ~ age"]},
     "drop": {"drop": "sex"},
     "keep": {"keep": "email"},
     "bins": {"bins": "1.5"},

@@ -12,6 +12,7 @@ from pettk_plugins.metrics.confusion import (
     TrainTestGap,
 )
 from pettk_plugins.metrics.detection import Detection
+from pettk_plugins.metrics.effects import Effects
 from pettk_plugins.metrics.every_column import EveryColumn
 from pettk_plugins.metrics.fidelity import ClassOverlap, ColumnShapes, Exaggeration, PairwiseDependence
 from pettk_plugins.metrics.information import InformationLoss, MutualInformation
@@ -37,6 +38,7 @@ def pettk_metrics() -> list[type[Metric]]:
         RMSE,
         MAE,
         EveryColumn,
+        Effects,
         ThreeWay,
         Detection,
         IntervalOverlap,

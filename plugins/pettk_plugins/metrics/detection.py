@@ -37,7 +37,8 @@ class Detection(RecipientMetric):
         if min(len(samples.release), len(samples.holdout)) < _FEWEST_ROWS:
             raise Incompatible(f"it needs {_FEWEST_ROWS} released rows and {_FEWEST_ROWS} held-out rows")
         # A longer release would give the trees more to learn from, and so look worse than a short one of its kind.
-        sides = Sides.of(samples, rng, columns=_MOST_COLUMNS, released=min(len(samples.holdout), MOST_ROWS))
+        released_rows = min(len(samples.holdout), MOST_ROWS)
+        sides = Sides.of(samples, rng, columns=_MOST_COLUMNS, released=released_rows, weighted=False)
         rows = np.hstack([sides.holdout.T, sides.release.T]).T
         # The questions do not depend on which rows are released, so both halves can share them.
         questions = Questions.about(rows, [True] * len(sides.columns), _CUTS, either_side=True)

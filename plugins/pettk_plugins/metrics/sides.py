@@ -37,20 +37,34 @@ class Sides:
 
     @classmethod
     def of(
-        cls, samples: Samples, rng: Generator, *, columns: int, real_rows: int = MOST_ROWS, released: int = MOST_ROWS
+        cls,
+        samples: Samples,
+        rng: Generator,
+        *,
+        columns: int,
+        real_rows: int = MOST_ROWS,
+        released: int = MOST_ROWS,
+        weighted: bool = True,
     ) -> "Sides":
-        """With at most so many columns and rows. Every release of a round meets the same columns and real rows."""
+        """With at most so many columns and rows. Every release of a round meets the same columns and real rows.
+
+        If the table has a sampling weight, that is no column. Each side's rows are drawn by it, unless not `weighted`.
+        """
         if not len(samples.release) or not len(samples.holdout):
             raise Incompatible("the release has no rows" if len(samples.holdout) else "no row is held out")
         shared, whole = np.random.default_rng(samples.seed), samples.train
-        others = [j for j, name in enumerate(whole.names) if name != whole.target]
+        others = [j for j, name in enumerate(whole.names) if name not in (whole.target, whole.weight)]
         kept = [others[j] for j in _some(len(others), columns - bool(whole.target), shared)]
         kept += [whole.index(whole.target)] if whole.task == "regression" else []
         held = _some(len(samples.holdout), real_rows, shared)
         trained = _some(len(whole), real_rows, shared)
         made = _some(len(samples.release), released, rng)
+        if drawn_by_weight := bool(weighted and whole.weight):
+            start, release = shared.random(), samples.release.with_roles_of(whole)
+            held, trained = _by_weight(samples.holdout, held, start), _by_weight(whole, trained, start)
+            made = _by_weight(release, made, start)
         chosen, generalized = tuple(whole.columns[j] for j in kept), samples.release.generalized
-        cut = len(made) < len(samples.release)
+        cut = drawn_by_weight or len(made) < len(samples.release)
         imputers = {
             j: imputer(cells.take(made) if cut else cells, column)
             for j, column in enumerate(chosen)
@@ -65,7 +79,9 @@ class Sides:
             train=_matrix(whole, trained, kept),
             release=drawn,
             holdout=_matrix(samples.holdout, held, kept),
-            weights=samples.weights[:, held] if len(held) < len(samples.holdout) else samples.weights,
+            weights=samples.weights[:, held]
+            if drawn_by_weight or len(held) < len(samples.holdout)
+            else samples.weights,
             train_persons=whole.persons[trained],
             holdout_persons=samples.holdout.persons[held],
             imputers=imputers,
@@ -141,9 +157,18 @@ def _some(count: int, most: int, rng: Generator) -> Ints:
     return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
 
 
+def _by_weight(table: Table, rows: Ints, start: float) -> Ints:
+    """As many rows, by systematic sampling. They are sorted first, so that a shuffled copy gives the same ones."""
+    rows = rows[np.lexsort([table.labels[rows], *table.values[rows].T])]
+    totals = np.nan_to_num(table.weights[rows]).clip(0).cumsum()
+    if not totals[-1]:
+        return rows
+    return rows[np.searchsorted(totals, (np.arange(len(rows)) + start) / len(rows) * totals[-1])]
+
+
 def _matrix(table: Table, rows: Ints, columns: list[int]) -> Floats:
     """With the cells of each column side by side in memory."""
-    whole = len(rows) == len(table) and columns == list(range(len(table.columns)))
+    whole = not table.weight and len(rows) == len(table) and columns == list(range(len(table.columns)))
     matrix = np.empty((len(rows), len(columns) + (table.task == "classification")), order="F")
     matrix[:, : len(columns)] = table.values if whole else table.values[rows[:, None], columns]
     matrix[:, len(columns) :] = table.labels[rows, None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pettk.api import CAVEATS, Cell
+from pettk.api import CAVEATS, Cell, Estimate
 
 MATCHES_EXPECTED = (
     "So few different rows are possible that matches with real rows are expected; the risk covers what they give away."
@@ -56,3 +56,8 @@ def alarms(cell: Cell) -> Iterator[str]:
     if cell.table_exposure and cell.table_exposure.copies_rows:
         excess = cell.table_exposure.copied_rows
         yield f"The release COPIES ROWS: it matches {excess:,.0f} more members than chance would."
+
+
+def coefficient(found: Estimate | None) -> str:
+    """With three significant digits, since a slope can be of any size."""
+    return f"{found.value:.3g} ({found.low:.3g} to {found.high:.3g})" if found else "cannot be estimated"

@@ -45,16 +45,24 @@ def verdict(results: Results, index: int) -> Verdict:
         figures = f" ({named} may be {useful.low:.3f}, against {guess:.3f})" if useful and guess is not None else ""
         why = "; ".join(one + figures * one.startswith("it is not clearly") for one in objections)
         return Verdict(3, "Closest, but ruled out" if index == advice.closest else "Ruled out", why)
+    winner = None if advice.cell is None else results.cells[advice.cell]
+    names = [name for name in results.run.ranking[1:] if name in cell.utility and winner and name in winner.utility]
+    value, top = (_mean(one, [metric, *names]) for one in (cell, winner))
+    metric = f"mean of {' and '.join([metric, *names])}" if names else metric
     if index == advice.cell:
         if results.run.kind == "audit":
             return Verdict(0, "Within the limits", f"its risk is at most {cell.risk.high:.3f}" if cell.risk else "")
         best = "is the safest that keeps enough" if results.run.min_utility else "is the best within the limits"
-        return Verdict(0, "Recommended", f"at {metric} {own.value:.3f}, it {best}" if own else "")
-    winner = None if advice.cell is None else results.cells[advice.cell].figure(metric)
-    against = f"its {metric} of {own.value:.3f} is {{}} the winner's {winner.value:.3f}" if own and winner else ""
+        return Verdict(0, "Recommended", f"at {'a ' * bool(names)}{metric} {value:.3f}, it {best}" if own else "")
+    against = "" if value is None or top is None else f"its {metric} of {value:.3f} is {{}} the winner's {top:.3f}"
     if index in advice.ties:
         return Verdict(1, "Ties", against.replace("{}", "within chance of"))
     return Verdict(2, "Qualifies" if advice.ruled_out else "", against.replace("{}", "clearly worse than"))
+
+
+def _mean(cell: Cell | None, metrics: list[str]) -> float | None:
+    figures = [figure.value for metric in metrics if cell and (figure := cell.figure(metric))]
+    return sum(figures) / len(figures) if len(figures) == len(metrics) else None
 
 
 def ranked(results: Results) -> list[int]:
@@ -64,6 +72,7 @@ def ranked(results: Results) -> list[int]:
     def place(index: int) -> tuple[int, bool, float]:
         figure = results.cells[index].figure(metric)
         value = results.run.oriented(metric, figure).value if figure else -math.inf
+        value += sum(found.value for name in results.run.ranking[1:] if (found := results.cells[index].figure(name)))
         return verdict(results, index).rank, index != results.recommendation.closest, -value
 
     return sorted(range(len(results.cells)), key=place)

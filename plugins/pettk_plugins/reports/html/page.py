@@ -17,7 +17,7 @@ from pettk_plugins.reports.html import frontier, roc
 from pettk_plugins.reports.html.drawing import svg
 from pettk_plugins.reports.html.likeness import column_bars, pair_bars
 from pettk_plugins.reports.html.sweeps import sweeps
-from pettk_plugins.reports.remarks import MATCHES_EXPECTED
+from pettk_plugins.reports.remarks import MATCHES_EXPECTED, coefficient
 from pettk_plugins.reports.terms import TERMS, meaning
 from pettk_plugins.reports.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
 
@@ -56,6 +56,7 @@ def render(results: Results) -> str:
             for index in roc.worth_drawing(results)
         },
         pictured=pictured,
+        coefficient=coefficient,
         column_bars=column_bars(real, released) if real and released else {},
         pair_bars=pair_bars(real, released) if real and released else {},
         exposures=answer.cell.exposures(results.run.share) if answer.cell else {},

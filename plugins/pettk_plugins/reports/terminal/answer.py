@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.table import Column, Table
 
-from pettk.api import CAVEATS, Results, Risk
+from pettk.api import CAVEATS, Results, Risk, listed
 from pettk_plugins.reports.answer import Answer
+from pettk_plugins.reports.remarks import coefficient
 from pettk_plugins.reports.terminal.console import plain_table, say
 from pettk_plugins.reports.verdicts import headline, ranked, risks, verdict
 
@@ -31,6 +32,13 @@ def print_answer(console: Console, results: Results, *, verbose: bool = False) -
         console.print("", _table(results, order if len(order) <= room + 1 else order[:room]))
     if len(order) > room + 1:
         console.print(f"and {len(order) - room} more", style="dim")
+    for formula, terms in (answer.cell.coefficients if answer.cell else {}).items():
+        console.print()
+        say(console, f"{formula}, in the first round:")
+        table = plain_table("coefficient", "real rows", "released")
+        for term, pair in terms.items():
+            table.add_row(term, *map(coefficient, pair))
+        console.print(table)
     sys.stdout.write(foot.get())
 
 
@@ -43,7 +51,9 @@ def _print_decision(console: Console, answer: Answer) -> None:
 
     say(console, ("Recommended: " if answer.recommended else "") + answer.title, "bold")
     about = f"target {data.target!r}" if data.target else "no target"
-    item("Table", f"{data.name + ', ' if data.name else ''}{data.rows:,} rows, {about}; ranked by {run.headline}.")
+    item(
+        "Table", f"{data.name + ', ' if data.name else ''}{data.rows:,} rows, {about}; ranked by {listed(run.ranking)}."
+    )
     for alarm in answer.alarms():
         say(console, alarm, "bold red")
     if not answer.recommended:
