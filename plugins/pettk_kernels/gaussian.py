@@ -30,6 +30,11 @@ def rho_for(epsilon: float, delta: float) -> float:
     return float(np.max((epsilon + (math.log(delta) + np.log1p(excess)) / excess + np.log1p(1 / excess)) / orders))
 
 
+def classic_sigma(budget: Budget) -> float:
+    """The textbook σ for a sensitivity of 1 (Dwork and Roth 2014, Theorem A.1)."""
+    return math.sqrt(2 * (math.log(1.25) - math.log(budget.delta))) / budget.epsilon
+
+
 @lru_cache(maxsize=256)
 def exact_sigma(budget: Budget) -> float:
     """The least σ that gives `budget` for a sensitivity of 1."""

@@ -1,6 +1,5 @@
 """Gaussian noise, by the classic bound and by the exact one."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.random import Generator
 
 from pettk.api import Bounds, Budget, Floats, Mechanism, Shape
 from pettk_kernels.exact import discrete_gaussian
-from pettk_kernels.gaussian import discrete_sigma, exact_epsilon, exact_sigma
+from pettk_kernels.gaussian import classic_sigma, discrete_sigma, exact_epsilon, exact_sigma
 from pettk_plugins.mechanisms.grid import Grid
 
 
@@ -54,8 +53,3 @@ def _noised(values: Floats, domain: Bounds, sigma: float, rng: Generator) -> Flo
     grid = Grid.over(domain, domain.l2_diameter * sigma)
     noise = discrete_gaussian(discrete_sigma(float(np.linalg.norm(grid.steps)) * sigma), values.shape, rng)
     return grid.shifted(values, noise)
-
-
-def classic_sigma(budget: Budget) -> float:
-    """The textbook σ for a sensitivity of 1."""
-    return math.sqrt(2 * (math.log(1.25) - math.log(budget.delta))) / budget.epsilon

@@ -3,6 +3,8 @@
 import math
 from functools import cache, lru_cache
 
+from pettk.api import Budget
+from pettk_kernels.gaussian import classic_sigma
 from pettk_plugins.networks.opacus_import import import_opacus
 
 # Opacus's own orders stop at 63, which cannot reach an ε below 0.1. Its binomial coefficients overflow above 1029.
@@ -27,13 +29,8 @@ def noise_multiplier(accountant: str, epsilon: float, delta: float, rate: float,
     return max(proven, formula(epsilon, delta, rate * steps))
 
 
-def _classic_gaussian(epsilon: float, delta: float) -> float:
-    """Dwork and Roth 2014, Theorem A.1."""
-    return math.sqrt(2 * (math.log(1.25) - math.log(delta))) / epsilon
-
-
 def _naive(epsilon: float, delta: float, queries: float) -> float:
-    return _classic_gaussian(epsilon / queries, delta / queries)
+    return classic_sigma(Budget(epsilon / queries, delta / queries))
 
 
 def _advanced(epsilon: float, delta: float, queries: float) -> float:
@@ -43,7 +40,7 @@ def _advanced(epsilon: float, delta: float, queries: float) -> float:
     slope = math.sqrt(-2 * queries * math.log(delta / 2))
     most = min(epsilon / slope, 1 + math.log1p(epsilon / queries))
     share = brentq(lambda x: x * most * (slope + queries * math.expm1(x * most)) - epsilon, 0, 1.001)
-    return _classic_gaussian(share * most, delta / (2 * queries))
+    return classic_sigma(Budget(share * most, delta / (2 * queries)))
 
 
 def _zcdp(epsilon: float, delta: float, queries: float) -> float:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-import numpy as np
-
-from pettk.api import Dial, Differentiable, GradientRule, Guarantee, Incompatible, InputError, Model, Table, param
+from pettk.api import Dial, Differentiable, GradientRule, Guarantee, Incompatible, Model, Table, param
+from pettk_kernels.delta import check_delta, count_people, default_delta
 from pettk_plugins.networks.accounting import noise_multiplier
 from pettk_plugins.networks.draws import gaussian
 from pettk_plugins.networks.gradient_pet import GradientPET
@@ -38,18 +37,14 @@ class DPSGD(GradientPET):
     )
 
     def check(self, table: Table) -> None:
-        if self.delta is not None and self.delta * _people(table) >= 1:
-            raise InputError(
-                f"{self.name}: delta={self.delta:g} would allow whole rows to be published; "
-                f"give a delta below 1/{_people(table)}, or leave it out"
-            )
+        check_delta(self.name, self.delta, table)
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
         loose = f"The {self.accountant} accountant can add far more noise than this ε needs; rdp adds the least."
         return Guarantee(
             kind="dp",
             epsilon=self.epsilon,
-            delta=self._delta(_people(train)),
+            delta=self.delta or default_delta(train),
             neighbours="add-remove",
             unit="row" if train.people is None else "person",
             caveats=("row-count-public", "floating-point-noise"),
@@ -65,17 +60,10 @@ class DPSGD(GradientPET):
         return super().adapt(model)
 
     def rule(self, model: Differentiable, table: Table) -> GradientRule:
-        if not (people := _people(table)):
+        if not (people := count_people(table)):
             raise Incompatible(f"{self.name} has no row to learn from")
         batch, steps = model.schedule(people)
-        sigma = noise_multiplier(self.accountant, self.epsilon, self._delta(people), batch / people, steps)
+        delta = self.delta or default_delta(table)
+        sigma = noise_multiplier(self.accountant, self.epsilon, delta, batch / people, steps)
         noise = partial(gaussian, sigma * self.clip / batch)
         return GradientRule(noise=noise, clip=self.clip, rows_per_person=self.rows_per_person)
-
-    def _delta(self, people: int) -> float:
-        return self.delta or min(1e-5, 0.1 / max(people, 1))
-
-
-def _people(table: Table) -> int:
-    """How many units the guarantee counts. With people, their number is public and that of their rows is not."""
-    return len(np.unique(table.persons))

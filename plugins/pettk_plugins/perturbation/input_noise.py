@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_type_hints
 
-import numpy as np
 from numpy.random import Generator
 
-from pettk.api import ANY_TASK, PET, Budget, Dial, Guarantee, InputError, Mechanism, Model, Release, Table, param
+from pettk.api import ANY_TASK, PET, Budget, Dial, Guarantee, Mechanism, Model, Release, Table, param
+from pettk_kernels.delta import check_delta, default_delta
 from pettk_plugins.perturbation.allocation import Allocation, allocate
 from pettk_plugins.perturbation.noising import contributions, perturb
 
@@ -51,11 +51,7 @@ class InputNoise(PET):
         self._mechanism()
 
     def check(self, table: Table) -> None:
-        if (delta := self._delta(table)) * (units := _units(table)) >= 1:
-            raise InputError(
-                f"{self.name}: delta={delta:g} would allow whole rows to be published; "
-                f"give one below 1/{units}, or leave it out"
-            )
+        check_delta(self.name, self.params.get("delta"), table)
 
     def guarantee(self, train: Table, model: Model | None = None) -> Guarantee:
         self.check(train)
@@ -108,7 +104,7 @@ class InputNoise(PET):
     def _delta(self, table: Table) -> float:
         if not self.mechanism_class.needs_delta:
             return 0.0
-        return self.params["delta"] or min(1e-5, 0.1 / max(_units(table), 1))
+        return self.params["delta"] or default_delta(table)
 
     def _allocation(self, table: Table) -> Allocation:
         return allocate(
@@ -124,11 +120,6 @@ class InputNoise(PET):
     def __reduce__(self) -> tuple[Any, ...]:
         # The class is made at run time and has no importable name, so a pickle holds the way to make it again.
         return _rebuild, (self.mechanism_class, self.params)
-
-
-def _units(table: Table) -> int:
-    """The number of people, or else of rows. Neighbouring tables have the same, so it is public."""
-    return len(np.unique(table.persons))
 
 
 _MADE: dict[type[Mechanism], type[InputNoise]] = {}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from numpy.random import Generator
 
 from pettk.api import PET, PREDICTION, Dial, Guarantee, Incompatible, Model, Predictor, Table, param
@@ -80,8 +79,3 @@ class PrivateModel(Model):
 
     def fit(self, table: Table, rng: Generator) -> Predictor:
         return self.learner.learn(table.take(table.at_most(self.learner.rows_per_person, rng)), rng)
-
-
-def count_people(table: Table) -> int:
-    """The number of people, or of rows where the table names none."""
-    return len(np.unique(table.persons))

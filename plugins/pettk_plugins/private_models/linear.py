@@ -15,11 +15,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Budget, Encoder, Floats, Graph, InputError, Predictor, Table, TargetScale, param
+from pettk.api import Budget, Encoder, Floats, Graph, Predictor, Table, TargetScale, param
+from pettk_kernels.delta import check_delta, default_delta
 from pettk_kernels.exact import discrete_gaussian
 from pettk_kernels.gaussian import discrete_sigma, exact_sigma
 from pettk_kernels.grid import moved, rounded, whole_steps
-from pettk_plugins.private_models.learner import PrivateLearner, count_people
+from pettk_plugins.private_models.learner import PrivateLearner
 
 _SHARES = {"count": 0.01, "mean": 0.08, "spread": 0.03, "means": 0.08, "spreads": 0.05, "gram": 0.25, "moments": 0.5}
 # What is expected, before any row is seen, of a column that fills [-1, 1]: its mean's distance from 0, and its spread.
@@ -53,14 +54,10 @@ class PrivateLinear(PrivateLearner):
     )
 
     def check(self, table: Table) -> None:
-        if self.delta is not None and self.delta * count_people(table) >= 1:
-            raise InputError(
-                f"{self.name}: delta={self.delta:g} would allow whole rows to be published; "
-                f"give a delta below 1/{count_people(table)}, or leave it out"
-            )
+        check_delta(self.name, self.delta, table)
 
     def spent_delta(self, table: Table) -> float:
-        return self.delta or min(1e-5, 0.1 / max(count_people(table), 1))
+        return self.delta or default_delta(table)
 
     def shows_count(self) -> bool:
         return self.delta is None

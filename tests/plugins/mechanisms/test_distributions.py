@@ -7,8 +7,7 @@ from scipy import integrate, stats
 from pettk.api import Bounds, Budget
 from pettk.components.registry import registry
 from pettk.components.specs import resolve_one
-from pettk_kernels.gaussian import exact_sigma
-from pettk_plugins.mechanisms.gaussian import classic_sigma
+from pettk_kernels.gaussian import classic_sigma, exact_sigma
 from pettk_plugins.private_models import library
 
 DRAWS = 20_000
