@@ -1,13 +1,14 @@
 """User-by-item matrices whose classes are k-means clusters, as in Zhao, Kaafar and Kourtellis 2020."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from pettk.api import Column, Dataset, Floats, InputError, Ints, Table, param
+from pettk_plugins.datasets.pivot import pivot
 
 BLOCK_ROWS = 4096
 _MOST_ROWS_TO_CLUSTER = 20_000
@@ -72,6 +73,10 @@ class FromFiles(Clustered):
             raise InputError(f"{self.name}: rows={self.rows} is more than its {users} users; ask for fewer")
         most = self.population and max(self.population, self.rows or 0)
         return np.random.default_rng(self.seed).permutation(users)[:most]
+
+    def pivoted(self, records: Callable[[], Iterable[Any]], columns: int) -> tuple[Floats, list[Any]]:
+        """`pivot` for the users of `choose`, among all who have a record."""
+        return pivot(records, name=self.name, columns=columns, min_items=1, choose=self.choose)
 
     def load(self) -> Table:
         values, columns = self.matrix()

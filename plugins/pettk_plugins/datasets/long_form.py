@@ -108,13 +108,7 @@ class Jester(FromFiles):
     def matrix(self) -> tuple[Floats, list[Column]]:
         if not (found := find("jester_ratings.csv", "jester_ratings.csv.gz")):
             raise missing(self.name, "jester_ratings.csv (user,item,rating)", "Jester5k in R's recommenderlab package")
-        values, items = pivot(
-            lambda: read_records(found[0], "user", "item", "rating"),
-            name=self.name,
-            columns=100,
-            min_items=1,
-            choose=self.choose,
-        )
+        values, items = self.pivoted(lambda: read_records(found[0], "user", "item", "rating"), 100)
         return to_stars(values, -10, 10, name=self.name), rating_columns(items, decimals=None)
 
 
@@ -134,11 +128,5 @@ class Retail(FromFiles):
         if not (found := find("online_retail_baskets.csv", "online_retail_baskets.csv.gz")):
             source = "https://archive.ics.uci.edu/dataset/352/online+retail"
             raise missing(self.name, "online_retail_baskets.csv (customer,item)", source)
-        values, items = pivot(
-            lambda: read_records(found[0], "customer", "item"),
-            name=self.name,
-            columns=self.columns,
-            min_items=1,
-            choose=self.choose,
-        )
+        values, items = self.pivoted(lambda: read_records(found[0], "customer", "item"), self.columns)
         return zero_filled(values), basket_columns(items)

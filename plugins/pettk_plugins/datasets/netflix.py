@@ -10,7 +10,7 @@ import numpy as np
 from pettk.api import Column, Floats, InputError, param
 from pettk_plugins.datasets.clustered import FromFiles, rating_columns
 from pettk_plugins.datasets.files import find, missing, read_chunks
-from pettk_plugins.datasets.pivot import pivot, to_stars
+from pettk_plugins.datasets.pivot import to_stars
 
 _LAYOUT = "a `MovieID:` line before each film's `CustomerID,Rating,Date` lines"
 
@@ -32,9 +32,7 @@ class Netflix(FromFiles):
         if not (paths := find(*layouts, *(f"netflix/{layout}" for layout in layouts))):
             source = "https://www.kaggle.com/datasets/netflix-inc/netflix-prize-data"
             raise missing(self.name, "combined_data_1.txt to combined_data_4.txt", source)
-        values, items = pivot(
-            lambda: _records(paths), name=self.name, columns=self.columns, min_items=1, choose=self.choose
-        )
+        values, items = self.pivoted(lambda: _records(paths), self.columns)
         return to_stars(values, 1, 5, name=self.name), rating_columns(items, decimals=0)
 
 

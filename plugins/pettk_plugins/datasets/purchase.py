@@ -9,7 +9,7 @@ from pettk.api import Column, Floats, InputError, param
 from pettk_plugins.datasets.clustered import BLOCK_ROWS, FromFiles, basket_columns
 from pettk_plugins.datasets.files import find, missing, read_chunks
 from pettk_plugins.datasets.long_form import read_records
-from pettk_plugins.datasets.pivot import pivot, zero_filled
+from pettk_plugins.datasets.pivot import zero_filled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +32,7 @@ class Purchase(FromFiles):
             raise missing(self.name, "transactions.csv or dataset_purchase", source)
         if found[0].name == "dataset_purchase":
             return self._from_wide(found[0])
-        values, items = pivot(
-            lambda: read_records(found[0], "id", "category"),
-            name=self.name,
-            columns=self.columns,
-            min_items=1,
-            choose=self.choose,
-        )
+        values, items = self.pivoted(lambda: read_records(found[0], "id", "category"), self.columns)
         return zero_filled(values), basket_columns(items)
 
     def _from_wide(self, path: Path) -> tuple[Floats, list[Column]]:
