@@ -31,7 +31,7 @@ class NaiveBayes(Model):
 
         encoder = Encoder.fit(table)
         encoded = encoder.transform(table)
-        numbers = int(table.numeric.sum())
+        numbers = len(encoder.centre)
         present, sizes = np.unique(table.labels, return_counts=True)
         varying = np.flatnonzero(np.ptp(encoded[:, :numbers], axis=0) > 0)
         # scikit-learn's smoothing is a share of the largest variance, and the encoder's scales are only rough.

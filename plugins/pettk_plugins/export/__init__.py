@@ -11,7 +11,9 @@ from pettk_plugins.export.files import About, about_of, to_onnx
 def pettk_write_onnx(
     predictor: Predictor, empty: Table, pet: str, guarantee: Guarantee, reading: dict[str, Any]
 ) -> bytes:
-    shape: dict[str, Any] = {"columns": empty.columns, "classes": empty.classes, "target": empty.target}
+    # No model reads the sampling weight, so the file does not ask for it.
+    columns = tuple(column for column in empty.columns if column.name != empty.weight)
+    shape: dict[str, Any] = {"columns": columns, "classes": empty.classes, "target": empty.target}
     return to_onnx(predictor, About(format=1, pet=pet, guarantee=guarantee, reading=reading, **shape))
 
 

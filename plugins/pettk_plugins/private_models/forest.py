@@ -38,7 +38,7 @@ class PrivateForest(PrivateLearner):
         return self.depth is None
 
     def learn(self, table: Table, rng: Generator) -> Predictor:
-        encoder = Encoder.from_domain(table.columns)
+        encoder = Encoder.from_domain(table.features.columns)
         rows, classes = encoder.transform(table), len(table.classes)
         people, owners = np.unique(table.persons, return_inverse=True)
         row_epsilon = self.epsilon / self.most_rows(table)

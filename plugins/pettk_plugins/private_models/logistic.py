@@ -71,7 +71,7 @@ class PrivateLogistic(PrivateLearner):
     def learn(self, table: Table, rng: Generator) -> Predictor:
         from scipy.linalg import helmert
 
-        encoder, classes = Encoder.from_domain(table.columns), len(table.classes)
+        encoder, classes = Encoder.from_domain(table.features.columns), len(table.classes)
         if classes == 1:
             return LinearPredictor(encoder, np.zeros((encoder.width + 1, 1)))
         # Softmax ignores a shift of all logits, so the weights and their noise need only span the contrasts.

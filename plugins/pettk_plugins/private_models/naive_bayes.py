@@ -57,7 +57,7 @@ class PrivateNaiveBayes(PrivateLearner):
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})
 
     def learn(self, table: Table, rng: Generator) -> Predictor:
-        encoder = Encoder.from_domain(table.columns)
+        encoder = Encoder.from_domain(table.features.columns)
         return _estimate(encoder, self.measure(encoder, table, rng))
 
     def measure(self, encoder: Encoder, table: Table, rng: Generator) -> Statistics:
@@ -71,7 +71,7 @@ class PrivateNaiveBayes(PrivateLearner):
             squares[label] = whole_steps(2 * np.square(rows[:, :numbers]) - 1, _STEPS).sum(axis=0, dtype=np.float64)
         # The encoder puts a missing number at 0, where it has just added -1.
         squares[:, nullable] += sums[:, numbers : numbers + nullable.sum()]
-        parts = len(table.columns) + int(nullable.sum())
+        parts = len(encoder.columns) + int(nullable.sum())
         epsilon = self.epsilon / self.most_rows(table)
         share = epsilon * (1 - _COUNT_SHARE) / max(parts, 1)
         counts = np.bincount(table.labels, minlength=len(table.classes)) * _STEPS
