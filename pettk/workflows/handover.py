@@ -25,8 +25,8 @@ from pettk.protocol.choices import default_model, offered_steps, resolve_models
 from pettk.protocol.judging import losses
 from pettk.protocol.recipe import Made, Recipe
 from pettk.protocol.settings import ModelHandover
-from pettk.results.evidence import Measured, find_evidence
 from pettk.results.ledger import cells_hash
+from pettk.results.measured import Measured, find_measured
 from pettk.results.records import Record
 from pettk.results.statement import statement
 from pettk.results.stored import read_results
@@ -35,7 +35,7 @@ from pettk.run.cache.versions import source_hashes
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
-    """A recipe that suits the whole table, with its evidence. Nothing has been spent on it yet."""
+    """A recipe that suits the whole table, with what was measured of it. Nothing has been spent on it yet."""
 
     recipe: Recipe
     loaded: Loaded
@@ -70,7 +70,7 @@ class Job:
         if settings.evidence is not None:
             results = read_results(Record, Path(settings.evidence).expanduser())
             code = source_hashes(map(type, recipe.parts(model=trains)))
-            measured = find_evidence(results, settings.evidence, recipe, code, model=trains, max_risk=settings.max_risk)
+            measured = find_measured(results, settings.evidence, recipe, code, model=trains, max_risk=settings.max_risk)
         source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
         return cls(recipe=recipe, loaded=loaded, measured=measured, source=source)
 

@@ -68,7 +68,7 @@ class SinglingOut(Attack):
                 ends = np.array([intervals.low, intervals.high])
                 ends = ends[:, distinct(keys(ends, [0, 1]).sum(axis=0))[0]]
                 released = keys(ends[np.isfinite(ends)][None], [j], [real.columns[j]])[0]
-            _add_evidence(cells(j)[:rows], released, *buffers, alone)
+            _add_log_ratios(cells(j)[:rows], released, *buffers, alone)
         sizes = np.minimum(rng.integers(2, 3 + min(len(columns) // 2, 30), self.combinations), len(columns))
         among = np.array(columns)
         sets = sorted({tuple(sorted(among[rng.choice(len(among), size, replace=False)].tolist())) for size in sizes})
@@ -76,13 +76,13 @@ class SinglingOut(Attack):
             joint = cells(first).copy()
             for j in others:
                 joint += cells(j)
-            _add_evidence(joint[:rows], joint[rows:], *buffers, together)
-        # The sets overlap, so their sum would count the same evidence many times.
+            _add_log_ratios(joint[:rows], joint[rows:], *buffers, together)
+        # The sets overlap, so their sum would count the same hit many times.
         return Scores(alone + together / max(len(sets), 1) ** 0.5)
 
 
 @compiled(reads="uint64[:] uint64[:]", writes="uint32[:] uint32[:] uint32[:] uint32[:] float64[:]")
-def _add_evidence(
+def _add_log_ratios(
     real: Keys, released: Keys, table: Codes, value_of: Codes, counts: Codes, hits: Codes, sums: Floats
 ) -> None:
     """Add the log likelihood ratio of membership, for each real row whose value is rare, from whether it was released.

@@ -15,7 +15,7 @@ _MOST_ROWS = 4000
 """The most columns that get a tree, and the most released rows on which the trees and the label's model are fitted."""
 _FEWEST = 8
 """The fewest released rows in a leaf."""
-_EVIDENCE = 1.0
+_LEAST_GAIN = 1.0
 """The least fall in Gini impurity, in rows, for which a node is split."""
 _TAIL = 6
 """About how many real rows lie beyond the end of a smoothed column."""
@@ -135,7 +135,7 @@ def _grow(
                     below[question] += left[question]
                     lower[question] += left[question] * left[question]
                     upper[question] += (whole - left[question]) * (whole - left[question])
-            best, splits[node, 0], splits[node, 1] = _EVIDENCE + squares / max(rows, 1), 0, questions
+            best, splits[node, 0], splits[node, 1] = _LEAST_GAIN + squares / max(rows, 1), 0, questions
             for j in range(trees):
                 for question in range(starts[j], starts[j + 1] if j != tree else 0):
                     if _FEWEST <= below[question] <= rows - _FEWEST:

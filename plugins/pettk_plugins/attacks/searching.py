@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -27,14 +27,6 @@ _STRETCH = 64
 
 _Blocks: TypeAlias = Sequence[tuple[int, Ints]]
 """Cells, each with some queries that meet it."""
-
-
-class Batch(NamedTuple):
-    """Some comparisons. The next batch writes over the costs."""
-
-    runs: Runs
-    costs: Floats
-    """Squared distances, less a constant for each query."""
 
 
 def every_pair(queries: int, rows: int) -> Runs:
@@ -66,8 +58,11 @@ class Index:
         rows = np.argsort(cell_of, kind="stable")
         return cls(take_in_place(base, rows), rows, np.bincount(cell_of), centres)
 
-    def batches(self, queries: Floats) -> Iterator[Batch]:
-        """All the comparisons of one query are in one batch."""
+    def batches(self, queries: Floats) -> Iterator[tuple[Runs, Floats]]:
+        """Runs with their costs, which are squared distances less a constant for each query.
+
+        All the comparisons of one query are in one batch. The next batch writes over the costs.
+        """
         if len(self.sizes) == 1:
             return self._compared(queries, self._by_cell(queries))
         return self._compared(queries, self._by_query(queries))
@@ -116,7 +111,7 @@ class Index:
             probed[:, part] = np.packbits(near, axis=1, bitorder="little").T
         return own, probed
 
-    def _compared(self, queries: Floats, plan: Iterator[_Blocks]) -> Iterator[Batch]:
+    def _compared(self, queries: Floats, plan: Iterator[_Blocks]) -> Iterator[tuple[Runs, Floats]]:
         """The costs come from a matrix product on the common axes, and from lists of the rows on each rare one."""
         rare = _share_off_zero(queries) * _share_off_zero(self.points) < _RARE
         # Where very many axes are common, to copy them would take much memory and spare little time.
@@ -149,7 +144,7 @@ class Index:
                 start += costs.size
             if lists:
                 _add_rare(runs.view(np.uint64), cell_of * np.count_nonzero(rare), *lists, buffer)
-            yield Batch(runs.view(np.uint64), buffer[:start])
+            yield runs.view(np.uint64), buffer[:start]
 
 
 def _share_off_zero(points: Floats) -> Floats:

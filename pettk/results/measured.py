@@ -1,4 +1,4 @@
-"""Stored results as the evidence for what is about to be handed over."""
+"""What stored results measured of the recipe that is about to be handed over."""
 
 import math
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ class Measured:
     warnings: tuple[str, ...] = ()
 
 
-def find_evidence(
+def find_measured(
     results: Record, source: str, recipe: Recipe, code: Mapping[str, str], *, model: bool, max_risk: float | None
 ) -> Measured:
     """The risk of this recipe's model, or of its table. Raise `InputError` if it was not measured, or was ruled out.
