@@ -71,7 +71,7 @@ def make_rounds(table: Table, *, repeats: int, train_fraction: float, seed: int,
     Rows with the same number in `groups` stay on one side.
     """
     units = np.arange(len(table)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    strata = _strata(table.labels, units)
+    strata = strata_of(table.labels, units)
     if len(strata) < 2:
         raise InputError("all rows are in one group, so they cannot be split; name another column in --group")
     paired = train_fraction == 0.5
@@ -101,7 +101,7 @@ def duplicates(table: Table) -> Ints:
     return numbers
 
 
-def _strata(labels: Ints, units: Ints) -> Ints:
+def strata_of(labels: Ints, units: Ints) -> Ints:
     """Each unit's stratum: the rarest class among its rows."""
     rank = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
     strata = np.full(units.max() + 1, len(rank))

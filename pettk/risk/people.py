@@ -8,7 +8,7 @@ import numpy as np
 
 from pettk.base import Bools, Floats, Ints, Scores, Table
 from pettk.base.guesses import ranks
-from pettk.protocol.rounds import Rounds, duplicates
+from pettk.protocol.rounds import Rounds, duplicates, strata_of
 from pettk.risk.calibration import Taught
 from pettk.risk.copies import equal_rows
 from pettk.risk.crossfit import best_of, merits
@@ -39,8 +39,7 @@ class People:
         if not rounds.grouped:
             return Scale(rounds, labels)
         # As in the splits, a person's stratum is the rarest class among their rows.
-        strata = np.full(count, len(self.table.classes))
-        np.minimum.at(strata, self._of_row, np.argsort(np.argsort(np.bincount(labels), kind="stable"))[labels])
+        strata = strata_of(labels, self._of_row)
         return Scale(Rounds(rounds.members[:, self.first_rows], rounds.pairs, np.arange(count), rounds.seed), strata)
 
     @cached_property

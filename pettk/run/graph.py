@@ -13,7 +13,7 @@ from pettk.protocol.recipe import Recipe
 from pettk.run.cache.store import UNCACHED
 from pettk.run.cache.versions import version_key
 from pettk.run.fitting import Fit, FitTask
-from pettk.run.measuring import MeasureTask, ScoreTask
+from pettk.run.measuring import Measures, MeasureTask, ScoreTask
 from pettk.run.releasing import Examiner, ExamineTask, ReleaseTask, Side, TableMetric
 from pettk.run.task import Context, Task
 
@@ -67,20 +67,19 @@ def build_graph(
         fitted, tested = [fit.fitted for fit in rounds], [fit.tested for fit in rounds if fit.tested]
         dp_cells = len(private) if position in private else 1
         settings = (context.positive, share, dp_cells, most_exposed, cell.skipped, builder.subgroups)
-        measures = _named(*cell.attacks, *cell.metrics)
-        results[position] = _key("cell", fitted, tested, list(examined.values()), measures, settings)
-        builder.tasks.append(
-            MeasureTask(
-                key=results[position],
-                cell=cell,
-                fitted=fitted,
-                tested=tested,
-                examined=examined,
-                share=share,
-                dp_cells=dp_cells,
-                most_exposed=most_exposed,
-            )
+        named = _named(*cell.attacks, *cell.metrics)
+        results[position] = key = _key("cell", fitted, tested, list(examined.values()), named, settings)
+        measures = Measures(
+            attacks=cell.attacks,
+            other_attacks=cell.other_attacks,
+            metrics=cell.metrics,
+            hands_over_table=cell.hands_over_table,
+            share=share,
+            dp_cells=dp_cells,
+            most_exposed=most_exposed,
         )
+        task = MeasureTask(key=key, cell=cell, fitted=fitted, tested=tested, examined=examined, measures=measures)
+        builder.tasks.append(task)
     return TaskGraph(builder.tasks, results)
 
 

@@ -43,6 +43,7 @@ class ScoreTask(Task):
     """The attacks that need only a cell's predictions. Each output holds the scores of all its rounds."""
 
     stage = 2
+    label = "attacking models"
     cell: PlannedCell
     fitted: Sequence[str]
     attacks: Mapping[str, Attack]
@@ -58,10 +59,6 @@ class ScoreTask(Task):
     @property
     def components(self) -> Sequence[Component]:
         return list(self.attacks.values())
-
-    @property
-    def label(self) -> str:
-        return "attacking models"
 
     def effort(self, context: Context) -> float:
         return len(self.fitted) * context.effort(*self.attacks.values())
@@ -89,15 +86,14 @@ class MeasureTask(Task):
     """One cell's result."""
 
     stage = 3
+    label = "measuring"
     key: str
     cell: PlannedCell
     fitted: Sequence[str]
     tested: Sequence[str]
     examined: Mapping[Examiner, Sequence[str]]
     """One key a round, or one for all rounds."""
-    share: Literal["model", "table"] | None
-    dp_cells: int
-    most_exposed: int
+    measures: "Measures"
 
     @property
     def outputs(self) -> Sequence[str]:
@@ -112,10 +108,6 @@ class MeasureTask(Task):
         later = [attack for attack in self.cell.attacks if "signals" in attack.needs]
         return [*later, *(metric for metric in self.cell.metrics if not isinstance(metric, TableMetric))]
 
-    @property
-    def label(self) -> str:
-        return "measuring"
-
     def effort(self, context: Context) -> float:
         least, each = _EFFORT
         return len(self.fitted) * (len(self.cell.attacks) + 2) * (least + each * len(context.table))
@@ -125,17 +117,8 @@ class MeasureTask(Task):
         if not (fitted.ok and tested.ok):
             return {self.key: tested if fitted.ok else fitted}
         examined = {examiner: gathered(inputs[key] for key in keys) for examiner, keys in self.examined.items()}
-        measures = Measures(
-            attacks=self.cell.attacks,
-            other_attacks=self.cell.other_attacks,
-            metrics=self.cell.metrics,
-            hands_over_table=self.cell.hands_over_table,
-            share=self.share,
-            dp_cells=self.dp_cells,
-            most_exposed=self.most_exposed,
-        )
         named = replace(unmeasured(self.cell, Outcome()), skipped=self.cell.skipped)
-        measured = attempt(measures.cell, named, context, fitted.value, tested.value, examined)
+        measured = attempt(self.measures.cell, named, context, fitted.value, tested.value, examined)
         if not measured.ok:
             return {self.key: measured}
         seconds = {

@@ -88,6 +88,7 @@ class ExamineTask(Task):
     """The attacks on one release, and its metrics."""
 
     stage = 1
+    label = "examining releases"
     pet: PET
     index: int
     pooled: bool
@@ -106,10 +107,6 @@ class ExamineTask(Task):
     @property
     def components(self) -> Sequence[Component]:
         return list(self.examiners.values())
-
-    @property
-    def label(self) -> str:
-        return "examining releases"
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
         release = (

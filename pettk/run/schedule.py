@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 from pettk.components.attempts import Outcome
 from pettk.run.cache.store import Store
 from pettk.run.executors.inline import Workers
 from pettk.run.graph import TaskGraph
+from pettk.run.progress import ProgressBar
 from pettk.run.task import Task
 
 
@@ -27,14 +27,6 @@ class Job:
     planned: bool = True
     rank: int = 0
     """The place of the first result that needs it."""
-
-
-class Watcher(Protocol):
-    """Is told of progress."""
-
-    def started(self, task: Task) -> None: ...
-
-    def finished(self, task: Task) -> None: ...
 
 
 def clock() -> float:
@@ -74,7 +66,7 @@ class Schedule:
         """The tasks still to run for this key."""
         return self._graph.behind(key, self.results.keys() | self._cached)
 
-    def run(self, workers: Workers, watcher: Watcher, deadline: float = math.inf) -> None:
+    def run(self, workers: Workers, bar: ProgressBar, deadline: float = math.inf) -> None:
         """Until all is done, or `clock` reaches the deadline. A task in this process runs to its end."""
         for job in self._jobs.values():
             self._enqueue(job)
@@ -84,12 +76,12 @@ class Schedule:
                 job = heapq.heappop(self._ready)[-1]
                 inputs = {key: self._input(key) for key in job.task.needs}
                 job.planned &= all(outcome.lasting for outcome in inputs.values())
-                watcher.started(job.task)
+                bar.started(job.task)
                 running[workers.submit(job.task, inputs, job.wanted)] = job
                 del inputs
             for future in wait(running, min(max(deadline - clock(), 0), 3600), return_when=FIRST_COMPLETED).done:
                 job = running.pop(future)
-                watcher.finished(job.task)
+                bar.finished(job.task)
                 self._finish(job, future, workers.explain)
 
     def _demand(self, key: str, rank: int) -> None:
