@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cache
 from pathlib import Path
 
 from pettk.base import Claim, Dataset, Experiment, InputError, Study, Table, Unavailable
@@ -53,9 +54,7 @@ def reproduce(
         chosen = replace(chosen, quick=True)
     experiments = list(chosen.experiments())
     _check(chosen, experiments)
-    tables = _Tables(download)
-    runnable = [(experiment, data) for experiment in experiments if (data := tables.first(experiment.data))]
-    notes = list(tables.missing)
+    runnable, notes = _with_data(experiments, download)
     if not runnable:
         raise Unavailable(f"{chosen.name} has no data to run on: {'. '.join(notes)}")
     folder = Path(out)
@@ -70,19 +69,8 @@ def reproduce(
     for number, (experiment, (dataset, table)) in enumerate(runnable, start=1):
         if progress:
             print(f"Experiment {number} of {len(runnable)}: {experiment.name}, on {dataset.label}", file=sys.stderr)
-        found = evaluate(
-            table,
-            pets=experiment.pets,
-            models=experiment.models,
-            attacks=experiment.attacks,
-            metrics=experiment.metrics,
-            repeats=experiment.repeats,
-            train_fraction=experiment.train_fraction,
-            test_on=experiment.test_on,
-            quasi_identifiers=experiment.quasi_identifiers,
-            **settings.given(),
-            progress=progress,
-        )
+        arguments = {f.name: getattr(experiment, f.name) for f in fields(Experiment) if f.name not in ("name", "data")}
+        found = evaluate(table, **arguments, **settings.given(), progress=progress)
         results[experiment.name] = _named(found, dataset, experiment)
         results[experiment.name].save(folder / experiment.name)
 
@@ -92,28 +80,26 @@ def reproduce(
     return Reproduction(claims=tuple(findings.claims), notes=tuple(findings.notes), results=results)
 
 
-class _Tables:
-    """Each data set is loaded once, and before any training, so that a missing one is known at the start."""
+def _with_data(
+    experiments: Sequence[Experiment], download: bool
+) -> tuple[list[tuple[Experiment, tuple[Dataset, Table]]], list[str]]:
+    """The experiments that have a data set, each with its first; and why any data set is missing.
 
-    def __init__(self, download: bool) -> None:
-        self.download = download
-        self.missing: dict[str, None] = {}
-        self._loaded: dict[str, tuple[Dataset, Table] | None] = {}
+    Each is loaded once, and before any training, so that a missing one is known at the start.
+    """
+    missing: dict[str, None] = {}
 
-    def first(self, specs: Sequence[str]) -> tuple[Dataset, Table] | None:
-        for spec in specs:
-            if spec not in self._loaded:
-                self._loaded[spec] = self._load(resolve_one(Dataset.kind, spec))
-            if self._loaded[spec]:
-                return self._loaded[spec]
-        return None
-
-    def _load(self, dataset: Dataset) -> tuple[Dataset, Table] | None:
+    @cache
+    def load(spec: str) -> tuple[Dataset, Table] | None:
+        dataset = resolve_one(Dataset.kind, spec)
         try:
-            return dataset, (dataset.downloading() if self.download else dataset).load()
+            return dataset, (dataset.downloading() if download else dataset).load()
         except Unavailable as error:
-            self.missing[str(error)] = None
+            missing[str(error)] = None
             return None
+
+    runnable = [(one, data) for one in experiments if (data := next(filter(None, map(load, one.data)), None))]
+    return runnable, list(missing)
 
 
 def _check(study: Study, experiments: Sequence[Experiment]) -> None:
