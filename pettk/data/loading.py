@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pettk.base import Floats, InputError, Ints, Table
+from pettk.base.format import Description
 from pettk.base.seeds import digest, fingerprint
 from pettk.base.table import ONE_CLASS
 from pettk.data.formats.opening import read_source
@@ -67,12 +68,17 @@ class Loaded:
         return replace(self.table, columns=(*self.table.columns, *(one.column for one in self.beside)), values=values)
 
     def public_style(self) -> Style:
-        """For a DP release: no unit or decimal mark that only the cells of a declared column gave."""
+        """For a DP release: no unit, decimal mark, zone or label that only the cells of a declared column gave."""
         public = {name for name, said in self.declared.items() if said.public and said.unit is None}
         affixes = {name: unit for name, unit in self.style.affixes.items() if name not in public}
         mark = self.style.mark if self.style.delimiter else self.options.decimal or "."
-        units = {name: replace(said, unit=None) for name, said in self.style.descriptions.items() if name in public}
-        return replace(self.style, affixes=affixes, mark=mark, descriptions={**self.style.descriptions, **units})
+        descriptions = dict(self.style.descriptions)
+        for name in descriptions.keys() & {name for name, said in self.declared.items() if said.public}:
+            said, declared = Description() if self.style.delimiter else descriptions[name], self.declared[name]
+            descriptions[name] = replace(
+                said, unit=declared.unit and "#".join(declared.unit), public=declared.categories or ()
+            )
+        return replace(self.style, affixes=affixes, mark=mark, descriptions=descriptions)
 
 
 def load_table(

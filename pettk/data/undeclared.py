@@ -33,6 +33,9 @@ def undeclared(
         ("The unit of", "`unit` or `bounds`"): [
             name for name in numbers if about[name].unit is None and not about[name].public
         ],
+        ("What stands for a missing value in", "`missing`"): [
+            one.name for one in table.columns if one.missing_codes and about[one.name].missing is None
+        ],
         ("The decimal mark of", "`decimal`"): spelt * (not options.decimal),
         ("The date format of", "`format`"): [name for name in dates if about[name].format is None],
         ("The choice between classes and numbers for", "`task`"): [

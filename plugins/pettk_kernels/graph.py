@@ -1,5 +1,6 @@
 """How a predictor writes itself as an ONNX graph, so that it can be used without pettk."""
 
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, Protocol, runtime_checkable
@@ -9,6 +10,7 @@ import numpy as np
 from pettk.base import Column, Incompatible
 
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 class Graph:
@@ -18,6 +20,12 @@ class Graph:
         self._columns = columns
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        self._read: dict[str, str] = {}
+        for column in columns:
+            # A code for missing, such as -9, is NaN for everything that follows.
+            for code in filter(_NUMBER.fullmatch, column.missing_codes * column.numeric):
+                missing = self.op("Equal", column.name, float(code))
+                self._read[column.name] = self.op("Where", missing, np.nan, column.name)
 
     def op(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Add an operator of opset 18, and return its output. An input that is not a name is a constant.
@@ -29,7 +37,7 @@ class Graph:
         names = []
         for given in inputs:
             if isinstance(given, str):
-                names.append(given)
+                names.append(self._read.get(given, given))
                 continue
             array = np.asarray(given)
             names.append(self._free(f"constant_{len(self._constants)}"))

@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 
 import numpy as np
+import onnxruntime
 import openpyxl
 import pandas as pd
 import pyarrow.parquet
@@ -257,6 +258,9 @@ def test_a_written_schema_declares_the_codes_and_a_model_reads_them(coded, tmp_p
     rows = pd.DataFrame({"hours": [-9, None], "height": [999, None], "children": ["N", None]})
     first, second = pettk.load_model(tmp_path / "m.onnx").predict(rows)
     assert first == second
+    inputs = {"hours": [-9, -99, np.nan], "height": [999, 999, np.nan], "children": [np.nan] * 3}
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    assert session.run(None, {name: np.array(cells) for name, cells in inputs.items()})[0].tolist() == [first] * 3
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def to_moment(days: float, form: str) -> datetime:
     days = min(max(days, (datetime(1000, 1, 1) - EPOCH).days), (datetime(9999, 12, 31) - EPOCH).days)
     if is_clock(form):
         days = min(max(days, 0), 1 - unit / 86400)
-    return EPOCH + timedelta(seconds=round(days * 86400 / unit) * unit)
+    moment = EPOCH + timedelta(seconds=round(days * 86400 / unit) * unit)
+    return moment.replace(day=1) if "%d" not in form and "%y" in form.lower() else moment
 
 
 def write_date(days: float, form: str) -> str:

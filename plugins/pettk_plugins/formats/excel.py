@@ -60,9 +60,9 @@ class Excel(Format):
                 cells = cells.astype("float32").astype(str).astype("float64")
             values.append(cells.astype(object).where(cells.notna(), None))
             formats.append(_format(column, said) if column else None)
-        own = (said.native["excel"] for said in destination.descriptions.values() if "excel" in said.native)
+        own = [said.native[self.name] for said in destination.descriptions.values() if self.name in said.native]
         book = Workbook(write_only=True)
-        sheet = book.create_sheet(next(own, {}).get("sheet", "data"))
+        sheet = book.create_sheet(own[0]["sheet"] if own else "data")
         try:
             sheet.append([_cell(sheet, name, None) for name in frame.columns])
             for row in zip(*values, strict=True):

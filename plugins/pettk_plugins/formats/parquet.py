@@ -24,12 +24,13 @@ class Parquet(Format):
         about = file.metadata
         unpacked = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
         source.check_size(rows=about.num_rows, columns=about.num_columns, unpacked=unpacked)
-        descriptions = {field.name: _described(field) for field in file.schema_arrow}
         frame = file.read(use_threads=False).to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
         if named := [level for level in frame.index.names if level is not None and level not in frame.columns]:
             frame = frame.reset_index(named)
         frame.index = range(len(frame))
-        frame.attrs = {Description: descriptions}
+        frame.attrs = {
+            Description: {one.name: _described(one, frame.dtypes.get(one.name)) for one in file.schema_arrow}
+        }
         return frame
 
     def write(self, frame: "pd.DataFrame", destination: Destination) -> None:
@@ -57,9 +58,11 @@ class Parquet(Format):
         pyarrow.parquet.write_table(table, destination.path)
 
 
-def _described(field: Any) -> Description:
+def _described(field: Any, dtype: Any) -> Description:
     import pyarrow as pa
 
     label, unit = ((field.metadata or {}).get(key, b"").decode(errors="replace") for key in (b"label", b"unit"))
     own = pa.schema([("", field.type)]).serialize().to_pybytes().hex()
-    return Description(label=label, unit=unit or None, native={Parquet.name: own})
+    # One missing cell makes pandas read whole numbers as floats, and must not change the copy's type.
+    whole = str(field.type) if pa.types.is_integer(field.type) and getattr(dtype, "kind", "") == "f" else None
+    return Description(label=label, dtype=whole, unit=unit or None, native={Parquet.name: own})

@@ -99,7 +99,7 @@ def _counts(package: "Writable", cells: pd.Series, column: Column, own: str | No
     for shown in filter(None, (own, usual)):
         if (unit := package.unit_of(shown)) is None:
             continue
-        step = "ms" if unit == "s" else unit
+        step: Any = "ms" if unit == "s" else unit
         whole = values.astype(f"datetime64[{step}]")
         # A day in the middle of a quarter does not fit a column of quarters.
         if shown == usual or "%d" not in form or np.array_equal(whole.astype(values.dtype), values, equal_nan=True):

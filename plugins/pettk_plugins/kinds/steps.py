@@ -82,7 +82,11 @@ class Parts(Step):
             table = replace(table, quasi_identifiers=tuple(name for name in known if name not in listing))
         table = table.select([name for name in table.names if name not in listing])
         table = replace(table, sensitive=None if train.sensitive in listing else train.sensitive)
-        shapes = tuple(replace(train.columns[train.index(name)], categories=(), hierarchy=None) for name in listing)
+        shapes = tuple(
+            replace(one, categories=(), hierarchy=None, nullable=one.nullable or guarantee.kind == "dp")
+            for one in train.columns
+            if one.name in listing
+        )
         return Prepared(table, state=(Splits(train.names, tuple(answers), tuple(codes), pet.synthesizes), shapes))
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
