@@ -1,18 +1,15 @@
 """A release's columns as the variables of a Stata or SPSS file: codes, labels, and codes for missing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
 
 from pettk.api import Column, Description
 from pettk.api.cells import as_number, coder
-
-if TYPE_CHECKING:
-    from pettk_plugins.formats.statistical import Writable
 
 
 @dataclass(kw_only=True)
@@ -31,8 +28,23 @@ class Variable:
     categorical: bool = False
 
 
+class Package(Protocol):
+    """What Stata and SPSS do in their own ways. `Writable` describes each."""
+
+    name: ClassVar[str]
+    epoch: ClassVar[str]
+    clock: ClassVar[tuple[str, str]]
+    shown: ClassVar[dict[str, str]]
+    labels_text: ClassVar[bool]
+
+    def is_clock(self, shown: str) -> bool: ...
+    def unit_of(self, shown: str) -> Any: ...
+    def can_label(self, words: Sequence[str]) -> bool: ...
+    def missing_code(self, variable: Variable, stored: Any, declared: bool) -> Any: ...
+
+
 def variable_of(
-    package: "Writable", cells: pd.Series, words: pd.Series, column: Column | None, said: Description
+    package: Package, cells: pd.Series, words: pd.Series, column: Column | None, said: Description
 ) -> Variable:
     """`words` are the `cells` as text. A generalised column has no `column`."""
     own = said.native.get(package.name, {})
@@ -58,7 +70,7 @@ def variable_of(
     return variable
 
 
-def _code(package: "Writable", variable: Variable, column: Column, words: pd.Series) -> None:
+def _code(package: Package, variable: Variable, column: Column, words: pd.Series) -> None:
     """Give each category the source's code and label. Text with no code gets one, unless it is too long for a label."""
     said, present = variable.said, set(words.dropna())
     known = [word for word in said.codes if word not in said.missing]
@@ -87,7 +99,7 @@ def _code(package: "Writable", variable: Variable, column: Column, words: pd.Ser
     variable.decimals = 0 if variable.text or not (variable.cells % 1 > 0).any() else None
 
 
-def _counts(package: "Writable", cells: pd.Series, column: Column, own: str | None) -> tuple[pd.Series, str]:
+def _counts(package: Package, cells: pd.Series, column: Column, own: str | None) -> tuple[pd.Series, str]:
     """Dates, times or durations as the package counts them, and the display format that says what they are."""
     form = column.date_format or ""
     if column.duration or form.startswith(("%H", "%I")):
