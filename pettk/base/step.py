@@ -85,3 +85,10 @@ class Step(Component):
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
         """The release, with the columns that `prepare` was given. It is not called for a PET that makes no table."""
         return release
+
+    def unfold(self, table: Table) -> Table:
+        """For a default step: the table with a further column for whatever a file shows of it and its columns do not.
+
+        The attacks get the real rows and the release in this form.
+        """
+        return table

@@ -24,6 +24,7 @@ from pettk.base import (
 )
 from pettk.base.contents import UNREADABLE
 from pettk.components.attempts import Outcome, attempt
+from pettk.components.specs import flagged
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ def attack_round(
     attacks: Iterable[Attack], table: Table, members: Bools, rng: Callable[[Attack], Generator], **parts: Any
 ) -> dict[Attack, Outcome]:
     """Each attack's scores, or why it has none. `parts` is all that the round offers, as `score_round` takes it."""
+    for step in flagged("steps", "default", table.task) if parts.get("release") is not None else ():
+        table, parts["release"] = step.unfold(table), step.unfold(parts["release"])
     return {attack: attempt(partial(score_round, **parts), attack, table, members, rng(attack)) for attack in attacks}
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import PET, Budget, Column, Floats, Guarantee, Ints, Prepared, Step, Table
+from pettk.api import PET, Budget, Column, Floats, Guarantee, Ints, Prepared, Sets, Step, Table
 
 _PLACES = 5
 """Under DP, how many of a cell's answers are kept."""
@@ -59,17 +59,13 @@ class Parts(Step):
         coded = [one.name for one in train.columns if len(one.missing_codes) > 1]
         if not (listing or coded):
             return Prepared(train)
-        from pettk_plugins.kinds.missing_codes import places_of
-
         added: dict[Column, Floats] = {}
         values, answers, codes = train.values.copy(), [], []
         for name in coded:
-            column, cells = train.columns[train.index(name)], values[:, train.index(name)]
-            places, title = places_of(column, cells), f"{name} (why missing)"
-            words = tuple(code or "(empty)" for code in column.missing_codes)
-            part = Column(name=title, kind="categorical", categories=words, nullable=True, declared=True)
-            added[part], cells[np.isnan(cells)] = np.where(places < 0, np.nan, places), np.nan
-            codes.append(Split(name, (title,)))
+            part, added[part] = _why_missing(train, name)
+            cells = values[:, train.index(name)]
+            cells[np.isnan(cells)] = np.nan
+            codes.append(Split(name, (part.name,)))
         for name in listing:
             split, parts = (_by_place if guarantee.kind == "dp" else _by_answer)(train, train.index(name))
             added |= parts
@@ -112,6 +108,33 @@ class Parts(Step):
                 places = np.where(places < 0, rng.choice(places[places >= 0], len(places)), places)
             cells[gaps] = marked(places[gaps])
         return replace(release, values=values).select(splits.names)
+
+    def unfold(self, table: Table) -> Table:
+        for name in [one.name for one in table.columns if len(one.missing_codes) > 1]:
+            part, places = _why_missing(table, name)
+            values = np.column_stack([table.values, places]).astype(table.values.dtype)
+            table = replace(table, columns=(*table.columns, part), values=values)
+            if (cells := table.generalized.get(name)) is not None:
+                # A group that may be missing, and shows no code, may have any.
+                any_code = cells.missing & np.isnan(places)
+                holds = any_code[:, None] | (places[:, None] == np.arange(len(part.categories)))
+                table = table.generalize({part.name: Sets(holds, np.isnan(places))})
+        return table
+
+
+def _why_missing(table: Table, name: str) -> tuple[Column, Floats]:
+    """A column that says which code each missing cell of this one has."""
+    from pettk_plugins.kinds.missing_codes import places_of
+
+    column = table.columns[table.index(name)]
+    places, words = (
+        places_of(column, table.values[:, table.index(name)]),
+        (code or "(empty)" for code in column.missing_codes),
+    )
+    part = Column(
+        name=f"{name} (why missing)", kind="categorical", categories=tuple(words), nullable=True, declared=True
+    )
+    return part, np.where(places < 0, np.nan, places)
 
 
 def _lists(table: Table, j: int) -> tuple[list[list[str]], Ints]:
