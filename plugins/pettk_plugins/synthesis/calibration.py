@@ -13,6 +13,7 @@ from scipy.special import entr, softmax
 from sklearn.tree import ExtraTreeRegressor
 
 from pettk.api import Bools, Encoder, Floats, Ints, Table
+from pettk_plugins.synthesis.clear_effects import ClearEffects, clear_effects
 from pettk_plugins.synthesis.label_model import LabelModel, normalized
 from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.quotas import assign, ranks
@@ -40,6 +41,7 @@ class Calibrated(Sampler):
     shares: Floats
     entropy: float
     """How much doubt is left about the class of a real row that the model has not seen."""
+    effects: tuple[ClearEffects, ...] = ()
 
     @classmethod
     def fit(cls, sampler: Sampler, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
@@ -49,10 +51,11 @@ class Calibrated(Sampler):
         classes, labels = np.unique(real.labels, return_inverse=True)
         if len(classes) < 2 or not (encoder := Encoder.fit(real)).width:
             return sampler
-        model, unseen = LabelModel.fit(encoder.transform(real).clip(-4, 4), labels, weighting.take(sample), rng)
+        features, sampled = encoder.transform(real).clip(-4, 4), weighting.take(sample)
+        model, unseen = LabelModel.fit(features, labels, sampled, rng)
         shares = weighting.shares(train.labels, len(train.classes))[classes]
         entropy = _entropy(unseen, shares, (shares / np.bincount(labels))[labels])
-        return cls(sampler, encoder, model, classes, shares, entropy)
+        return cls(sampler, encoder, model, classes, shares, entropy, clear_effects(features, labels, sampled))
 
     def draw(self, like: Table, labels: Ints, rng: Generator) -> Table:
         made = self.sampler.draw(like, labels, rng)
@@ -62,6 +65,8 @@ class Calibrated(Sampler):
             features = self.encoder.transform(made.take(rows)).clip(-4, 4)
             logits = _at_entropy(self.model.logits(features), self.shares, self.entropy)
             chances = _at_shares(logits, counts / len(rows), np.full(len(rows), 1 / len(rows)))
+            for effects in self.effects:
+                chances = effects.restored(features, chances)
             scores = np.log(chances + 1e-12) + _even_noise(features, logits, rng)
             redrawn[rows] = self.classes[assign(_balanced(scores, chances, features), counts)]
         return replace(made, labels=redrawn)

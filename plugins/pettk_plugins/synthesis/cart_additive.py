@@ -20,7 +20,7 @@ _MOST_LEVELS = 6
 _FEWEST_PEOPLE = 20
 """Behind a level that gets a slope."""
 _MOST_SLOPES = 12
-_EVIDENCE = 2.0
+_LEAST_GAIN = 2.0
 """The score statistic that a slope needs, beyond a price of twice the logarithm of the choices."""
 _STEPS = 3
 _RIDGE = 1.0
@@ -78,7 +78,7 @@ class Corrector:
         self._real, self._weighting = real, weighting
         self._tables = [(variable, row) for variable, table in tables.items() for row in table]
         self._x = np.vstack([table.take(real[variable], axis=1) for variable, table in tables.items()]).T.copy()
-        self._needed = strictness * (_EVIDENCE + 2 * math.log(max(len(self._tables), 3)))
+        self._needed = strictness * (_LEAST_GAIN + 2 * math.log(max(len(self._tables), 3)))
 
     def correct(self, asked: Sequence[Asked], scales: dict[int, float]) -> tuple[Additive | None, dict[int, Tree]]:
         """The slopes that the questions in `scales` share, if any is clear; and their trees with new leaves."""
@@ -105,7 +105,7 @@ class Corrector:
 
         mass, weights = self._weighting.mass[rows], self._weighting.weights[rows]
         plain = np.bincount(leaves, mass * answers, size) / (np.bincount(leaves, mass, size) + 1e-300)
-        if not (chosen := _selected(*newton(self._x, mass, plain[leaves])[:2], self._needed)):
+        if not (chosen := selected(*newton(self._x, mass, plain[leaves])[:2], self._needed)):
             return None, {}
         x, slopes = self._x[:, chosen], np.zeros(len(chosen))
         intercepts = logit(np.concatenate([one.tree.rates for one in parts]).clip(0, 1))
@@ -127,12 +127,12 @@ class Corrector:
         return Additive(scales, effects), trees
 
 
-def _selected(score: Floats, information: Floats, needed: float) -> list[int]:
+def selected(score: Floats, information: Floats, needed: float) -> list[int]:
     """Forward selection by the score test."""
     chosen: list[int] = []
     while len(chosen) < _MOST_SLOPES:
-        evidence = score**2 / np.maximum(information.diagonal(), _RIDGE)
-        if evidence[best := int(evidence.argmax())] <= needed:
+        merit = score**2 / np.maximum(information.diagonal(), _RIDGE)
+        if merit[best := int(merit.argmax())] <= needed:
             break
         chosen.append(best)
         shares = information[best] / information[best, best]

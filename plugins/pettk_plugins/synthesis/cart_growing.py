@@ -10,7 +10,7 @@ from pettk.api import Bools, Floats, Ints, compiled
 from pettk_plugins.synthesis.person_weights import PersonWeights
 
 _MOST_DEPTH = 32
-_EVIDENCE = 2.0
+_LEAST_GAIN = 2.0
 """The likelihood-ratio statistic that a split needs, beyond a price of twice the logarithm of the choices."""
 _TIE = 1e-9
 """Of two splits whose evidence differs by less, the first is taken, so that rounding does not choose."""
@@ -182,9 +182,9 @@ def _grow(
                     gain = _fit(left_yes, left) + _fit(all_yes - left_yes, everyone - left) - unsplit
                     subsets = log_factorials[bins] - log_factorials[left_bins] - log_factorials[bins - left_bins]
                     price = 2 * (predictors + (cuts if ordered[predictor] else subsets))
-                    evidence = 2 * gain - strictness * (_EVIDENCE + price)
-                    if evidence > best + _TIE:
-                        best, chosen, end = evidence, predictor, at
+                    merit = 2 * gain - strictness * (_LEAST_GAIN + price)
+                    if merit > best + _TIE:
+                        best, chosen, end = merit, predictor, at
 
         splits[node, 0] = splits[node, 1] = 0
         chances[node] = weight_yes / weight if len(rows) else otherwise

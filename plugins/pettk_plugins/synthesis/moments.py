@@ -11,7 +11,7 @@ from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.tensors import RandomTensors
 
 _MOST_STATISTICS = 256
-_EVIDENCE = 1.6
+_LEAST_Z = 1.6
 """The standard errors from 0 within which a correlation is taken for 0."""
 _MEAN_WEIGHT = 4.0
 _FLOOR = 0.01
@@ -35,7 +35,7 @@ class Moments:
         squares, own = standard.square_(), variance / scale.square()
         fourths = torch.mul(squares, weights[:, None], out=room).T @ squares
         noise = torch.maximum(own[:, None] * own, fourths - products.square()) / people
-        needed = _EVIDENCE**2 * weighting.smoothing**0.5 * noise
+        needed = _LEAST_Z**2 * weighting.smoothing**0.5 * noise
         apart = source.tensor(owners[:, None] != owners)
         products = apart * products * (1 - (needed / (products.square() + 1e-20)).square()).clamp(min=0)
         strongest = products.square().sum(dim=0).argsort(descending=True, stable=True)[:_MOST_STATISTICS]
