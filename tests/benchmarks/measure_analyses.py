@@ -64,6 +64,11 @@ def intervals(pet, arguments):
         naive.append(fit.bse)
         real_errors.append(logistic(frame).bse)
         factors.append(side["standard_error_factor"] if side["analyses"] or arguments.unnamed else np.nan)
+        if len(errors) % 25 == 0 or len(errors) == arguments.samples:
+            print_coverage(errors, naive, factors, real_errors)
+
+
+def print_coverage(errors, naive, factors, real_errors):
     errors, naive, factors = pd.DataFrame(errors), pd.DataFrame(naive), np.array(factors, dtype=float)
     table = {
         "covered": (errors.abs() <= 1.96 * naive.mul(factors, axis=0)).mean(),
@@ -71,8 +76,8 @@ def intervals(pet, arguments):
         "bias / real error": errors.mean() / pd.DataFrame(real_errors).mean(),
         "mean / truth": 1 + errors.mean() / TRUTH,
     }
-    print(f"mean factor {np.nanmean(factors):.2f}; none in {np.isnan(factors).sum()}")
-    print(pd.DataFrame(table).round(3).to_string())
+    print(f"{len(errors)} samples; mean factor {np.nanmean(factors):.2f}; none in {np.isnan(factors).sum()}")
+    print(pd.DataFrame(table).round(3).to_string(), flush=True)
 
 
 def risk(pet, arguments):

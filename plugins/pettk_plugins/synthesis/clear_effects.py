@@ -26,12 +26,16 @@ class ClearEffects:
     label: int
     features: Ints
     slopes: Floats
+    spread: float
+    """The deviation of its log-odds over the real rows."""
 
     def restored(self, features: Floats, chances: Floats) -> Floats:
         """`chances`, tilted so that the same regression on labels drawn from them has these slopes."""
         own, count = chances[:, self.label].clip(1e-9, 1 - 1e-9), len(features)
         x, ones = np.column_stack([features[:, self.features], np.ones(count)]), np.ones(count)
         scores = x[:, :-1] @ self.slopes
+        # Made rows that lie further apart than the real ones must not make the classes easier to tell apart.
+        scores *= min(self.spread / (scores.std() + 1e-9), 1)
         wanted = expit(scores - scores.mean() + _regress(x[:, -1:], own, scores - scores.mean(), ones))
         tilted = expit(logit(own) + x @ _regress(x, wanted, logit(own), ones))
         chances = chances * ((1 - tilted) / (1 - own))[:, None]
@@ -52,7 +56,8 @@ def clear_effects(features: Floats, labels: Ints, weighting: PersonWeights) -> t
         if chosen := selected(scores, products, needed):
             x = np.column_stack([centred[:, chosen], np.ones(len(labels))])
             slopes = _regress(x, truth * 1.0, np.zeros(len(labels)), weighting.weights * people / len(labels))
-            found.append(ClearEffects(label, np.array(chosen), slopes[:-1]))
+            spread = math.sqrt(np.cov(x @ slopes, aweights=weighting.weights))
+            found.append(ClearEffects(label, np.array(chosen), slopes[:-1], spread))
     return tuple(found)
 
 
