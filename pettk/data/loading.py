@@ -67,7 +67,7 @@ class Loaded:
         """For a DP release: no unit or decimal mark that only the cells of a declared column gave."""
         public = {name for name, said in self.declared.items() if said.public and said.unit is None}
         affixes = {name: unit for name, unit in self.style.affixes.items() if name not in public}
-        mark = self.style.mark if self.style.delimiter else self.options.decimal or "."
+        mark = self.style.mark if self.style.delimiter or not self.table.declared else self.options.decimal or "."
         return replace(self.style, affixes=affixes, mark=mark)
 
 

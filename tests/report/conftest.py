@@ -19,7 +19,9 @@ METRIC = "balanced-accuracy"
 def _cell(pet, params, utility, risk, **more):
     found = Risk(risk, max(risk - 0.03, 0), risk + 0.03, "lira")
     fpr = np.geomspace(0.002, 1, 30)
-    exposure = Exposure(strong=True, tpr_at_1pct_fpr=Risk(0.01 + risk / 4, 0, 0.02 + risk / 4, "lira"))
+    exposure = Exposure(
+        queries_only=False, strong=True, tpr_at_1pct_fpr=Risk(0.01 + risk / 4, 0, 0.02 + risk / 4, "lira")
+    )
     fields = {
         "pet": pet,
         "pet_params": params,

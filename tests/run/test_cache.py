@@ -98,7 +98,7 @@ def test_failures_are_not_cached(probe):
         assert counted(probe)["release"] == 2
     for _ in range(2):
         assert run(attacks=["peek how=raise"]).failed
-        assert counted(probe)["attack"] == 2
+        assert counted(probe)["attack"] == 4  # Two cells, in two rounds.
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-30], lambda data: data[:250] + b"\xff" * 8 + data[258:]])

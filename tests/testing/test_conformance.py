@@ -258,7 +258,12 @@ def statuses_on_generated_tables(pet):
     @given_example(table=generated_tables())
     def run(table):
         options = {"attacks": [], "metrics": ["accuracy"], "repeats": 1, "jobs": 1, "cache": False}
-        cell = pettk.evaluate(table, pets=[pet], models=[small(default_model(pet))], **options).cells[-1]
+        if "classification" not in pet.tasks:
+            amount = Column(name=table.target, kind="numeric", decimals=0)
+            values = np.c_[table.values, table.labels]
+            table, options["metrics"] = Table(columns=(*table.columns, amount), values=values, target=amount.name), []
+        model = small(default_model(pet, table.task))
+        cell = pettk.evaluate(table.narrowed(), pets=[pet], models=[model], **options).cells[-1]
         assert cell.status == "ok" or (cell.status == "incompatible" and cell.reason), cell.reason
         assert not cell.errors
         statuses.append(cell.status)
