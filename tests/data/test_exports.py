@@ -109,7 +109,8 @@ def test_a_negative_sum_of_money_gets_no_apostrophe(read, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_model_reads_one_row_as_it_read_the_table():
-    frame = pd.DataFrame({"limit": ["1.500", "2.500,50"] * 30, "crp": LAB, "y": [0, 1] * 30})
+    crp = [cell.replace(".", ",") for cell in LAB]
+    frame = pd.DataFrame({"limit": ["1.500", "2.500,50"] * 30, "crp": crp, "y": [0, 1] * 30})
     model = pettk.private_model(frame, target="y", pet="dp:logistic epsilon=50", classes="0,1")
     written = model.predict_proba(pd.DataFrame({"limit": ["1.500"], "crp": ["<50"]}))
     np.testing.assert_array_equal(written, model.predict_proba(pd.DataFrame({"limit": [1500], "crp": [50]})))
