@@ -71,7 +71,7 @@ class Loaded:
         """For a DP release: no unit, decimal mark, zone or label that only the cells of a declared column gave."""
         public = {name for name, said in self.declared.items() if said.public and said.unit is None}
         affixes = {name: unit for name, unit in self.style.affixes.items() if name not in public}
-        mark = self.style.mark if self.style.delimiter else self.options.decimal or "."
+        mark = self.style.mark if self.style.delimiter or not self.table.declared else self.options.decimal or "."
         descriptions = dict(self.style.descriptions)
         for name in descriptions.keys() & {name for name, said in self.declared.items() if said.public}:
             said, declared = Description() if self.style.delimiter else descriptions[name], self.declared[name]
