@@ -121,6 +121,10 @@ class RecipientMetric(Metric):
     """What a release scores that holds no information."""
     weak: ClassVar[float | None] = None
     """Where a release is clearly worse than this, the recommendation says so."""
+    unfit: ClassVar[float | None] = None
+    """A DP table that is clearly worse than this is not recommended. The metric's remarks say what to declare."""
+    checked: ClassVar[bool] = False
+    """Whether the answer always gives it, and `protect` measures it on the table that it writes."""
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
         raise NotImplementedError

@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
             print("Changed before the PET:", ", ".join(f"{name} {count:,.0f}" for name, count in others.items()))
         print(
             f"Checked: {checks.copied_rows:,} rows copy a unique real row, {checks.shared_combinations:,} share one's "
-            f"quasi-identifiers, {checks.impossible_rows:,} break a rule."
+            f"quasi-identifiers{''.join(f'; {name} is {value:.3f}' for name, value in checks.figures.items())}."
         )
     if protected.escaped_cells:
         print(f"Escaped: {protected.escaped_cells:,} cells start with an apostrophe, so that no spreadsheet runs them.")

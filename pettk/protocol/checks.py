@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pettk.base import Floats, Guarantee, Ints, Sets, Table
+from pettk.base.errors import listed
 from pettk.data.raw import counted
 from pettk.data.rules import broken_rules
+from pettk.protocol.judging import checked
 from pettk.protocol.recipe import Made
 from pettk.protocol.releases import in_classes_of
 
@@ -37,6 +39,10 @@ class Checks:
     """Released rows that break a rule of the real ones."""
     changes: dict[str, float] = field(default_factory=dict)
     """All that the steps counted, such as `rare-cells-blanked`."""
+    figures: dict[str, float] = field(default_factory=dict)
+    """The metrics that are checked on every release, by name."""
+    weaknesses: tuple[str, ...] = ()
+    """Where those find it weak."""
 
 
 def examine(real: Table, made: Made) -> Checks:
@@ -52,7 +58,16 @@ def examine(real: Table, made: Made) -> Checks:
             shown = cells.holds[:, few].any(axis=0) if isinstance(cells, Sets) else np.isin(few, after.values[:, j])
             rare[column.name] = int((shown & np.isin(few, before.values[:, j])).sum())
     copied, shared = (unique_matches(real, table, names) for names in (before.names, real.identifying))
+    judged = list(checked(real, table))
     return Checks(
+        figures={metric.name: float(found.values[0]) for metric, found in judged},
+        weaknesses=tuple(
+            f"the release is weak in {metric.name} ({found.values[0]:.3f}): {listed(found.remarks)}"
+            for metric, found in judged
+            if found.remarks
+            and metric.weak is not None
+            and (found.values[0] > metric.weak) == (metric.better == "lower")
+        ),
         copied_rows=copied[0],
         copied_by_chance=copied[1],
         shared_combinations=shared[0],
@@ -114,6 +129,7 @@ def _alike(values: Floats) -> float:
 def warnings_from(checks: Checks, real: Table, release: Table) -> Iterator[str]:
     rows = len(release)
     yield from (f"the release has {found}" for found in copying(checks, real, release))
+    yield from checks.weaknesses
     if checks.impossible_rows > 0.01 * rows:
         yield (
             f"{counted(checks.impossible_rows, 'impossible row')} of {rows:,}: they break rules that the real "

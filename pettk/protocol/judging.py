@@ -1,7 +1,7 @@
 """A release before the recipient's metrics."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -54,6 +54,17 @@ def losses(real: Table, release: Table) -> list[str]:
         with suppress(Incompatible):
             remarks += metric.judge(samples, generator(0, "losses")).remarks
     return remarks
+
+
+def checked(real: Table, release: Table) -> Iterator[tuple[RecipientMetric, Judgement]]:
+    """The `checked` metrics on a release of the whole table. A third of the people stand in for held-out ones."""
+    rng, people = generator(0, "checked"), np.unique(real.persons, return_inverse=True)[1]
+    held = rng.permutation(people.max() + 1)[people] % 3 == 0
+    weights = np.ones((1, held.sum()))
+    samples = Samples(train=real.take(~held), release=release, holdout=real.take(held), weights=weights, seed=0)
+    for metric in suited("metrics", "checked", real):
+        with suppress(Incompatible):
+            yield metric, metric.judge(samples, rng)
 
 
 def by_resample(judgements: Sequence[Judgement], rounds: Rounds) -> Floats:

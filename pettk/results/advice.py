@@ -109,6 +109,17 @@ def weaknesses(cell: Cell, cells: Sequence[Cell], run: RunSummary) -> Iterator[s
                 against = f", against {real.value:.3f} for the real rows" if real else ""
                 where = f": {listed(cell.remarks[metric])}" if metric in cell.remarks else ""
                 yield f"Its table is weak in {metric} ({found.value:.3f}{against}){where}."
+            elif metric in run.checked:
+                yield f"Its table scores {found.value:.3f} in {metric} ({found.low:.3f} to {found.high:.3f})."
+
+
+def unfitness(cell: Cell, run: RunSummary) -> Iterator[str]:
+    """A DP method keeps only the structure that is declared."""
+    for metric, level in run.unfit.items() if cell.guarantee.kind == "dp" and run.share != "model" else ():
+        found = cell.utility.get(metric) if cell.publishes else None
+        if found and run.oriented(metric, found).high < run.oriented(metric, Estimate(level, level, level)).low:
+            where = f", since {listed(cell.remarks[metric])}" if metric in cell.remarks else ""
+            yield f"its {metric} is {found.value:.2f}{where}"
 
 
 def notes_on_run(run: RunSummary) -> Iterator[str]:
@@ -132,6 +143,11 @@ def next_steps(
     risks = [cell.risk for cell in cells if cell.risk and not cell.baseline]
     if run.kind == "audit":
         return ("Do not hand it over as it is. `pettk evaluate` compares ways to protect the same table.",), None
+    if any(any(unfitness(cell, run)) for cell in cells):
+        steps.append(
+            "A DP table keeps only the rules that a --schema declares. `pettk inspect --write-schema` lists the lines; "
+            "declare those that you knew without the rows, switch off the others with `off:`, and run again."
+        )
     if run.stopped:
         steps.append("Run the same command again, with more time. What has finished is cached.")
     if run.test_on == "released":

@@ -148,7 +148,8 @@ def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
 
 
 def _useless(cell: Cell, run: RunSummary) -> Iterator[str]:
-    """Why the cell is not shown to predict anything about real rows."""
+    """Why the cell is not shown to predict anything about real rows, or its rows make no sense."""
+    yield from advice.unfitness(cell, run)
     if cell.tested_on == "released":
         yield "it was tested on released data, not on real rows"
     metric = run.usefulness or run.headline

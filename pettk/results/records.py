@@ -40,6 +40,10 @@ class RunSummary:
     """The metrics in which a subgroup's loss draws a warning."""
     weak: dict[str, float] = field(default_factory=dict)
     """For the recipient's metrics, the value past which a release is called weak."""
+    unfit: dict[str, float] = field(default_factory=dict)
+    """The same for the value past which a DP table is not recommended."""
+    checked: tuple[str, ...] = ()
+    """The recipient's metrics that the answer always gives."""
     decisive: tuple[str, ...] = ()
     """The recipient's metrics that rank tables together with the headline, unless that `ranks_alone`."""
     ranks_alone: bool = False

@@ -121,6 +121,8 @@ def summarized(
         better={name: metric.better for name, metric in named.items()},
         watched=tuple(yardstick(metrics, headline, None, 1).metrics),
         weak={name: level for name, level in weak.items() if level is not None},
+        unfit={name: level for name in weak if (level := getattr(named[name], "unfit", None)) is not None},
+        checked=tuple(name for name in weak if getattr(named[name], "checked", False)),
         decisive=tuple(name for name in weak if getattr(named[name], "decisive", False)),
         majority=majority_figures(context, metrics),
         date=datetime.date.today().isoformat(),

@@ -1,9 +1,9 @@
-"""The rules that rows obey: their language, how they are found, the step that keeps them and their metric."""
+"""The rules that rows obey: their language, how they are found, the step that keeps them and their metrics."""
 
 from collections.abc import Callable, Sequence
 
 from pettk.api import Column, Metric, Rule, Step, Table, hookimpl
-from pettk_plugins.rules.metric import BrokenRules
+from pettk_plugins.rules.metric import BrokenRules, ImplausibleRows
 from pettk_plugins.rules.step import Rules
 
 
@@ -14,7 +14,7 @@ def pettk_steps() -> list[type[Step]]:
 
 @hookimpl
 def pettk_metrics() -> list[type[Metric]]:
-    return [BrokenRules]
+    return [BrokenRules, ImplausibleRows]
 
 
 @hookimpl

@@ -5,9 +5,8 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from pettk.api import Bools, Column, Floats, Table
+from pettk.api import Bools, Column, Table
 from pettk_plugins.rules.cells import NamedColumns, codes_of, last_digit
-from pettk_plugins.rules.evidence import STRAYS, SUPPORT, Evidence, doubted
 from pettk_plugins.rules.formulas import add_formulas
 from pettk_plugins.rules.kinds import (
     Condition,
@@ -24,8 +23,10 @@ from pettk_plugins.rules.kinds import (
     weekday,
 )
 from pettk_plugins.rules.pruning import independent, not_implied
+from pettk_plugins.rules.support import STRAYS, SUPPORT, Support, can_make, doubted
 
 _GLANCE = 300
+_NEAREST = 4
 _MOST_CONDITIONS = 1000
 _MOST_PRODUCTS = 1e10
 """Rows times pairs of conditions. A wide table's conditions are compared on fewer rows."""
@@ -52,10 +53,16 @@ def rules_of(table: Table, *, find: bool = True, doubt: float = 0.0) -> list[Row
         if len(_known) >= _MOST_KNOWN:
             _known.clear()
         found = _known[key] = _Finder(table, declared, off).run()
-    return [rule for rule in found if rule.doubt <= doubt]
+    # Rules in doubt were found with no regard to each other, and a column is made only once.
+    rules, made = list(declared), {rule.dependent: rule.names[:-1] for rule in declared if rule.dependent}
+    for rule in sorted(found[len(declared) :], key=lambda rule: rule.doubt):
+        if rule.doubt <= doubt and (not rule.dependent or can_make(rule.dependent, rule.names[:-1], made)):
+            rules.append(rule)
+            made |= {rule.dependent: rule.names[:-1]} if rule.dependent else {}
+    return rules
 
 
-class _Finder(Evidence):
+class _Finder(Support):
     def run(self) -> list[RowRule]:
         add_formulas(self)
         for search in (self.maps, self.ranges, self.grids, self.calendars):
@@ -152,7 +159,7 @@ class _Finder(Evidence):
             whole, counts = np.unique((cells[~np.isnan(cells)] / unit).round().astype(np.int64), return_counts=True)
             gaps, times = np.unique(np.diff(whole), return_counts=True)
             shared = np.gcd.accumulate(gaps[np.argsort(-times, kind="stable")[:8]])
-            # The commonest value, which may be most of the rows, is no evidence of a grid.
+            # The commonest value, which may be most of the rows, is no sign of a grid.
             others = counts.sum() - counts.max()
             options = []
             for step in np.unique(shared[shared > 1])[::-1].tolist():
@@ -170,21 +177,35 @@ class _Finder(Evidence):
     def orders(self, chance: NamedColumns) -> Iterator[Order | None]:
         names, data = self.numbers(), self.data
         cells = np.array([data.values[name][:_GLANCE] for name in names])
+        if not names:
+            return
+        strays = max(2 * STRAYS, SUPPORT / cells.shape[1])
+        never = np.array([(own < cells).mean(axis=1) <= strays for own in cells])
+        never &= np.array([(np.roll(own, 1) < cells).any(axis=1) for own in cells])
         for j, name in enumerate(names):
             if name in self.sources and (below := np.mean(chance.values[name] < 0)):
                 doubt = self.doubt(np.sum(data.values[name] < 0), max(below * len(data), SUPPORT * (below > 0.005)))
                 yield doubted(Order(later=name, earlier=0.0), doubt)
-            never = (cells[j] < cells).mean(axis=1) <= 2 * STRAYS
-            could = (np.roll(cells[j], 1) < cells).any(axis=1)
-            for other in (names[i] for i in np.flatnonzero(never & could) if i != j):
+            lower = [i for i in np.flatnonzero(never[j]).tolist() if i != j]
+            # In a long chain, each column is compared only with its nearest few.
+            follows = never[np.ix_(lower, lower)] & ~never[np.ix_(lower, lower)].T
+            for other in (names[i] for i, above in zip(lower, follows.sum(axis=0), strict=True) if above < _NEAREST):
                 later, earlier, dates = data.values[name], data.values[other], bool(data.columns[name].date_format)
                 if dates != bool(data.columns[other].date_format):
                     continue
                 strict = dates and np.sum(later == earlier) <= STRAYS * np.sum(later > earlier) / 20
                 if rule := self.tested(Order(later=name, earlier=other, strict=bool(strict))):
                     # Where only a far tail of one column reaches the other, the two are not on one scale.
-                    shared = 1.0 if dates else min(_within(later, earlier), _within(earlier, later))
+                    shared = 1.0 if dates else min(self._within(name, other), self._within(other, name))
                     yield doubted(rule, max(rule.doubt, (0.06 - shared) / 0.02))
+
+    def _within(self, name: str, other: str) -> float:
+        """The share of one column's cells, or if it is less of its distinct values, within the other's range."""
+        cells, others = (
+            np.sort(own[~np.isnan(own)][:1000]) for own in map(self.data.values.__getitem__, (name, other))
+        )
+        low, high = others[len(others) // 100], others[-1 - len(others) // 100]
+        return min(float(np.mean((low <= some) & (some <= high))) for some in (cells, self.distinct[name]))
 
     def calendars(self) -> Iterator[RowRule | None]:
         for name, column in self.data.columns.items():
@@ -261,10 +282,3 @@ class _Finder(Evidence):
                 cut = math.floor(cut) if column.date_format else cut
                 shown = str(np.datetime64(cut, "D")) if column.date_format else None
                 yield from (Condition(column.name, sign, (cut,), shown) for sign in ("<", ">"))
-
-
-def _within(cells: Floats, others: Floats) -> float:
-    """The share of these cells, or if it is less of their distinct values, that lie in the range of the others."""
-    low, high = np.nanquantile(others, [0.01, 0.99])
-    cells = cells[~np.isnan(cells)]
-    return min(float(np.mean((low <= some) & (some <= high))) for some in (cells, np.unique(cells)))

@@ -11,10 +11,10 @@ import numpy as np
 
 from pettk.api import Floats
 from pettk_plugins.rules.cells import countable, last_digit
-from pettk_plugins.rules.evidence import STRAYS, SUPPORT, Evidence, doubted
 from pettk_plugins.rules.expressions import Expression, Term, joined, value_of
 from pettk_plugins.rules.kinds import Formula, Near
 from pettk_plugins.rules.regression import Dependence, dependences
+from pettk_plugins.rules.support import STRAYS, SUPPORT, Support, doubted
 
 _ROWS = 2000
 _GLANCE = 300
@@ -29,16 +29,16 @@ _EXTREMES: dict[bool, dict[int, tuple[str, ...]]] = {
 }
 
 
-def add_formulas(found: Evidence) -> None:
+def add_formulas(found: Support) -> None:
     """Those that hold, and then those that hold nearly."""
     search = _Search(found)
-    # Of two flags, "or" is also their sum less "and", which says less.
+    # These go first, since a sum can mimic them: an age is about a rounded difference, and "or" a sum less "and".
     search.extremes(flags=True)
+    search.ages()
     for logarithms in (False, True):
         search.regress(logarithms=logarithms)
     search.regress(logarithms=False, skipping=True)
     search.extremes(flags=False)
-    search.ages()
     for _, near in sorted(search.near, key=lambda pair: pair[0]):
         if found.wanted(near):
             found.add(search.completed(near) or near)
@@ -63,7 +63,7 @@ class _Form:
             yield (2 * weights).round() / 2, 1
             return
         yield weights.round(), 1
-        if 1.5 < (divisor := round(1 / np.abs(weights).min())) < 1000 and fine:
+        if 1.5 < (divisor := round(1 / np.abs(weights).min())) <= 86_400 and fine:
             yield (weights * divisor).round(), divisor
         for digits in (2, 3, 4, 6) * fine:
             yield np.array([float(f"{weight:.{digits}g}") for weight in weights]), 1
@@ -98,7 +98,7 @@ class _Form:
 
 
 class _Search:
-    def __init__(self, found: Evidence) -> None:
+    def __init__(self, found: Support) -> None:
         self.found, self.columns = found, found.data.columns
         self.data, self.glance = found.data.take(slice(_ROWS)), found.data.take(slice(_GLANCE))
         self.names = [
@@ -211,23 +211,21 @@ class _Search:
         """A product may be exact with one more column: a charge on top, or a rate of discount or of tax."""
         product = near.expression
         factors = product.operands if isinstance(product, Term) and product.operator == "*" else (product,)
-        left = near.left_over(self.glance)
+        names = [name for name in self.names if name not in near.names]
+        if not near.ratio or not names:
+            return None
+        left, numbers = near.left_over(self.glance) - 1, np.array([self.glance.numbers(name) for name in names])
         difference = self.glance.values[near.name] - value_of(product, self.glance)
-        for name in self.names if near.ratio else ():
-            for sign, term in ((1, name), (-1, Term("-", (name,)))) if name not in near.names else ():
-                numbers = sign * self.glance.numbers(name)
-                hundredth = Term("*", (name, Term("/", (100.0,))))
-                for misses, expression in (
-                    (difference - numbers, Term("+", (product, term))),
-                    (left - 1 - numbers, Term("*", (*factors, Term("+", (1.0, term))))),
-                    (
-                        left - 1 - numbers / 100,
-                        Term("*", (*factors, Term("+", (1.0, hundredth if sign > 0 else Term("-", (hundredth,)))))),
-                    ),
-                ):
-                    close = np.count_nonzero(np.abs(misses) > 0.51) < 0.1 * len(misses)
-                    if close and (rule := self.holding(near.name, expression)) and self.found.wanted(rule):
-                        return rule
+        for sign, (rest, divisor) in itertools.product((1, -1), ((difference, 0), (left, 1), (left, 100))):
+            misses = np.abs(rest - sign * numbers / (divisor or 1))
+            sizes = np.where(np.isnan(misses), np.nan, np.abs(rest))
+            closer = np.nansum(np.minimum(misses, sizes), axis=1) < np.nansum(sizes, axis=1) / 4
+            for name in (names[k] for k in np.flatnonzero(closer)[:3]):
+                term: Expression = Term("*", (name, Term("/", (100.0,)))) if divisor == 100 else name
+                term = term if sign > 0 else Term("-", (term,))
+                whole = Term("*", (*factors, Term("+", (1.0, term)))) if divisor else Term("+", (product, term))
+                if (rule := self.holding(near.name, whole)) and self.found.wanted(rule):
+                    return rule
         return None
 
     def extremes(self, *, flags: bool) -> None:
@@ -237,20 +235,19 @@ class _Search:
         for sign, functions in _EXTREMES[flags].items():
             signed = sign * numbers
             for j, (name, cells) in enumerate(zip(names, signed, strict=True)):
-                below = np.flatnonzero((signed[:, :_GLANCE] > cells[:_GLANCE]).mean(axis=1) <= STRAYS)
+                below = np.flatnonzero((signed[:, :_GLANCE] > cells[:_GLANCE]).mean(axis=1) <= 2 * STRAYS)
                 below = below[below != j]
                 if name in self.found.sources or not len(below) or np.isnan(cells).all():
                     continue
                 meets, passes = signed[below] == cells, (signed[below] > cells).sum(axis=1)
-                lowest = np.nanmin(cells)
-                # A flag's 0 is met by any source. Another column's lowest value may be a floor of its own.
-                unmet, sources = ~np.isnan(cells) & ~((cells == lowest) & flags), []
-                floor = not flags and np.count_nonzero((cells == lowest) & ~meets.any(axis=0)) >= 0.02 * len(cells)
+                # A flag's 0 is met by any source. What many have, and no source meets, may be a limit.
+                unmet, sources = ~np.isnan(cells) & ~((cells == min(sign, 0)) & flags), []
                 while (gains := (meets & unmet).sum(axis=1) - 5 * passes).max() * self.found.weight >= 3:
                     sources.append(below[gains.argmax()])
                     unmet &= ~meets[gains.argmax()]
-                held = np.count_nonzero(cells == lowest) * self.found.weight >= SUPPORT
-                limit = [float(sign * lowest) + 0.0] * bool(floor and held)
+                values, counts = np.unique(cells[unmet], return_counts=True)
+                held = counts.max(initial=0) * self.found.weight >= SUPPORT
+                limit = [float(sign * values[counts.argmax()]) + 0.0] if held and not flags else []
                 # One that never passes another source only seems needed, in the rows where that other is missing.
                 for k in list(sources):
                     if any(i != k and not (signed[k] > signed[i]).any() for i in sources):

@@ -29,7 +29,7 @@ class RowRule(Rule):
     """A rule that each row keeps or breaks by itself."""
 
     doubt: float = field(default=0.0, compare=False)
-    """From 0 to 1, how far its evidence falls short. A rule in doubt is not listed, and is kept by chance."""
+    """From 0 to 1, how far its support falls short. A rule in doubt is not listed, and is kept by chance."""
 
     @property
     def dependent(self) -> str | None:

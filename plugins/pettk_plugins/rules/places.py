@@ -1,5 +1,7 @@
 """A number's range within each group, told by no one person, and the gaps that make groups of a column by itself."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
@@ -21,7 +23,7 @@ _WIDE = 4.0
 
 
 def placed(
-    name: str, by: str | None, cells: Floats, keys: Floats, persons: Ints, rng: Generator
+    name: str, by: str | None, cells: Floats, keys: Floats, persons: Ints, step: float, rng: Generator
 ) -> tuple[Placed, Floats] | None:
     """The coding, and each cell's rank in its group. A small group borrows the range that its middle is nearest to."""
     ranks, middles, curves = np.full(len(cells), np.nan), {}, {}
@@ -31,10 +33,10 @@ def placed(
     for rows in np.split(order, np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1) if len(order) else ():
         ranks[rows] = (np.arange(len(rows)) + rng.random(len(rows))) / len(rows)
         if np.isfinite(key := float(keys[rows[0]])):
-            _, places, held = np.unique(persons[rows], return_inverse=True, return_counts=True)
-            middles[key] = cells[rows[len(rows) // 2]] if len(held) >= _FEW else np.nan
-            if len(held) >= _SMALLEST + rng.uniform(-4, 4):
-                curves[key] = _curve(cells[rows], 1 / held[places], rng)
+            people = _people(persons[rows])
+            middles[key] = cells[rows[len(rows) // 2]] if people >= _FEW else np.nan
+            if _enough(people, rng):
+                curves[key] = _distribution(cells[rows], persons[rows], step, rng)
     if len(curves) < 2:
         return None
     large = list(curves.values())
@@ -48,12 +50,45 @@ def placed(
     return Placed(name, by, np.array(list(chosen)), shares, knots), ranks
 
 
-def _curve(cells: Floats, mass: Floats, rng: Generator) -> tuple[Floats, Floats]:
-    """Quantiles of rising cells, each of which is some `mass` of a person.
+def _people(persons: Ints) -> int:
+    return len(np.unique(persons))
+
+
+def _enough(people: int, rng: Generator) -> bool:
+    return bool(people >= _SMALLEST + rng.uniform(-4, 4))
+
+
+def _distribution(cells: Floats, persons: Ints, step: float, rng: Generator) -> tuple[Floats, Floats]:
+    """Shares and quantiles of rising cells: a step for each value that stands out, such as a code, and curves between.
+
+    Each piece's share is blurred as in another sample, and a piece of too few people is left out.
+    """
+    values, starts, counts = np.unique(cells, return_index=True, return_counts=True)
+    beside = cells.searchsorted(values + 1.5 * step, "right") - cells.searchsorted(values - 1.5 * step) - counts
+    common = [
+        k
+        for k in np.flatnonzero((counts >= _FEW) & (counts > 2.5 * beside)).tolist()
+        if _enough(_people(persons[starts[k] : starts[k] + counts[k]]), rng)
+    ]
+    cuts = np.unique([0, len(cells), *starts[common], *(starts + counts)[common]])
+    pieces, total = [], 0.0
+    for first, last in pairwise(cuts.tolist()):
+        people = _people(persons[first:last])
+        if len(cuts) == 2 or first in starts[common] or _enough(people, rng):
+            shares, knots = _curve(cells[first:last], persons[first:last], rng)
+            size = rng.gamma(2 * people) * (last - first) / people
+            pieces.append((total + size * shares, knots))
+            total += size
+    return np.concatenate([shares for shares, _ in pieces]) / total, np.concatenate([knots for _, knots in pieces])
+
+
+def _curve(cells: Floats, persons: Ints, rng: Generator) -> tuple[Floats, Floats]:
+    """Shares and quantiles of rising cells.
 
     The outer two lie a random number of people inside the real ends, so that one person more or less does not show.
     """
-    places, people = np.cumsum(mass) - mass / 2, round(mass.sum())
+    _, whose, held = np.unique(persons, return_inverse=True, return_counts=True)
+    places, people = np.cumsum(1 / held[whose]) - 0.5 / held[whose], len(held)
     ends = 2 + _FEW / 2 + rng.exponential(min(_DEPTH, people / 8), 2)
     low, high = ndtri(np.minimum(ends / people, 0.45))
     shares = ndtr(np.linspace(low, -high, min(2 + people // _PEOPLE_A_KNOT, _MOST_KNOTS)))
@@ -62,18 +97,18 @@ def _curve(cells: Floats, mass: Floats, rng: Generator) -> tuple[Floats, Floats]
     moved[[0, -1]] = shares[[0, -1]]
     around = np.sort(moved.clip(*shares[[0, -1]]))[:, None] * people + np.arange(_FEW) - _FEW // 2
     values, say = np.interp(around, places, cells), rng.uniform(0.5, 1.5, around.shape)
-    knots = np.maximum.accumulate(np.average(values, axis=1, weights=say))
+    knots = np.maximum.accumulate(np.average(values, axis=1, weights=say).clip(cells[0], cells[-1]))
     return np.concatenate([[0], shares[1:-1], [1]]), knots
 
 
 def stretches(cells: Floats, persons: Ints, step: float, rng: Generator) -> Floats | None:
     """Which stretch between gaps each cell lies in, if there is a gap.
 
-    A gap is far wider than the people on either side of it are spread. A random few may lie within it.
+    A gap is far wider than the people on either side of it are spread. A random few, and at least four, may lie in it.
     """
     present = np.flatnonzero(~np.isnan(cells))
     values = np.sort(cells[present[np.unique(persons[present], return_index=True)[1]]])
-    inside, side = int(rng.integers(1, 9)), max(_SIDE, len(values) // 100) + int(rng.integers(6))
+    inside, side = _FEW + int(rng.integers(8)), max(_SIDE, len(values) // 100) + int(rng.integers(6))
     starts = np.arange(side, len(values) - side - inside)
     widths = values[starts + inside] - values[starts]
     below, above = values[starts] - values[starts - side], values[starts + inside + side] - values[starts + inside]

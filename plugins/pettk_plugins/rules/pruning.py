@@ -8,11 +8,12 @@ import numpy as np
 
 from pettk.api import Bools
 from pettk_plugins.rules.cells import NamedColumns
-from pettk_plugins.rules.evidence import SUPPORT, can_make
 from pettk_plugins.rules.kinds import Near, Ranges, RowRule
 from pettk_plugins.rules.reparameterization import parts_of
+from pettk_plugins.rules.support import SUPPORT, can_make
 
 _FEWEST_ROWS = 4000
+_MOST_ROUTES = 40
 
 
 def independent(data: NamedColumns, rules: Sequence[RowRule]) -> NamedColumns:
@@ -23,7 +24,7 @@ def independent(data: NamedColumns, rules: Sequence[RowRule]) -> NamedColumns:
     makers: dict[str, RowRule] = {}
     sources: dict[str, tuple[str, ...]] = {}
     for rule in rules:
-        if parts_of(rule, data.columns):
+        if parts_of(rule, data):
             rows = rng.integers(len(data), size=size)
             drawn |= {name: data.values[name][rows] for name in rule.names}
         elif rule.dependent and not rule.doubt and can_make(rule.dependent, rule.names[:-1], sources):
@@ -70,7 +71,7 @@ def not_implied(
 
     for k in sorted(kept - {*range(len(given))}, key=lambda k: (-everyone[k].doubt, counts[k])):
         first, last = everyone[k].names[0], everyone[k].names[-1]
-        thirds = sorted(neighbours[first] | neighbours[last])
+        thirds = sorted(neighbours[first] | neighbours[last])[:_MOST_ROUTES]
         routes = ({frozenset(pair) for pair in ((first, last), (first, third), (third, last))} for third in thirds)
         if any(implied(k, list(route)) for route in routes):
             kept.remove(k)

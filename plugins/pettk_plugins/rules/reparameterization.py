@@ -1,7 +1,7 @@
 """A table in other columns, in which a synthesizer cannot break its rules."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,10 @@ from numpy.random import Generator
 from pettk.api import Column, Floats, Table
 from pettk_plugins.rules.cells import NamedColumns, last_digit
 from pettk_plugins.rules.codings import Calendar, Coding, Composition, Derived, Relative, part
-from pettk_plugins.rules.evidence import can_make
 from pettk_plugins.rules.expressions import Term
 from pettk_plugins.rules.kinds import WEEKDAYS, Fixed, Formula, Near, Off, Order, Ranges, RowRule, Weekdays, weekday
 from pettk_plugins.rules.places import placed, stretches
+from pettk_plugins.rules.support import STRAYS, can_make
 
 _MANY_VALUES = 24
 
@@ -55,14 +55,16 @@ def reparameterized(
     return other.narrowed(), plan
 
 
-def parts_of(rule: RowRule, columns: Mapping[str, Column]) -> float | None:
+def parts_of(rule: RowRule, data: NamedColumns, *, look: bool = True) -> float | None:
     """The number that a rule's columns add up to, if it says that and none of them can be negative."""
     if not isinstance(rule, Formula) or not isinstance(rule.expression, Term) or rule.expression.operator != "+":
         return None
     terms = {Term("-", (name,)) for name in rule.names[:-1]}
     rest = [operand for operand in rule.expression.operands if operand not in terms]
     whole = len(rule.expression.operands) == len(rule.names) and len(rest) == 1 and isinstance(rest[0], float)
-    if not whole or any(columns[name].bounds[0] < 0 for name in rule.names):
+    if not whole or any(
+        np.mean(data.values[name] < 0) > STRAYS if look else data.columns[name].bounds[0] < 0 for name in rule.names
+    ):
         return None
     return rest[0] if isinstance(rest[0], float) and rest[0] > 0 else None
 
@@ -132,7 +134,7 @@ class _Planner:
         del self.drawn.columns[name], self.drawn.values[name]
 
     def compose(self, rule: RowRule) -> bool:
-        total, columns = parts_of(rule, self.real.columns), [self.real.columns[name] for name in rule.names]
+        total, columns = parts_of(rule, self.real, look=self.look), [self.real.columns[name] for name in rule.names]
         classes = self.table.task == "classification" and self.table.target in rule.names
         if total is None or classes or not all(map(self.free, rule.names)):
             return False
@@ -249,7 +251,9 @@ class _Planner:
 
     def place(self, name: str, by: str | None, keys: Floats | None) -> None:
         cells, column = self.real.values[name], self.real.columns[name]
-        if keys is None or not (found := placed(name, by, cells, keys, self.table.persons, self.rng)):
+        if keys is None or not (
+            found := placed(name, by, cells, keys, self.table.persons, last_digit(column), self.rng)
+        ):
             return
         self.put(name, found[1], column, declared=False)
         if by is None:

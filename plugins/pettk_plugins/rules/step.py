@@ -15,6 +15,7 @@ class Rules(Step):
     default = True
     order = 80
     keeps_dp = True
+    each_table = True
 
     def serves(self, pet: PET, guarantee: Guarantee) -> bool:
         return pet.synthesizes
@@ -24,10 +25,11 @@ class Rules(Step):
         from pettk_plugins.rules.reparameterization import reparameterized
 
         look = guarantee.kind != "dp"
-        # A rule in doubt is kept by chance, so that no one person decides whether a release keeps it.
-        rules = rules_of(train, find=look, doubt=rng.random())
+        # A rule in doubt is kept by chance, so that no one person decides whether a release keeps it. The first
+        # few who break it change nothing, since one release without the rule would prove that they are there.
+        rules = rules_of(train, find=look, doubt=rng.uniform(1 / 3, 1))
         # A synthesizer of whole people follows each real column from one of their rows to the next.
-        table, plan = reparameterized(train, rules, rng, look=look, intact=pet.links_rows and train.people is not None)
+        table, plan = reparameterized(train, rules, rng, look=look, intact=pet.links_rows and train.has_histories)
         return Prepared(table, state=plan)
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:

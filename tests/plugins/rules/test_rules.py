@@ -145,7 +145,7 @@ def test_broken_rules_counts_what_pandas_counts():
     assert (real.utility["broken-rules"].value, shifted.utility["broken-rules"].value) == pytest.approx(
         (0, 0.2), abs=0.01
     )
-    assert "total is rent + food" in shifted.remarks["broken-rules"][0]
+    assert "`total == rent + food`" in shifted.remarks["broken-rules"][0]
     assert "100 impossible rows" in " ".join(pettk.protect(clinic(), target="y", pet=Shifted()).warnings)
 
 

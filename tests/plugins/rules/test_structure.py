@@ -8,8 +8,10 @@ import pytest
 from scipy.stats import ks_2samp
 
 import pettk
-from pettk.api import ANY_TASK, PET, Release, read_table
+from pettk.api import ANY_TASK, PET, Budget, Guarantee, Release, Samples, read_table
 from pettk.data.rules import rules_of, with_rules
+from pettk_plugins.rules.metric import ImplausibleRows
+from pettk_plugins.rules.step import Rules
 
 ROWS = 600
 
@@ -162,3 +164,134 @@ def test_what_is_found_can_be_declared(maker):
     declared = with_rules(table, [rule.text for rule in found], []).rules
     assert found
     assert [dataclasses.replace(rule, written=False) for rule in declared] == found
+
+
+def judged(maker, change, missing=0.0):
+    """`implausible-rows` of a fresh real sample, after this change."""
+    table = read_table(pd.concat([made_up(maker, missing, seed)[0] for seed in range(3)], ignore_index=True))
+    train, holdout, fresh = (table.take(np.arange(ROWS) + ROWS * k) for k in range(3))
+    values = fresh.values.copy()
+    if change:
+        rows, j = np.arange(0, ROWS, 2), table.index(change)
+        values[rows, j] = values[np.roll(rows, 1), j]
+    release = fresh.with_rows(values)
+    samples = Samples(train=train, release=release, holdout=holdout, weights=np.ones((1, ROWS)), seed=0)
+    return ImplausibleRows().judge(samples, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("maker", "column", "missing", "least"),
+    [(shop, "pieces", 0, 0.45), (trial, "told", 0.15, 0.35), (laboratory, "value", 0, 0.3), (flags, "both", 0, 0.08)],
+)
+def test_implausible_rows_sees_cells_from_other_rows_and_passes_real_ones(maker, column, missing, least):
+    assert abs(judged(maker, None, missing).values[0]) < 0.02
+    found = judged(maker, column, missing)
+    assert least < found.values[0] < 0.51
+    assert f"{column!r} does not fit the rest of its row" in found.remarks
+
+
+def test_protect_gives_implausible_rows_where_no_rule_is_kept(cli, tmp_path):
+    made_up(shop)[0].to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "s.toml").write_text('rules = ["off: all"]')
+    bare = pettk.protect(tmp_path / "t.csv", pet=Shuffled(), schema=tmp_path / "s.toml")
+    assert (bare.checks.impossible_rows, bare.checks.figures["implausible-rows"] > 0.9) == (0, True)
+    assert "'pieces' does not fit" in " ".join(bare.warnings)
+    shown = cli("protect", "--data", tmp_path / "t.csv", "--pet", "synthetic:cart", "--out", tmp_path / "out.csv")[1]
+    assert abs(float(shown.split("implausible-rows is ")[1][:5])) < 0.05
+
+
+def test_a_dp_table_that_breaks_rules_is_not_recommended_until_they_are_declared(tmp_path):
+    real = made_up(shop)[0][["boxes", "loose", "pieces"]]
+    options = {"pets": "synthetic:mst epsilon=5", "attacks": [], "metrics": "broken-rules", "repeats": 2, "jobs": 1}
+    answer = pettk.evaluate(real, **options).recommendation
+    assert "`pieces == 24 * boxes + loose + 5`" in " ".join(answer.ruled_out[-1])
+    assert "--write-schema" in " ".join(answer.next_steps)
+    (tmp_path / "s.toml").write_text('rules = ["pieces == 24 * boxes + loose + 5"]')
+    declared = pettk.evaluate(real, schema=tmp_path / "s.toml", **options)
+    assert declared.cells[-1].utility["broken-rules"].value == 0
+    assert "broken-rules" not in " ".join(declared.recommendation.ruled_out[-1])
+
+
+DECLARED = {
+    shop: ["gross == rate * hours * (1 - cut / 100)", "24 * boxes + loose + 5 == pieces"],
+    budget: [
+        "rent + food + fun == 100",
+        "amount in steps of 250",
+        "tip in steps of 0.05",
+        "bill ~ months * fee within 7%",
+    ],
+    flags: [
+        "a + b + c + d + e == 1",
+        "ill == cough or fever",
+        "both == cough and fever",
+        "best == max(u, v, w)",
+        "capped == min(u, 55)",
+    ],
+    trial: ["age == years(born, seen)", "seen > asked", "told >= seen", "seen - asked <= 7", "told - seen <= 19"],
+}
+
+
+@pytest.mark.parametrize("maker", DECLARED)
+def test_a_dp_synthesizer_keeps_declared_formulas(maker):
+    real, wrong = made_up(maker)
+    schema = {"rules": [*DECLARED[maker], *["age >= 18"] * (maker is trial)]}
+    made = pettk.protect(real, pet="synthetic:mst epsilon=8", schema=schema).to_frame()
+    assert faults(wrong, made) == {}
+    assert made.duplicated().mean() < 0.2
+
+
+def test_repair_moves_no_share():
+    rng = np.random.default_rng(0)
+    age = rng.integers(0, 60, 2000)
+    real = pd.DataFrame(
+        {"age": age, "drives": (age >= 20) & (rng.random(2000) < 0.7), "sex": rng.choice(["f", "m"], 2000)}
+    )
+    real["pregnant"] = (real.sex == "f") & (rng.random(2000) < 0.3)
+    made = pettk.protect(real, pet=Shuffled()).to_frame()
+    assert not (made.drives & (made.age < 20)).any()
+    assert not (made.pregnant & (made.sex == "m")).any()
+    for name in ("drives", "sex", "pregnant"):
+        assert (made[name].value_counts() - real[name].value_counts()).abs().max() <= 2
+
+
+def test_a_rule_that_follows_from_others_or_from_two_ranges_is_not_listed():
+    rng = np.random.default_rng(0)
+    days = np.cumsum([rng.integers(0, 900, 3000), *rng.integers(1, 9, (2, 3000))], axis=0)
+    frame = pd.DataFrame({name: day(row) for name, row in zip("abc", days, strict=True)})
+    level = rng.normal(240, 40, 3000).round()
+    frame = frame.assign(level=level, time=np.maximum(rng.integers(0, 8766, 3000), level + 1))
+    assert {rule.text for rule in rules_of(read_table(frame))} == {"b > a", "c > b"}
+
+
+def test_values_that_many_share_stay_as_they_are_within_their_range():
+    rng = np.random.default_rng(0)
+    grade = rng.integers(0, 5, ROWS)
+    pay = 1000 * grade + rng.choice([13, 170, 485, 611], ROWS)
+    real = pd.DataFrame({"grade": [f"grade {one}" for one in grade], "pay": pay})
+    assert "pay by grade" in [rule.text for rule in rules_of(read_table(real))]
+    made = pettk.protect(real, pet=Shuffled()).to_frame()
+    assert {*zip(made.grade, made.pay, strict=True)} == {*zip(real.grade, real.pay, strict=True)}
+
+
+def test_one_odd_person_never_shows_through_a_rule_a_grid_or_a_gap():
+    rng = np.random.default_rng(0)
+    real = made_up(laboratory)[0].assign(amount=250 * rng.integers(4, 120, ROWS), sex=rng.choice(["f", "m"], ROWS))
+    real["ward"] = np.where((real.sex == "f") & (rng.random(ROWS) < 0.17), "maternity", "general")
+    real.loc[0, ["test", "value", "dose", "amount", "sex", "ward"]] = "ph", 11.0, 120.0, 10_137, "m", "maternity"
+    table = read_table(real)
+    for _ in range(30):
+        prepared = Rules().prepare(table, Shuffled(), Guarantee(), Budget(0.0), rng)
+        made = Rules().finish(Shuffled().release(prepared.table, rng).table, prepared, rng)
+        m = pd.DataFrame(made.values, columns=made.names)
+        assert not (m.value.between(7.71, 17.9) | m.dose.between(41, 199) | (m.amount % 250 > 0)).any()
+        assert not ((m.sex == table.values[0, table.index("sex")]) & (m.ward == table.values[0, -1])).any()
+
+
+def test_the_state_holds_no_real_extreme():
+    table = read_table(made_up(laboratory)[0])
+    plan = Rules().prepare(table, Shuffled(), Guarantee(), Budget(0.0), np.random.default_rng(0)).state
+    assert {column.bounds for column in (*plan.columns, *plan.drawn)} == {(0, 0)}
+    coding = next(one for one in plan.codings if one.name == "value")
+    for key, knots in zip(coding.keys, coding.knots, strict=True):
+        cells = np.sort(table.values[table.values[:, 0] == key, table.index("value")])
+        assert cells[2] < knots[0] < knots[-1] < cells[-3]

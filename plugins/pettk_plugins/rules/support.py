@@ -1,8 +1,8 @@
-"""The rows in which rules are looked for, the rules so far, and how much evidence a rule needs.
+"""The rows in which rules are looked for, the rules so far, and how much support a rule needs.
 
 A rule is found only where independent columns would break it for many people, and the real ones all but never do. So it
 describes many, and a stray typing error does not hide it. Any sharp threshold would let one person decide whether a
-release keeps a rule, so the evidence gives a `doubt` that rises person by person.
+release keeps a rule, so the support gives a `doubt` that rises person by person.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,20 +19,20 @@ SUPPORT = 20
 """The fewest people who would break a listed rule by chance."""
 STRAYS = 0.02
 """The share of those that may break it in fact."""
-_FADING = 10
+_FADING = 12
 """Over how many people a rule fades out."""
 _MOST_ROWS = 10_000
 
 AnyRule = TypeVar("AnyRule", bound=RowRule)
 
 
-class Evidence:
+class Support:
     def __init__(self, table: Table, declared: Sequence[RowRule], off: Sequence[Off]) -> None:
         rows = np.random.default_rng(0).permutation(len(table))[:_MOST_ROWS]
         self.data = NamedColumns.of(table.take(rows), {*table.names} - {table.weight})
         self.target, self.rules, self.off = table.target, list(declared), off
         self.distinct = {name: np.unique(cells[~np.isnan(cells)]) for name, cells in self.data.values.items()}
-        # One person's rows, and copies of one row, are one piece of evidence.
+        # One person's rows, and copies of one row, are one piece of support.
         cells = np.column_stack(list(self.data.values.values())) + 0.0
         cells[np.isnan(cells)] = np.inf
         distinct = len(set(np.ascontiguousarray(cells).view(f"V{cells[0].nbytes}").ravel().tolist()))
@@ -62,8 +62,8 @@ class Evidence:
     def doubt(self, broken: Any, by_chance: Any) -> Any:
         """0 for a rule to list, and 1 or more for none at all. Both counts are of rows."""
         people = by_chance * self.weight
-        excess = (broken - STRAYS * by_chance) * self.weight / np.clip(people / 5, 1, _FADING)
-        return np.maximum(np.maximum((SUPPORT - people) / (0.8 * _FADING), excess), 0)
+        excess = (broken - STRAYS * by_chance) * self.weight / np.clip(people / 4, 1, _FADING)
+        return np.maximum(np.maximum((SUPPORT - people) / (0.4 * SUPPORT), excess), 0)
 
     def tested(self, rule: AnyRule) -> AnyRule | None:
         """Against the same rule with its last column moved along by one row, which the shuffle has made random."""
