@@ -19,6 +19,7 @@ from pettk.results.subgroups import Yardstick, compared, group_alerts
 from pettk.run.cache.versions import installed_versions
 from pettk.run.measuring import unmeasured
 from pettk.run.task import Context
+from pettk.run.utility import whole_weights
 
 
 def assemble(finished: Sequence[tuple[PlannedCell, Outcome]], loaded: Loaded, yardstick: Yardstick) -> list[Cell]:
@@ -46,10 +47,10 @@ def majority_figures(context: Context, metrics: Sequence[Metric]) -> dict[str, f
     cell. Otherwise a cell that has learnt nothing would seem to beat it.
     """
     table, rounds = context.table, context.rounds
-    aim = objective(table)
-    tests, best = [table.truth[~members] for members in rounds.members], aim.constant(table)
+    aim, counts = objective(table), whole_weights(table)
+    tests, best = [table.truth.repeat(counts * ~members) for members in rounds.members], aim.constant(table)
     if all(len(np.unique(table.labels[~members])) == len(np.unique(table.labels)) for members in rounds.members):
-        tests = [table.truth]
+        tests = [table.truth.repeat(counts)]
     guesses = [aim.predictions(at, np.broadcast_to(best, (len(at), len(best))), context.positive) for at in tests]
 
     def measure(metric: UtilityMetric) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pettk.base import Bools, Draws, Floats, Incompatible, Metric, UtilityMetric, objective
+from pettk.base import Bools, Draws, Floats, Incompatible, Ints, Metric, Table, UtilityMetric, objective
 from pettk.run.fitting import Tested
 from pettk.run.task import Context
 
@@ -20,14 +20,18 @@ def real_tests(
     return tests
 
 
+def whole_weights(table: Table) -> Ints:
+    """Metrics take whole counts. Rounding the running total keeps the share of every large set of rows."""
+    totals = np.cumsum(table.weights)
+    return np.diff(np.rint((4 if table.weight else 1) * len(totals) * totals / totals[-1]), prepend=0).astype(np.int64)
+
+
 def measured(context: Context, metric: UtilityMetric, tests: Sequence[Tested], positive: int | None) -> Floats:
     """Rounds x resamples."""
     weights, kind = context.rounds.weights(), objective(context.table).predictions
     values = np.full((len(tests), len(weights)), np.nan)
     if context.table.weight:
-        # Metrics take whole counts. Rounding the running total keeps the share of every large set of rows.
-        totals = np.cumsum(context.table.weights)
-        weights = weights * np.diff(np.rint(4 * len(totals) * totals / totals[-1]), prepend=0).astype(weights.dtype)
+        weights = weights * whole_weights(context.table).astype(weights.dtype)
     for row, test in zip(values, tests, strict=True):
         if len(test.rows):
             row[:] = metric.measure_resamples(kind(test.labels, test.probabilities, positive), weights[:, test.rows])

@@ -118,7 +118,7 @@ class Job:
 
     def statement(self, made: Made) -> Callable[[Path | None], dict[str, Any]]:
         """What the side file says, given the file that it is about."""
-        real, more = self.loaded.table, made.stated
+        real, more = self.loaded.table, made.stated if isinstance(self.recipe.model, NoModel) else {}
         # What the real rows would show is outside any ε, so under DP the note names nothing.
         if "note" in more and made.guarantee.kind != "dp" and (lost := losses(real, made.table)):
             more = more | {"note": [*more["note"], f"Set beside the real rows: {listed(lost, most=20)}."]}

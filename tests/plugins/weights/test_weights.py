@@ -57,7 +57,9 @@ def test_the_attack_reads_what_only_the_weights_tell():
 def test_metrics_count_rows_by_weight_and_no_model_reads_it():
     frame = survey(600).assign(w=lambda rows: np.where(rows.car, 9.0, 1.0))[["age", "job", "w", "car"]]
     options = {"pets": [], "attacks": [], "repeats": 2, "jobs": 1, "target": "car", "weight": "w", "cache": False}
-    guess, forest = pettk.evaluate(frame, models=["majority", "forest"], metrics=["accuracy", "auc"], **options).cells
+    results = pettk.evaluate(frame, models=["majority", "forest"], metrics=["accuracy", "auc"], **options)
+    guess, forest = results.cells
+    assert results.run.majority["accuracy"] == pytest.approx(guess.utility["accuracy"].value, abs=0.01)
     assert guess.utility["accuracy"].value == pytest.approx(np.average(~frame.car, weights=frame.w), abs=0.01)
     assert forest.utility["auc"].value < 0.6
 
