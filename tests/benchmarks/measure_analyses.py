@@ -83,7 +83,13 @@ def print_coverage(errors, naive, factors, real_errors):
 def risk(pet, arguments):
     frame = cohort(np.random.default_rng(1))
     for analyses in (None, [FORMULA]):
-        options = {"target": arguments.target, "analyses": analyses, "share": "table", "jobs": 1}
+        options = {
+            "target": arguments.target,
+            "analyses": analyses,
+            "share": "table",
+            "jobs": 1,
+            "repeats": arguments.rounds,
+        }
         cell = pettk.evaluate(frame, pets=[pet], models="majority" if arguments.target else None, **options).cells[1]
         worth = {name: round(cell.utility[name].value, 3) for name in cell.utility.keys() & {"every-column", "effects"}}
         print("named" if analyses else "not named", cell.table_risk, worth)
@@ -125,6 +131,7 @@ def main():
     parser.add_argument("study", choices=studies)
     parser.add_argument("pets", nargs="+")
     parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--files", type=int, default=200, help="write only so many; judging a frame is twice as quick")
     parser.add_argument("--target", help="such as outcome")
     parser.add_argument("--unnamed", action="store_true", help="name no analysis")
