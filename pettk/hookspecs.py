@@ -101,6 +101,11 @@ def pettk_find_rules(table: Table) -> Sequence[Rule] | None:
 
 
 @hookspec(firstresult=True)
+def pettk_reidentification(table: Table) -> Any:
+    """A `Reidentification` of the table by its named quasi-identifiers."""
+
+
+@hookspec(firstresult=True)
 def pettk_page(results: Any, brief: bool) -> str | None:
     """`Results` as HTML: the whole report, or if `brief` the part that a notebook shows."""
 

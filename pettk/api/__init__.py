@@ -10,6 +10,7 @@ from pettk.base.compiled import compiled
 from pettk.base.component import Component, current_device
 from pettk.base.contents import Contents
 from pettk.base.dataset import Dataset, data_folder
+from pettk.base.deidentifier import Deidentifier, Origin, Written
 from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale
 from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, listed, suggest
@@ -46,13 +47,13 @@ from pettk.data.quorum import Quorum
 from pettk.data.raw import clean, counted, fold
 from pettk.data.rules import broken_rules
 from pettk.data.spelling.missing import MISSING_WORDS
+from pettk.data.summary import DataSummary, Reidentification
 from pettk.hookspecs import hookimpl
 from pettk_kernels.graph import Graph, Portable
 from pettk_kernels.trees import Trees
 
 if TYPE_CHECKING:
     from pettk.data.pictures import Pooled
-    from pettk.data.summary import DataSummary
     from pettk.report.audit import Audit
     from pettk.report.inspection import Inspection, Seen
     from pettk.report.results import Results
@@ -65,7 +66,6 @@ else:
     _HOMES = {
         "Audit": "pettk.report.audit",
         "Cell": "pettk.results.records",
-        "DataSummary": "pettk.data.summary",
         "Inspection": "pettk.report.inspection",
         "Pooled": "pettk.data.pictures",
         "Preview": "pettk.results.preview",
@@ -103,6 +103,7 @@ __all__ = [
     "Contents",
     "DataSummary",
     "Dataset",
+    "Deidentifier",
     "Description",
     "Destination",
     "Dial",
@@ -132,6 +133,7 @@ __all__ = [
     "Model",
     "Need",
     "Objective",
+    "Origin",
     "PettkError",
     "Pooled",
     "Portable",
@@ -143,6 +145,7 @@ __all__ = [
     "RecipientMetric",
     "Recognizer",
     "References",
+    "Reidentification",
     "RelativeMetric",
     "Release",
     "ReleaseMetric",
@@ -167,6 +170,7 @@ __all__ = [
     "Trees",
     "Unavailable",
     "UtilityMetric",
+    "Written",
     "broken_rules",
     "clean",
     "compiled",

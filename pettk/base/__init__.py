@@ -7,6 +7,7 @@ from pettk.base.compiled import compiled
 from pettk.base.component import Component, current_device
 from pettk.base.contents import Contents
 from pettk.base.dataset import Dataset, data_folder
+from pettk.base.deidentifier import Deidentifier, Origin, Written
 from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale
 from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, suggest

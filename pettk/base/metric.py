@@ -75,6 +75,10 @@ class RelativeMetric(Metric):
 class ReleaseMetric(Metric):
     """How near a release is to the training rows. Raise `Incompatible` where it does not apply."""
 
+    outsider: ClassVar[Literal["shown", "limited"] | None] = None
+    """For what someone achieves who knows only the quasi-identifiers. It is shown beside the risk and not as utility,
+    and if "limited", `--attacker quasi-identifiers` holds it to `--max-risk`."""
+
     def measure(self, train: Table, release: Release, rng: Generator) -> float:
         raise NotImplementedError
 

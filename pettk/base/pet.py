@@ -35,6 +35,8 @@ class PET(Component):
     """Whether each row is protected on its own, so that test rows can be released apart from training rows."""
     synthesizes: ClassVar[bool] = False
     """Whether it makes new rows from any table. It then learns from columns in which the table's rules cannot break."""
+    keeps_rows: ClassVar[bool] = False
+    """Whether it releases real rows, with no more changed than the quasi-identifiers that the user names."""
     links_rows: ClassVar[bool] = False
     """Whether its release says which rows are one person's, in `people`. The file then gives each a fresh key."""
     takes_linked: ClassVar[bool] = False

@@ -165,6 +165,8 @@ class Table:
     """Whose each row is, as a number. A release has people only if its PET `links_rows`."""
     person: str | None = None
     """The name of the column that says whose each row is."""
+    secrets: Floats | None = None
+    """For a PET with a key, in `protect`: a number from 0 to 1 that the key gives each row. No release may keep it."""
     time: str | None = None
     """The numeric column that puts a person's rows in order."""
     weight: str | None = None
@@ -279,7 +281,8 @@ class Table:
         people = None if self.people is None else self.people[rows]
         linked = tuple(link.under(np.arange(len(self))[rows], len(self)) for link in self.linked)
         values, labels = self.values[rows], self.labels[rows]
-        return replace(self, values=values, labels=labels, generalized=generalized, people=people, linked=linked)
+        taken = replace(self, values=values, labels=labels, generalized=generalized, people=people, linked=linked)
+        return taken if self.secrets is None else replace(taken, secrets=self.secrets[rows])
 
     def select(self, names: Sequence[str]) -> "Table":
         """These columns, in this order."""

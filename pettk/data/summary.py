@@ -5,10 +5,36 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pettk.base import Column, Table
+from pettk.components.registry import registry
 from pettk.data.pictures import Pooled
 
 GROUP = "names the groups"
 """Why the column that says whose row it is, is no feature. Stored records hold this."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reidentification:
+    """How far the named quasi-identifiers single out the real rows, before any protection."""
+
+    rows: int
+    unique_rows: int
+    """The rows whose quasi-identifiers no other person in the table has."""
+    expected: float
+    """How many of those an attacker would match to the right person in the population."""
+    weighted: bool
+    """If not, the table is taken to be the whole population, and `expected` is `unique_rows`."""
+    k: int
+    rows_under_k: int
+    """The rows whose quasi-identifiers fewer than `k` people have."""
+    by_column: dict[str, float]
+    """`expected` if that column were left out. The next two are likewise for `unique_rows` and `rows_under_k`."""
+    unique_by_column: dict[str, int]
+    under_k_by_column: dict[str, int]
+    people: int | None = None
+    unique_people: int | None = None
+    """With `--group`, the people or households who have a unique row."""
+    expected_people: float | None = None
+    """How many of those would be matched through at least one row."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +59,7 @@ class DataSummary:
     person_candidates: tuple[str, ...] = ()
     """Columns that may say whose row it is, where the user named none and none clearly does."""
     pooled: Pooled | None = None
+    reidentification: Reidentification | None = None
 
     @property
     def majority_accuracy(self) -> float:
@@ -53,6 +80,11 @@ def summary_of(table: Table, dropped: dict[str, str], name: str | None, warnings
         sensitive=table.sensitive,
         people=None if table.people is None else len(np.unique(table.people)),
     )
+
+
+def reidentification_of(table: Table) -> Reidentification | None:
+    """None unless the user named the quasi-identifiers."""
+    return None if table.quasi_identifiers is None else registry().ask("pettk_reidentification", table=table)
 
 
 def kind_of(column: Column) -> str:

@@ -51,7 +51,14 @@ def choose(settings: Settings, table: Table, *, reserves: bool = False) -> Choic
     task = table.task
     if task == "none" and (settings.models is not None or settings.share == "model" or settings.test_on != "real"):
         raise InputError("with no target there is no model to train, test or share; name a column in --target")
-    share = settings.share or ("table" if task == "none" or table.analyses else None)
+    if (outsider := settings.attacker != "strongest") and (
+        table.quasi_identifiers is None or settings.share == "model"
+    ):
+        raise InputError(
+            "--attacker quasi-identifiers judges a table against someone who knows only the columns in "
+            "--quasi-identifiers; name them, and leave out --share model"
+        )
+    share = settings.share or ("table" if task == "none" or table.analyses or outsider else None)
     if settings.pets is None:
         offered = (pet for pet in registry().components("pets") if task in pet.tasks)
         offered = (pet for pet in offered if pet.publishes or share != "table")
@@ -144,7 +151,7 @@ def _metrics(given: Any, ranking: list[Metric], table: Table, share: str | None)
     headline = headline_among(suited("metrics", "headline", table), share)
     # A headline of the user's own comes first, and so ranks the cells.
     metrics.sort(key=lambda metric: metric == headline and metric not in named)
-    return resolve("metrics", [*metrics, *bases, *flagged("metrics", "always", task), *filter(None, [headline])])
+    return resolve("metrics", [*metrics, *bases, *suited("metrics", "always", table), *filter(None, [headline])])
 
 
 def headline_among(metrics: Sequence[Metric], share: str | None) -> Metric | None:

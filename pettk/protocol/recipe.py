@@ -12,6 +12,7 @@ from pettk.base import (
     PET,
     Budget,
     Component,
+    Deidentifier,
     Floats,
     Guarantee,
     Incompatible,
@@ -97,6 +98,7 @@ class Recipe:
             )
         steps = [step for step in offered if table.task in step.tasks and step.suits(table)]
         steps = [step for step in steps if step.serves(self.pet, stated)]
+        steps += self.pet.steps if isinstance(self.pet, Deidentifier) else ()
         if stated.kind == "dp" and (loose := [step.name for step in steps if not step.keeps_dp]):
             raise Incompatible(
                 f"the step {loose[0]} does not say that it keeps differential privacy, so {self.pet.name} could "

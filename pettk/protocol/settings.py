@@ -83,6 +83,9 @@ class Settings(Execution, StepOptions):
         None, "METRIC", "what ranks the cells (default: the metric that suits the task and what is handed over)"
     )
     max_risk: float | None = option(DEFAULT_MAX_RISK, "R", "the most risk to accept, 0 to 1", at_least=0, at_most=1)
+    attacker: Literal["strongest", "quasi-identifiers"] = option(
+        "strongest", "WHO", "`quasi-identifiers` judges a table of real rows against someone who knows only those"
+    )
     require: Literal["dp"] | None = option(None, "dp", "recommend only a formal guarantee")
     most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)
     by: Sequence[str] | None = option(None, REPEATED, "give each group of this column its own figures", read=names)
@@ -98,6 +101,11 @@ class SearchSettings(Settings):
     min_utility: float | None = option(
         None, "SHARE", "find the most protective setting that keeps this share of the utility", above=0, at_most=1
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.attacker != "strongest":
+            raise InputError("a search goes by the strongest attacker; give --attacker to evaluate, with k=5,10,25")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,5 +140,8 @@ class Handover(ModelHandover):
 
     fake: Sequence[str] | None = option(
         None, "A,B|all", "fill these columns, or all that are set aside, with stand-ins", read=words
+    )
+    key_file: str | None = option(
+        None, "FILE", "the secret that keeps pseudonyms the same in every release; made if absent", read=os.fspath
     )
     overwrite: bool = option(False, "", "replace the output and its side file if they exist", read=bool)

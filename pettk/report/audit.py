@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from pettk.base import Estimate, Guarantee
 from pettk.base.jsonable import Plain, plain
+from pettk.data.summary import Reidentification
 from pettk.report.results import Results
 from pettk.results.records import Cell
 from pettk.results.subgroups import Subgroups
@@ -55,6 +56,8 @@ class Audit(Plain):
     remarks: ClassVar[dict[str, tuple[str, ...]]] = _of("_cell.remarks")
     """By metric, where the release is weak."""
     subgroups: ClassVar[Subgroups] = _of("_cell.subgroups")
+    reidentification: ClassVar[Reidentification | None] = _of("results.data.reidentification")
+    """Of the training rows, where the quasi-identifiers were named."""
 
     @property
     def _cell(self) -> Cell:

@@ -12,7 +12,7 @@ from pettk.components.registry import registry
 from pettk.data import schema
 from pettk.data.loading import Loaded
 from pettk.data.rules import rules_of
-from pettk.data.summary import DataSummary
+from pettk.data.summary import DataSummary, Reidentification
 from pettk.results.records import FORMAT
 
 
@@ -36,6 +36,8 @@ class Inspection(Plain):
     features: dict[str, Seen]
     rules: tuple[dict[str, Any], ...] = ()
     """The rules that the rows obey: each as `text` for a schema, in `words`, and how many it is `broken_by`."""
+    reidentification: Reidentification | None = None
+    """Where the quasi-identifiers were named."""
     _loaded: Loaded = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -44,6 +46,7 @@ class Inspection(Plain):
             "data": plain(self.data),
             "features": plain(self.features),
             "rules": plain(self.rules),
+            "reidentification": plain(self.reidentification),
         }
 
     def to_schema(self) -> str:

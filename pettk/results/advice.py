@@ -27,6 +27,8 @@ def reason(cell: Cell, cells: Sequence[Cell], run: RunSummary, limits: Limits, b
     aim = f"most useful choice within the risk limit of {limits.max_risk:g}"
     if run.min_utility:
         aim = f"most protective choice that keeps {run.min_utility * 100:g}% of the {metric}"
+    if assumption := cell.assumption(run):
+        aim += f", on the assumption that {assumption},"
     aim += ", confirmed on fresh splits," * (run.kind == "search")
     first = (
         f"The {aim} is {cell.label}: its measured risk is "
@@ -82,7 +84,7 @@ def notes_on_choice(cell: Cell, ties: Sequence[Cell], run: RunSummary, limits: L
         # Less than half the interval's reach is within what another seed would give.
         clearly_safer = cell.risk.high - high > (cell.risk.high - cell.risk.value) / 2
         yield tied + f" The safest tie is {safest}, with a risk of up to {high:.3f}." * clearly_safer
-    if limits.max_risk - cell.risk.high < (cell.risk.high - cell.risk.value) / 2:
+    if 0 <= limits.max_risk - cell.risk.high < (cell.risk.high - cell.risk.value) / 2:
         yield "Its risk is close to the limit, so another seed could put it over; confirm it with more --repeats."
     if cell.dp_check and cell.dp_check.advantage_ceiling > limits.max_risk:
         yield (

@@ -60,6 +60,8 @@ def find_measured(
             f"if those responsible accept that, give --max-risk {_admitting(cell, run):g}"
         )
     warnings = [f"{recipe.pet.label} is handed over although {listed(against, most=None)}"] if against else []
+    if assumption := cell.assumption(run):
+        warnings.append(f"{source} judged {recipe.pet.label} on the assumption that {assumption}, and not by its risk")
     if run.sampled_from:
         warnings.append(
             f"the risk in {source} was measured on a sample of {results.data.rows:,} of the {run.sampled_from:,} rows"

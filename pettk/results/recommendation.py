@@ -119,12 +119,17 @@ def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
         yield "the attacks disprove its DP claim"
     if cell.guarantee.k == 1:
         yield "at k=1 it protects nothing"
-    if cell.links_rows and run.share != "model":
+    if cell.links_rows and run.share != "model" and not cell.assumption(run):
         yield "its table links a person's rows, and no attack reads those links"
     if cell.errors:
         yield f"{listed(list(cell.errors))} broke on it"
     if cell.risk is None:
         yield "its risk is unknown"
+        return
+    if cell.assumption(run):
+        for name in run.limited:
+            if (high := cell.linkage[name].high) > limits.max_risk:
+                yield f"through the quasi-identifiers, {name} may be {advice.above(high, limits.max_risk)}"
         return
     if cell.risk.high > limits.max_risk:
         yield f"its risk may be {advice.above(cell.risk.high, limits.max_risk)}"

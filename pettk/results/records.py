@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pettk.base import Dial, Estimate, Guarantee
+from pettk.base.errors import listed
 from pettk.base.jsonable import Plain
 from pettk.base.table import TaskName
 from pettk.components.attempts import Status
@@ -47,6 +48,10 @@ class RunSummary:
     decisive: tuple[str, ...] = ()
     """The recipient's metrics that rank tables together with the headline, unless that `ranks_alone`."""
     ranks_alone: bool = False
+    attacker_knows: tuple[str, ...] = ()
+    """With `--attacker quasi-identifiers`, those columns. A table of real rows is then judged by `limited`."""
+    limited: tuple[str, ...] = ()
+    """The figures of a cell's `linkage` that the risk limit then applies to."""
     majority: dict[str, float] = field(default_factory=dict)
     """The utility of a guess, such as always predicting the majority class, by metric."""
     kind: Literal["evaluate", "search", "audit"] = "evaluate"
@@ -120,6 +125,8 @@ class Cell(Assessment):
     tested_on: Literal["real", "released"] = "real"
     guarantee: Guarantee = field(default_factory=Guarantee)
     utility: dict[str, Estimate] = field(default_factory=dict)
+    linkage: dict[str, Estimate] = field(default_factory=dict)
+    """By metric, what someone achieves who knows only the named quasi-identifiers. It is no part of `risk`."""
     remarks: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By metric, where the release is weak."""
     coefficients: dict[str, dict[str, tuple[Estimate, Estimate | None]]] = field(default_factory=dict)
@@ -151,6 +158,13 @@ class Cell(Assessment):
     def risk_of(self, share: Literal["model", "table"] | None) -> Risk | None:
         """The risk of what would be handed over. Where that is a table, it is None unless a table was attacked."""
         return None if share == "table" and self.table_risk is None else self.risk
+
+    def assumption(self, run: RunSummary) -> str | None:
+        """In words, if its table is judged against the weaker attacker and not by `risk`."""
+        if run.attacker_knows and run.share == "table" and run.limited and {*run.limited} <= {*self.linkage}:
+            known = listed([*map(repr, run.attacker_knows)], most=None)
+            return f"nobody who gets the table knows more of a person than {known}"
+        return None
 
     def figure(self, metric: str | None) -> Estimate | None:
         """Its figure in a metric of any sort. For an attack's metric, that of the attack that reached most."""

@@ -90,9 +90,10 @@ def _compared(planned: PlannedCell, cell: Cell, baseline: Cell | None) -> Cell:
                 skipped[name] = paired.reason or paired.value.why_no_estimate
                 errors |= {name: skipped[name]} if paired.status == "failed" else {}
     order = [result_name(metric, planned.metrics) for metric in planned.metrics]
-    return replace(
-        cell, utility={n: utility[n] for n in order if n in utility}, draws=draws, skipped=skipped, errors=errors
-    )
+    apart = [name for name, metric in zip(order, planned.metrics, strict=True) if getattr(metric, "outsider", None)]
+    linkage = {name: utility.pop(name) for name in apart if name in utility}
+    utility = {name: utility[name] for name in order if name in utility}
+    return replace(cell, utility=utility, linkage=linkage, draws=draws, skipped=skipped, errors=errors)
 
 
 def yardstick(metrics: Sequence[Metric], headline: Metric | None, max_risk: float | None, cells: int) -> Yardstick:
@@ -125,6 +126,7 @@ def summarized(
         unfit={name: level for name in weak if (level := getattr(named[name], "unfit", None)) is not None},
         checked=tuple(name for name in weak if getattr(named[name], "checked", False)),
         decisive=tuple(name for name in weak if getattr(named[name], "decisive", False)),
+        limited=tuple(name for name, metric in named.items() if getattr(metric, "outsider", None) == "limited"),
         majority=majority_figures(context, metrics),
         date=datetime.date.today().isoformat(),
         versions=installed_versions(used),

@@ -11,7 +11,7 @@ from pettk.base import Attack, Floats, InputError, Metric, RecipientMetric, Tabl
 from pettk.components.attempts import Outcome, attempt
 from pettk.data.audit import AuditTables
 from pettk.data.pictures import pooled
-from pettk.data.summary import summary_of
+from pettk.data.summary import reidentification_of, summary_of
 from pettk.protocol.choices import headline_among
 from pettk.protocol.judging import judge
 from pettk.protocol.population import positive_class, subgroups_by
@@ -97,7 +97,8 @@ class AuditRun:
         if (rows := self.rows["holdout"]) < _FEW:
             warnings = [f"{rows} held-out rows are a weak control, so copies may pass; give {_FEW} or more", *warnings]
         data = summary_of(context.table, {}, self.tables.name, [*self.tables.warnings, *warnings])
-        data = replace(data, pooled=pooled(context.table, context.outline))
+        singled_out = reidentification_of(context.table.take(self.tables.members))
+        data = replace(data, pooled=pooled(context.table, context.outline), reidentification=singled_out)
         return Record(data=data, run=run, cells=cells, recommendation=recommend(cells, data, run, max_risk=max_risk))
 
 

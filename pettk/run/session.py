@@ -18,6 +18,7 @@ from pettk.components.specs import resolve
 from pettk.data.options import TableOptions
 from pettk.data.pictures import outline, pooled
 from pettk.data.sources import load_data
+from pettk.data.summary import reidentification_of
 from pettk.protocol.choices import Choices, choose
 from pettk.protocol.plan import PlannedCell, plan_cells
 from pettk.protocol.population import positive_class, sampled, subgroups_by
@@ -69,6 +70,7 @@ class Session:
         self.data = replace(
             self.loaded.summary, fingerprint=fingerprint(whole.table), pooled=pooled(table, outline(table))
         )
+        self.data = replace(self.data, reidentification=reidentification_of(whole.table))
         self._store = Store(enabled=settings.cache)
         self._baselines: dict[str, Outcome] = {}
         """Every plan has them, so they are kept even where nothing is cached."""
@@ -157,6 +159,7 @@ class Session:
             test_on=settings.test_on,
             group=self.loaded.options.group,
             share=choices.share,
+            attacker_knows=() if settings.attacker == "strongest" else self.loaded.table.identifying,
             ranks_alone=settings.rank_by is not None or bool(choices.headline and choices.headline.precedence),
             sampled_from=self._whole if self._whole > self.data.rows else None,
             stopped=self.stopped,

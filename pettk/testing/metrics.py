@@ -101,7 +101,7 @@ def _check_on_releases(metric: ReleaseMetric, task: TaskName) -> None:
     train, other = example_table(120, task=task), example_table(120, seed=1, task=task)
     first, again = (metric.measure(train, Release(other, np.arange(120)), default_rng(0)) for _ in range(2))
     _check_limits(metric, first)
-    expect(first == again, metric, "must take all its randomness from `rng`")
+    expect(np.array_equal(first, again, equal_nan=True), metric, "must take all its randomness from `rng`")
     for case, table, members in awkward_splits(task):
         with handling(metric, case):
             rows = table.take(members).narrowed()

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from pettk.base import PET, InputError, Model
+from pettk.base import PET, Deidentifier, Floats, InputError, Model
 from pettk.base.errors import listed
 from pettk.base.files import sha256
 from pettk.base.jsonable import plain
@@ -50,11 +50,14 @@ class Job:
         """With `trains`, a model is handed over: `model`, or the PET's own."""
         if pet.baseline:
             raise InputError(f"{pet.name} protects nothing, so it would give away your real rows; choose another PET")
+        if trains and isinstance(pet, Deidentifier):
+            raise InputError(f"{pet.name} makes a table and no model; write the table, and train your model on that")
         if data is None:
             raise InputError("give the data to protect: a file, a DataFrame or the name of a data set")
         loaded = load_data(data, options, exact=True)[0]
         loaded.check_people()
-        loaded = replace(loaded, table=loaded.table.narrowed(), raw=loaded.raw if "fake" in settings.given() else None)
+        raw = loaded.raw if "fake" in settings.given() or isinstance(pet, Deidentifier) else None
+        loaded = replace(loaded, table=loaded.table.narrowed(), raw=raw)
         table = loaded.table
         if reason := why_not(pet, table.task):
             raise InputError(f"{reason}; choose another PET or another --target")
@@ -79,10 +82,10 @@ class Job:
         pet, model = self.recipe.pet, self.recipe.model
         return pet.label if isinstance(model, NoModel) else f"{pet.label} with {model.label}"
 
-    def make(self) -> Made:
+    def make(self, secrets: Floats | None = None) -> Made:
         """Spend the budget. The rows are shuffled, since whatever holds them in their order would tell more."""
         rng = secure_generator()
-        (made,) = self.recipe.make([(self.loaded.table, rng)])
+        (made,) = self.recipe.make([(replace(self.loaded.table, secrets=secrets), rng)])
         order = rng.permutation(len(made.table))
         return replace(
             made, table=made.table.take(order), sources=None if made.sources is None else made.sources[order]

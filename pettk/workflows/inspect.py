@@ -9,7 +9,7 @@ from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
 from pettk.data.rules import rules_of
 from pettk.data.spelling.dates import is_clock, write_date
-from pettk.data.summary import kind_of
+from pettk.data.summary import kind_of, reidentification_of
 from pettk.report.inspection import Inspection, Seen
 
 
@@ -27,7 +27,8 @@ def inspect(data: Any, *, target: str | None = None, **table_options: Any) -> In
         }
         for rule in rules_of(table)
     )
-    return Inspection(data=loaded.summary, features=features, rules=rules, _loaded=loaded)
+    found = reidentification_of(table)
+    return Inspection(data=loaded.summary, features=features, rules=rules, reidentification=found, _loaded=loaded)
 
 
 def _seen(column: Column, values: Floats) -> Seen:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pettk.base import PET, Guarantee, InputError, Table
+from pettk.base import PET, Deidentifier, Guarantee, InputError, Table
 from pettk.base.options import taking
 from pettk.components.specs import resolve_one
 from pettk.data.options import TableOptions
@@ -18,6 +18,7 @@ from pettk.protocol.recipe import Made
 from pettk.protocol.settings import Handover
 from pettk.results.output import Output
 from pettk.risk.records import Risk
+from pettk.workflows.deidentify import as_shown, origin_of
 from pettk.workflows.handover import Job
 from pettk.workflows.stand_ins import saying_so, setting_aside, to_fake, with_stand_ins
 
@@ -77,7 +78,7 @@ def protect(
     """
     options = TableOptions(target=target, **table_options)
     chosen: PET = resolve_one("pets", pet)
-    output = Output(out, settings, inputs=[data, options.schema])
+    output = Output(out, settings, inputs=[data, options.schema, settings.key_file])
     trains = output.path is not None and output.path.suffix.lower() == ".onnx"
     if not trains and (model is not None or not (chosen.publishes or chosen.baseline)):
         call = f"pettk.private_model(data, target={options.target or 'COLUMN'!r}, pet={chosen.label!r})"
@@ -87,16 +88,21 @@ def protect(
         check_writable(output.path)
     if trains and settings.fake:
         raise InputError("--fake fills the columns of a table, and this is a model; leave it out")
+    if settings.key_file is not None and not (isinstance(chosen, Deidentifier) and chosen.keyed):
+        raise InputError(f"--key-file does not apply to {chosen.label}, which makes no pseudonyms; leave it out")
     job = Job.of(data, setting_aside(options, settings.fake), settings, chosen, model, trains=trains)
-    return _model(job, output) if trains else _table(job, output, to_fake(job.loaded, settings.fake))
+    return _model(job, output) if trains else _table(job, output, to_fake(job.loaded, settings.fake), settings.key_file)
 
 
-def _table(job: Job, output: Output, faked: list[str]) -> Protected:
-    real = job.loaded.table
+def _table(job: Job, output: Output, faked: list[str], key_file: str | None) -> Protected:
+    real, pet = job.loaded.table, job.recipe.pet
     if output.path:
         check_writable(output.path, len(real), [*filter(None, (*real.names, real.target, *faked))])
-    made = job.make()
+    origin = origin_of(job.loaded, key_file, faked)
+    made = job.make(pet.secrets(origin) if isinstance(pet, Deidentifier) else None)
     checks, table, style = job.check(made), made.table, job.style(made)
+    if isinstance(pet, Deidentifier):
+        made, table, style = as_shown(pet, made, style, origin, job.loaded)
     if faked:
         table, style = with_stand_ins(table, style, job.loaded, faked)
         made = saying_so(made, faked)
@@ -109,7 +115,7 @@ def _table(job: Job, output: Output, faked: list[str]) -> Protected:
     state = job.statement(made)
     escaped, stated = output.write(write, state, partial(job.entry, made, checks))
     protected = _protected(job, made, stated, output, checks)
-    dropped = {name: why for name, why in protected.dropped.items() if name not in faked}
+    dropped = {name: why for name, why in protected.dropped.items() if name not in table.names}
     return replace(protected, dropped=dropped, escaped_cells=escaped or 0, _table=table, _style=style)
 
 

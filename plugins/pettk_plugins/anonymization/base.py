@@ -1,4 +1,4 @@
-"""What the two anonymisers share: k, l and t, the checks on them, and the guarantee."""
+"""What the anonymisers share: k, l and t, the checks on them, and the guarantee."""
 
 from dataclasses import dataclass
 
@@ -24,11 +24,24 @@ from pettk_plugins.anonymization.criteria import Criteria
 from pettk_plugins.anonymization.loss import information_lost
 
 
+def check_k(name: str, k: int, table: Table) -> None:
+    if not table.identifying:
+        raise Incompatible(
+            f"{name}: no column is a quasi-identifier, since the only feature, {table.sensitive!r}, is the "
+            "sensitive one"
+            if table.features.names == (table.sensitive,)
+            else f"{name}: no column is a quasi-identifier; name some in --quasi-identifiers"
+        )
+    if k > (count := len(np.unique(table.persons))):
+        units = "rows" if table.people is None else "people"
+        raise InputError(f"{name}: k={k} cannot be met by {count} {units}; give a smaller k")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Anonymizer(PET):
     """A subclass says which rows to keep and how to generalise their quasi-identifiers."""
 
-    publishes = True
+    publishes = keeps_rows = True
     tasks = ANY_TASK
     dial = Dial("k", "higher", (2, 500))
     promise = "k-anonymity, with l-diversity and t-closeness if asked"
@@ -42,16 +55,7 @@ class Anonymizer(PET):
     )
 
     def check(self, table: Table) -> None:
-        if not table.identifying:
-            raise Incompatible(
-                f"{self.name}: no column is a quasi-identifier, since the only feature, {table.sensitive!r}, is the "
-                "sensitive one"
-                if table.features.names == (table.sensitive,)
-                else f"{self.name}: no column is a quasi-identifier; name some in --quasi-identifiers"
-            )
-        if self.k > (count := len(np.unique(table.persons))):
-            units = "rows" if table.people is None else "people"
-            raise InputError(f"{self.name}: k={self.k} cannot be met by {count} {units}; give a smaller k")
+        check_k(self.name, self.k, table)
         if self.l is None and self.t is None:
             return
         criteria = Criteria.of(table, self.k, self.l, self.t)

@@ -44,7 +44,7 @@ class Rare(Step):
         if train.rare_below == 1:
             return Prepared(train)
         table, sources = _without_rare_classes(train, pet)
-        table, changes = _without_rare_cells(table, anonymized=guarantee.kind == "k-anonymity")
+        table, changes = _without_rare_cells(table, anonymized=pet.keeps_rows or guarantee.kind == "k-anonymity")
         if len(table) < len(train):
             changes = {_LEFT_OUT: {train.target: len(train) - len(table)}, **changes}
         return Prepared(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pettk.api import Cell, Results, listed
+from pettk_plugins.reports.reidentification import outsider
 from pettk_plugins.reports.remarks import QUERIES_ONLY
 from pettk_plugins.reports.terms import meaning
 from pettk_plugins.reports.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
@@ -99,11 +100,23 @@ class Answer:
             return "Unknown, since no attack gave a figure. Unknown is not low."
         what = " and the ".join(risks(self.results, cell))
         limit = "" if self.limit is None else f", against a limit of {self.limit:g}"
+        limit = ", to which no limit was applied" if cell.assumption(self.results.run) else limit
         return (
             f"Someone who knows a person's row and has the {what} can tell whether that person was in the data "
             f"{odds(risk.value)} times in 100, and at worst {odds(risk.high, up=True)}; a coin gets 50. "
             f"That is a risk of {risk.value:.3f} (up to {risk.high:.3f}){limit}."
         ) + f" {QUERIES_ONLY}" * bool(share != "table" and cell.model_exposure and cell.model_exposure.queries_only)
+
+    def outsider(self, cell: Cell) -> str:
+        return "" if self.results.run.share == "model" else " ".join(outsider(cell, self.results.data))
+
+    def assumed(self, cell: Cell) -> str:
+        if not (assumption := cell.assumption(self.results.run)):
+            return ""
+        return (
+            f"That {assumption}. The limit of {self.limit:g} was applied only to how often such a person finds the "
+            "row, and to what the row adds to their guess. Against anyone who knows more, the risk above holds."
+        )
 
     def hardest_hit(self, cell: Cell) -> list[str]:
         said = [*cell.warnings[:_MOST_SAID], *(trait.words for trait in cell.exposed[:1])]

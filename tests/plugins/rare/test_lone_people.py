@@ -63,7 +63,7 @@ def test_no_cell_or_range_end_tells_of_a_lone_person(tmp_path_factory, name, row
     assert not re.search(r"fired|purple|\b(9876543|7654321|51234\.5)\b|1801-02-03", text)
     # 51234 is also an ordinary pay.
     assert not re.search(r"\b51234\b", " ".join(made["award"]))
-    assert np.abs(numbers_in(made["pay"])).max() < 2_000_000
+    assert np.abs(numbers_in(made["pay"])).max(initial=0) < 2_000_000
     if found.guarantee.kind != "dp":
         assert set(made["award"]) == {""}
         assert not made[["age", "team"]].map(lambda cell: not cell or "missing" in cell).any(axis=None)

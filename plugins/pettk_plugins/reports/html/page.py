@@ -17,6 +17,7 @@ from pettk_plugins.reports.html import frontier, roc
 from pettk_plugins.reports.html.drawing import svg
 from pettk_plugins.reports.html.likeness import column_bars, pair_bars
 from pettk_plugins.reports.html.sweeps import sweeps
+from pettk_plugins.reports.reidentification import by_column, singled_out
 from pettk_plugins.reports.remarks import MATCHES_EXPECTED, coefficient
 from pettk_plugins.reports.terms import TERMS, meaning
 from pettk_plugins.reports.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
@@ -67,6 +68,9 @@ def render(results: Results) -> str:
             (one.name for one in installed("metrics") if issubclass(one, AttackMetric) and one.headline), ""
         ),
         terms=TERMS,
+        singled_out=singled_out,
+        by_column=by_column,
+        linkage={name: meaning("metrics", name) for cell in cells for name in cell.linkage},
     )
 
 

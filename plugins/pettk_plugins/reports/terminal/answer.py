@@ -66,7 +66,8 @@ def _print_decision(console: Console, answer: Answer) -> None:
         )
     if cell:
         item("Cost", answer.cost(cell), *answer.weaknesses(cell)[:1])
-        item("Risk", answer.attacker(cell))
+        item("Risk", answer.attacker(cell), answer.outsider(cell))
+        item("Assumed", answer.assumed(cell))
         item("Groups", *cell.warnings[:2])
         caveats = [one if one in CAVEATS else "see --verbose" for one in cell.guarantee.caveats]
         item("Promise", answer.promised(cell), f"Caveats: {', '.join(dict.fromkeys(caveats))}." * bool(caveats))
@@ -109,6 +110,8 @@ def _briefly(results: Results, index: int) -> str:
         said = found.word.lower()
     elif cell.baseline and results.run.share != "model":
         said = "baseline"
+    elif cell.assumption(results.run) and "quasi-identifiers" in found.why:
+        said = "over the limit"
     elif cell.table_exposure and cell.table_exposure.copies_rows and results.run.share != "model":
         said = "COPIES ROWS"
     else:

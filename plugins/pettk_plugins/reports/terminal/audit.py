@@ -7,6 +7,7 @@ from rich.console import Console
 from pettk.api import AttackMetric, Audit, Estimate, installed
 from pettk_plugins.reports.remarks import MATCHES_EXPECTED, QUERIES_ONLY
 from pettk_plugins.reports.terminal.console import figure_column, plain_table
+from pettk_plugins.reports.terminal.inspection import print_reidentification
 
 _SHOWN = 40
 
@@ -70,6 +71,7 @@ def print_audit(console: Console, found: Audit) -> None:
         )
     for trait in found.results.cells[-1].exposed:
         console.print(trait.words)
+    print_reidentification(console, found.reidentification, "training")
     if found.utility:
         table = plain_table("worth", "", *["the real rows"] * bool(found.real_utility))
         for name, figure in found.utility.items():

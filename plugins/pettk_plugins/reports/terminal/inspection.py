@@ -2,9 +2,11 @@
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
-from pettk.api import Inspection, Seen
+from pettk.api import Inspection, Reidentification, Seen
+from pettk_plugins.reports.reidentification import by_column, singled_out
+from pettk_plugins.reports.terminal.console import plain_table, say
 
 _SHOWN = 5
 _MOST_RULES = 25
@@ -35,6 +37,7 @@ def print_inspection(console: Console, found: Inspection) -> None:
     console.print(table)
     if {"identifier", "free text"}.intersection(data.dropped.values()):
         console.print("\nTo use a column that was set aside, name it with --keep.")
+    print_reidentification(console, found.reidentification)
     if found.rules:
         console.print("\nRules that synthetic rows will keep (a DP method keeps only those that a schema declares):")
     for rule in found.rules[:_MOST_RULES]:
@@ -44,6 +47,18 @@ def print_inspection(console: Console, found: Inspection) -> None:
         console.print(f"- {_safe(rule['words'])}{notes}")
     if len(found.rules) > _MOST_RULES:
         console.print(f"- and {len(found.rules) - _MOST_RULES} more, which --format json lists")
+
+
+def print_reidentification(console: Console, found: Reidentification | None, whose: str = "real") -> None:
+    if found is None:
+        return
+    console.print()
+    say(console, singled_out(found, whose))
+    if lines := by_column(found):
+        table = plain_table(lines[0][0], *(Column(header, justify="right") for header in lines[0][1:]))
+        for line in lines[1:]:
+            table.add_row(*map(_safe, line))
+        console.print("", table)
 
 
 def _values(seen: Seen) -> str:

@@ -42,6 +42,7 @@ def print_details(console: Console, results: Results) -> None:
     _print_figures(console, "Utility", cells, lambda cell: cell.utility, metrics)
     _print_figures(console, "Attacks: membership advantage, where 0 is a guess", cells, _attack_figures, {})
     _print_figures(console, "What an average hides", cells, _exposure_figures, _EXPOSURE)
+    _print_figures(console, "Knowing only the quasi-identifiers", cells, lambda cell: cell.linkage, metrics)
     for column in dict.fromkeys(column for cell in cells.values() for column in cell.subgroups):
         _print_figures(console, f"By {column}", cells, partial(_group_figures, results, column), {})
     _print_remarks(console, "Caveats", results.cells, remarks.caveats)
