@@ -131,6 +131,16 @@ def pettk_frame(table: Table, style: Any, text: bool) -> Any:
 
 
 @hookspec(firstresult=True)
+def pettk_database(source: Any) -> Any:
+    """If `--data` names a folder of tables or a database: what reads them, links them and writes their copy."""
+
+
+@hookspec(firstresult=True)
+def pettk_outline_people(table: Table) -> Table | None:
+    """For a table with histories: a row for each person, of the figures that a report draws."""
+
+
+@hookspec(firstresult=True)
 def pettk_stand_ins(
     name: str, examples: Sequence[str], real: Collection[str], count: int, fewest: int, rng: Generator
 ) -> Sequence[str] | None:

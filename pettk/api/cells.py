@@ -1,5 +1,6 @@
-"""For a plugin that answers `pettk_reader` or `pettk_frame`: raw cells, and how one of them is spelt."""
+"""For a plugin that answers `pettk_reader`, `pettk_frame` or `pettk_database`: raw cells, and how they are spelt."""
 
+from pettk.data.linked import Parts
 from pettk.data.options import TableOptions
 from pettk.data.quorum import CLEAR, MANY
 from pettk.data.raw import NESTED, Cells, Numbers, Raw, Words, number_text
@@ -23,6 +24,7 @@ __all__ = [
     "Declaration",
     "Feature",
     "Numbers",
+    "Parts",
     "Raw",
     "Reader",
     "Style",

@@ -1,11 +1,15 @@
 """The errors that pettk and its plugins raise on purpose."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
 class PettkError(Exception):
     """An error whose message is written for the user: one line with the thing, the cause and the way out."""
+
+    def __init__(self, *message: object) -> None:
+        super().__init__(*(re.sub(r"\S+", lambda word: without_password(word[0]), str(part)) for part in message))
 
 
 class InputError(PettkError, ValueError):
@@ -18,6 +22,12 @@ class Incompatible(PettkError):
 
 class Unavailable(PettkError):
     """Something that the component needs is not on this machine. The message says how to get it."""
+
+
+def without_password(word: str) -> str:
+    """A URL as it may be shown or stored. Any other text is left as it is."""
+    word = re.sub(r"([a-z][\w+]{2,}:/{1,2}[^:/]*):.*@", r"\1:***@", word, flags=re.IGNORECASE | re.DOTALL)
+    return re.sub(r"([?&;]\w*(?:password|passwd|pwd|token|secret)=)[^&]*", r"\1***", word, flags=re.IGNORECASE)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from pettk.base import InputError
+from pettk.base.errors import without_password
 from pettk.cli.flags import add_options, keywords, spec
 from pettk.data.options import TableOptions
 from pettk.protocol.settings import Handover
@@ -11,15 +12,15 @@ from pettk.protocol.settings import Handover
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--data", required=True, metavar="FILE", help="the real table")
+    add("--data", required=True, metavar="FILE", help="the real table, or a folder or database of linked ones")
     add("--pet", required=True, nargs="+", action="append", metavar=("NAME", "KEY=VALUE"), help="one PET, one setting")
     add("--model", nargs="+", metavar=("NAME", "KEY=VALUE"), help="the model to write, if not the PET's own")
     add(
         "--out",
         required=True,
-        type=Path,
         metavar="FILE",
-        help="its suffix names the format, such as .csv, or .onnx for a model",
+        help="its suffix names the format, such as .csv, or .onnx for a model; for linked tables, a folder, "
+        "a .sqlite file or a database URL",
     )
     add_options(parser, Handover)
     add_options(parser, TableOptions)
@@ -41,9 +42,13 @@ def run(arguments: argparse.Namespace) -> int:
     if protected.unmeasured:
         print(protected.unmeasured, flush=True)
     print_warnings([warning for warning in protected.warnings if warning != protected.unmeasured])
-    print(f"Wrote {arguments.out}, and {side_file(arguments.out).name} beside it.")
-    if "note" in protected.statement:
-        print(f"Hand over {note_file(arguments.out).name} with it: it tells the recipient what the table is good for.")
+    out, note = Path(arguments.out), protected.statement.get("note", ())
+    if protected.statement["sha256"] is None:
+        print(f"Wrote the tables to {without_password(arguments.out)}.", *note, sep="\n")
+    else:
+        print(f"Wrote {without_password(arguments.out)}, and {side_file(out).name} beside it.")
+        if note:
+            print(f"Hand over {note_file(out).name} with it: it tells the recipient what the table is good for.")
     print(f"PET: {protected.pet}")
     if protected.dropped:
         print("Left out:", ", ".join(f"{name!r} ({reason})" for name, reason in protected.dropped.items()))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pettk.base import InputError
+from pettk.base.errors import without_password
 from pettk.cli.flags import add_format, add_options, keywords
 from pettk.data.options import TableOptions
 from pettk.protocol.settings import Settings
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 
 def add_run_arguments(parser: argparse.ArgumentParser, settings: type[Settings]) -> None:
     add = parser.add_argument
-    add("--data", metavar="FILE_OR_NAME", help="a file, or a data set (default: a bundled table)")
+    add(
+        "--data",
+        metavar="FILE_OR_NAME",
+        help="a file, a folder of tables, a database URL or a data set (default: a bundled table)",
+    )
     add_out(parser)
     add("--dry-run", action="store_true", help="show the plan, its time and its memory, and stop")
     add("--verbose", action="store_true", help="print every figure, caveat and note")
@@ -72,7 +77,9 @@ def saved(results: "Results", arguments: argparse.Namespace) -> "Results":
     from pettk.report.results import saved_in
     from pettk.results.advice import shell_line
 
-    results = replace(results, run=replace(results.run, command=shell_line(["pettk", *arguments.words])))
+    results = replace(
+        results, run=replace(results.run, command=shell_line(["pettk", *map(without_password, arguments.words)]))
+    )
     if arguments.out:
         results = saved_in(results, arguments.out)
         results.save(arguments.out)

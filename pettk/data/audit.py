@@ -9,10 +9,12 @@ import numpy as np
 from pettk.base import UNKNOWN, Bools, Column, InputError, Ints, Table
 from pettk.base.table import ONE_CLASS
 from pettk.data.formats.opening import read_source
+from pettk.data.linked import Database, load_linked, several, single
 from pettk.data.loading import Loaded, from_raw
 from pettk.data.options import TableOptions
-from pettk.data.raw import Cells, Numbers, Raw, Words
+from pettk.data.raw import Cells, Raw, stacked
 from pettk.data.reader import Feature, Reader, bin_codes, reader_of
+from pettk.data.recognition import persons_of
 from pettk.data.schema import Declaration, Schema, read_schema
 from pettk.data.spelling.categories import codes_of
 
@@ -50,7 +52,7 @@ def _sides(train: Any, holdout: Any, schema: Schema) -> tuple[Raw, Raw, Loaded, 
     first = _read(train, "the training rows", schema)
     second = _read(holdout, "the held-out rows", schema, first.names)
     # Each side may number its rows from 1, which makes no two of them one person's.
-    loaded = from_raw(_stacked(first, second), schema, exact=True, part=first)
+    loaded = from_raw(stacked(first, second), schema, exact=True, part=first)
     members = loaded.row_numbers < len(first)
     if members.all() or not members.any():
         raise InputError(f"no row of {(second if members.all() else first).name} has a label; check --target")
@@ -59,6 +61,8 @@ def _sides(train: Any, holdout: Any, schema: Schema) -> tuple[Raw, Raw, Loaded, 
 
 def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) -> AuditTables:
     """Each source is a path or a DataFrame. With no target, or none in the release, all rows are of one class."""
+    if databases := [*filter(None, map(several, (train, holdout, release)))]:
+        return _linked(databases, options)
     schema = read_schema(options)
     first, second, loaded, members = _sides(train, holdout, schema)
     published = _read(release, "the release", schema, first.names)
@@ -67,7 +71,11 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     warnings = [*loaded.summary.warnings, *published.warnings]
     held = {name: found for name in (*first.names, *second.names) if (found := published.find(name))}
     for name, reason in loaded.summary.dropped.items():
-        if name in held and (reason != "empty" or any(published.cells(held[name]).as_words().words)):
+        if (
+            name in held
+            and name != real.person
+            and (reason != "empty" or any(published.cells(held[name]).as_words().words))
+        ):
             warnings.append(f"the release has the column {name!r} ({reason}), which no attack reads; check it by eye")
     if extra := [name for name in published.names if name not in held.values()]:
         warnings.append(f"only the release has {_listed(extra)}; left out")
@@ -99,7 +107,7 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             real,
             values=np.column_stack([part.values for part in parts]),
             labels=labels,
-            people=None,
+            people=_people(published.cells(held[real.person])) if real.person in held else None,
             generalized={part.column.name: part.cells for part in parts if part.cells is not None},
         ),
         warnings=tuple(dict.fromkeys([*warnings, *reader.warnings])),
@@ -107,32 +115,39 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
     )
 
 
+def _linked(databases: Sequence[Database], options: TableOptions) -> AuditTables:
+    if len(databases) < 3:
+        raise InputError("some of --train, --holdout and --release are linked tables; give all three in that way")
+    loaded = load_linked(databases[0], options, databases[1])
+    return AuditTables(
+        table=loaded.table,
+        members=loaded.linked.members,
+        row_numbers=loaded.row_numbers,
+        release=loaded.linked.released(databases[2]),
+        warnings=(*loaded.summary.warnings, *filter(None, [_unread(list(loaded.summary.dropped))])),
+        name=loaded.summary.name,
+    )
+
+
+def _unread(names: list[str]) -> str | None:
+    return f"no attack reads {_listed(names)}; check those columns of the release by eye" if names else None
+
+
+def _people(cells: Cells) -> Ints:
+    """A released row that names nobody is a person of its own."""
+    people = persons_of(cells)
+    return np.unique(np.where(people < 0, -1 - np.arange(len(people)), people), return_inverse=True)[1]
+
+
 def _read(source: Any, role: str, schema: Schema, known: Sequence[str] = ()) -> Raw:
-    raw = read_source(source, schema.options, {**dict.fromkeys(known, Declaration()), **schema.columns})
+    raw = read_source(
+        single(source, schema.options), schema.options, {**dict.fromkeys(known, Declaration()), **schema.columns}
+    )
     return replace(raw, name=role) if raw.in_memory else raw
 
 
 def _listed(names: list[str]) -> str:
     return ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-
-
-def _stacked(first: Raw, second: Raw) -> Raw:
-    """One on top of the other, so that kinds and categories are inferred once for both."""
-    partners = [second.find(name) for name in first.names]
-    if absent := [name for name, partner in zip(first.names, partners, strict=True) if partner is None]:
-        raise InputError(f"{second.name} lacks {_listed(absent)}; the held-out rows need the columns of {first.name}")
-
-    def column(j: int) -> Cells:
-        top, bottom = first.column(j), second.cells(partners[j] or "")
-        if isinstance(top, Numbers) and isinstance(bottom, Numbers):
-            return Numbers(np.r_[top.values, bottom.values])
-        top, bottom = top.as_words(), bottom.as_words()
-        both = Words(top.words + bottom.words, np.r_[top.codes, bottom.codes + len(top.words)])
-        typed = {**top.typed, **bottom.typed}
-        return replace(both.respelled(both.words), typed=typed, nominal=top.nominal or bottom.nominal)
-
-    places = [f"{number} of {raw.name}" for raw in (first, second) for number in raw.lines.tolist()]
-    return replace(first, column=column, lines=np.array(places), warnings=first.warnings + second.warnings)
 
 
 def _labels(loaded: Loaded, cells: Cells, reader: Reader) -> Feature:

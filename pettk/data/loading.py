@@ -54,6 +54,8 @@ class Loaded:
     """Columns that are left out on request but were asked for, each with a value for every row of the source."""
     raw: Raw | None = None
     """The source's cells, if it was read `exact`."""
+    linked: Any = None
+    """Of linked tables, their `Arrangement`."""
 
     def check_people(self) -> None:
         """Raise `InputError` if it is unclear whose the rows are. Nothing may be handed over until it is known."""
@@ -89,6 +91,8 @@ def load_table(
     `exact` keeps even a wide table in float64. A column in `beside` is read even if it is left out on request.
     """
     schema = read_schema(options)
+    if schema.options.subject or schema.tables:
+        raise InputError("--subject and [tables] are for linked tables, and this is one; name its people with --group")
     try:
         if isinstance(source, Table):
             loaded = _from_table(source, schema, beside)
@@ -103,15 +107,24 @@ def load_table(
 
 
 def from_raw(
-    raw: Raw, schema: Schema, *, exact: bool = False, beside: Sequence[str] = (), part: Raw | None = None
+    raw: Raw,
+    schema: Schema,
+    *,
+    exact: bool = False,
+    beside: Sequence[str] = (),
+    part: Raw | None = None,
+    linked: bool = False,
 ) -> Loaded:
-    """With `part`, only those of the rows are asked which column says whose row it is."""
+    """With `part`, only those of the rows are asked which column says whose row it is.
+
+    One of several `linked` tables needs no column to learn from.
+    """
     options, warnings = _resolved(schema.options, raw), list(raw.warnings)
     declared = {raw.require(name): declaration for name, declaration in schema.columns.items()}
     if options.classes is not None and options.target is not None:
         nullable, classes = declared.get(options.target, Declaration()).nullable, tuple(map(clean, options.classes))
         declared[options.target] = Declaration(kind="categorical", categories=classes, nullable=nullable)
-    keep = {*(options.keep or ()), *(options.quasi_identifiers or ()), options.sensitive, options.weight}
+    keep = {*(options.keep or ()), *(options.quasi_identifiers or ()), options.sensitive, options.weight, options.time}
     stated = {*keep, options.target, *(name for name, said in declared.items() if said.kind not in (None, *SET_ASIDE))}
     candidates: dict[str, bool] = {}
     if options.group is None and not options.no_group:
@@ -171,7 +184,7 @@ def from_raw(
     ).narrowed()
     keys = [name for one in recognizers() for name in one.keys(table) if name not in stated]
     dropped |= dict.fromkeys(keys, SET_ASIDE["identifier"])
-    if not {*table.names} - {table.target, *keys}:
+    if not ({*table.names} - {table.target, *keys} or linked):
         why = "; ".join(f"{name!r}: {reason}" for name, reason in list(dropped.items())[:5])
         raise InputError(f"{raw.name} has no column to learn from" + (why and f" ({why}); name one with --keep"))
 
@@ -259,7 +272,15 @@ def _keyed(loaded: Loaded, columns: Sequence[str]) -> Loaded:
     table = loaded.table
     rows = [values_hash(codes.astype(np.float64)) for codes in (table.labels, table.persons)]
     roles = table.target, table.quasi_identifiers, table.sensitive, table.people is None
-    about = table.classes, table.classes_declared, table.rules, table.rare_below, table.weight, table.analyses
+    about = (
+        table.classes,
+        table.classes_declared,
+        table.rules,
+        table.rare_below,
+        table.weight,
+        table.analyses,
+        table.time,
+    )
     declared = [loaded.declared.get(name, Declaration()) for name in (*table.names, table.target)]
     styles = [replace(style, delimiter=style.delimiter or ",") for style in (loaded.style, loaded.public_style())]
     return replace(loaded, key=digest(columns, rows, roles, about, declared, styles))
@@ -275,7 +296,7 @@ def _check_target(table: Table) -> None:
 
 def _resolved(options: TableOptions, raw: Raw) -> TableOptions:
     names: dict[str, Any] = {}
-    for key in ("target", "sensitive", "group", "weight"):
+    for key in ("target", "sensitive", "group", "weight", "time"):
         if (name := getattr(options, key)) is not None:
             names[key] = raw.require(name)
     for key in ("quasi_identifiers", "drop", "keep"):
@@ -338,7 +359,7 @@ def _most_rows(people: Ints | None) -> int | None:
 def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str]) -> Table:
     if "rare_below" in options.given():
         table = replace(table, rare_below=options.rare_below)
-    for name in (*(options.quasi_identifiers or ()), options.sensitive, options.weight):
+    for name in (*(options.quasi_identifiers or ()), options.sensitive, options.weight, options.time):
         if name is not None and name in dropped:
             raise InputError(f"column {name!r} is set aside ({dropped[name]}), so it can have no other role")
     if options.quasi_identifiers is not None:
@@ -353,6 +374,14 @@ def _with_roles(table: Table, options: TableOptions, dropped: Mapping[str, str])
         if options.sensitive != table.target:
             table.index(options.sensitive)
         table = replace(table, sensitive=options.sensitive)
+    if options.time is not None:
+        if table.people is None:
+            raise InputError(
+                f"--time {options.time!r} orders each person's rows; name the people's column with --group"
+            )
+        if options.time not in table.names or not table.columns[table.index(options.time)].numeric:
+            raise InputError(f"column {options.time!r} holds neither dates nor numbers; give --time one that does")
+        table = replace(table, time=options.time)
     if (weight := options.weight or table.weight) is not None:
         table = with_weight(table, weight)
     table = replace(table, analyses=tuple(options.analyses or table.analyses))

@@ -66,6 +66,8 @@ class TableOptions(Options):
     sensitive: str | None = option(None, "COLUMN", "the column whose value must not be inferred", read=_name)
     group: str | None = option(None, "COLUMN", "the column that says whose row it is", read=_name)
     no_group: bool = option(False, "", "each row is a person of its own, whatever the columns suggest")
+    time: str | None = option(None, "COLUMN", "the column that puts a person's rows in order", read=_name)
+    subject: str | None = option(None, "TABLE", "among linked tables, the one whose rows are the people", read=_name)
     weight: str | None = option(None, "COLUMN", "the sampling weight: how many people a row stands for", read=_name)
     analyses: Sequence[str] | None = option(
         None, "FORMULA...", "a regression that a synthetic table must keep, as in 'y ~ age + sex'", read=_formulas

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.base import Column, Floats, Intervals, Ints, Sets, Table
+from pettk.components.registry import registry
 from pettk.data.partitions import Partition, partition
 
 _MOST_COLUMNS = 24
@@ -31,8 +32,8 @@ def outline(table: Table) -> list[Partition]:
     return [found for name in names if len((found := partition(table, name, most=_MOST_GROUPS, bands=5)).names) > 1]
 
 
-def pooled(table: Table, partitions: Sequence[Partition]) -> Pooled:
-    """`table` has the category codes of the real one. An interval or a set counts as one of its values, at random."""
+def pooled(table: Table, partitions: Sequence[Partition], real: Table | None = None) -> Pooled:
+    """`table` has the category codes of the `real` one. An interval or a set counts as one of its values, at random."""
     rng = np.random.default_rng(0)
     codes = {one.column.name: one.place(_points(table, one.column, rng)) for one in partitions}
     counts = {
@@ -42,7 +43,15 @@ def pooled(table: Table, partitions: Sequence[Partition]) -> Pooled:
     dependence: dict[str, dict[str, float]] = {}
     for first, second in itertools.combinations(codes, 2):
         dependence.setdefault(first, {})[second] = round(_cramers_v(codes[first], codes[second]), 3)
-    return Pooled(counts=counts, dependence=dependence)
+    return Pooled(counts=_of_people(table, table if real is None else real) | counts, dependence=dependence)
+
+
+def _of_people(table: Table, real: Table) -> dict[str, dict[str, int]]:
+    """The people's histories, in groups that the real people set."""
+    if not (table.has_histories and real.has_histories):
+        return {}
+    own, like = (registry().first("pettk_outline_people", table=one) for one in (table, real))
+    return {} if like is None else pooled(own, [one for one in outline(like) if one.column.name in own.names]).counts
 
 
 def _points(table: Table, column: Column, rng: Generator) -> Floats:

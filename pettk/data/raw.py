@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pettk.base import Bools, Floats, InputError, Ints, suggest
+from pettk.base.errors import listed
 from pettk.base.format import Description
 
 NESTED = "\x00nested"
@@ -204,6 +205,27 @@ class Raw:
 
 def _taken(column: Callable[[int], Cells], rows: Ints, j: int) -> Cells:
     return column(j).take(rows)
+
+
+def stacked(first: Raw, second: Raw) -> Raw:
+    """One on top of the other, so that kinds and categories are inferred once for both."""
+    partners = [second.find(name) for name in first.names]
+    if absent := [name for name, partner in zip(first.names, partners, strict=True) if partner is None]:
+        raise InputError(
+            f"{second.name} lacks {listed([*map(repr, absent)])}; the held-out rows need the columns of {first.name}"
+        )
+
+    def column(j: int) -> Cells:
+        top, bottom = first.column(j), second.cells(partners[j] or "")
+        if isinstance(top, Numbers) and isinstance(bottom, Numbers):
+            return Numbers(np.r_[top.values, bottom.values])
+        top, bottom = top.as_words(), bottom.as_words()
+        both = Words(top.words + bottom.words, np.r_[top.codes, bottom.codes + len(top.words)])
+        typed = {**top.typed, **bottom.typed}
+        return replace(both.respelled(both.words), typed=typed, nominal=top.nominal or bottom.nominal)
+
+    places = [f"{number} of {raw.name}" for raw in (first, second) for number in raw.lines.tolist()]
+    return replace(first, column=column, lines=np.array(places), warnings=first.warnings + second.warnings)
 
 
 def distinct_names(header: Sequence[str], source: str, target: str | None) -> tuple[list[str], list[str]]:

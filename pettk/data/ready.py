@@ -36,7 +36,7 @@ def as_declared(table: Table, schema: Schema, warnings: list[str]) -> tuple[Tabl
 def without(table: Table, names: Collection[str]) -> Table:
     """Without these columns and their roles."""
     gone = set(map(table.index, names))
-    if len(gone) == len(table.columns):
+    if gone and len(gone) == len(table.columns):
         raise InputError("no column is left to learn from; set fewer aside")
     known = tuple(name for name in table.quasi_identifiers or () if name not in names)
     rest = table.select([name for name in table.names if name not in names]) if gone else table

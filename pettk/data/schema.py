@@ -4,6 +4,7 @@ import datetime
 import math
 import tomllib
 from collections.abc import Collection, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, fields, replace
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +26,7 @@ SET_ASIDE = {"identifier": "identifier", "text": "free text", "ignore": "left ou
 STORED_OPTIONS = (
     *("target", "task", "classes", "quasi_identifiers", "sensitive", "group", "no_group", "bins"),
     *("weight", "analyses"),
+    *("time", "subject"),
     *("sheet", "header", "encoding", "delimiter", "decimal", "date_order", "missing"),
 )
 _RIVALS = ({"group", "no_group"}, {"classes", "bins"})
@@ -95,6 +97,8 @@ class Schema:
     """The options that were given, and for the rest those of the file."""
     columns: Mapping[str, Declaration] = field(default_factory=dict)
     rules: tuple[str, ...] = ()
+    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """What it says of each of several linked tables."""
 
 
 def read_schema(options: TableOptions) -> Schema:
@@ -128,7 +132,10 @@ def _schema(stored: dict[str, Any], options: TableOptions) -> Schema:
     version = stored.pop("format", 1)
     if type(version) is not int or not 1 <= version <= FORMAT:
         raise InputError(f"it is of format {version!r} and this pettk reads up to {FORMAT}; upgrade pettk")
-    _check_keys(stored, (*STORED_OPTIONS, "columns", "rules"), "")
+    _check_keys(stored, (*STORED_OPTIONS, "columns", "rules", "tables"), "")
+    tables = stored.pop("tables", {})
+    if not isinstance(tables, dict) or not all(isinstance(entry, dict) for entry in tables.values()):
+        raise InputError("give each table a section of its own, such as [tables.visits]")
     rules = stored.pop("rules", [])
     if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):
         raise InputError('rules is a list of text, such as ["discharged >= admitted"]')
@@ -147,7 +154,16 @@ def _schema(stored: dict[str, Any], options: TableOptions) -> Schema:
             declarations[clean(name)] = _declaration(entry)
         except InputError as error:
             raise InputError(f"column {name!r}: {error}") from None
-    return Schema(options, declarations, tuple(rules))
+    return Schema(options, declarations, tuple(rules), tables)
+
+
+def table_schema(name: str, entry: Mapping[str, Any], options: TableOptions) -> Schema:
+    """The columns and rules of one of a schema's `tables`."""
+    try:
+        _check_keys(entry, ("key", "links", "time", "public", "columns", "rules"), "")
+        return _schema(deepcopy({key: entry[key] for key in ("columns", "rules") if key in entry}), options)
+    except InputError as error:
+        raise InputError(f"the schema's table {name!r}: {error}") from None
 
 
 def _check_keys(entry: Mapping[str, Any], allowed: Collection[str], context: str) -> None:

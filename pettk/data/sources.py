@@ -1,4 +1,4 @@
-"""What `--data` names: a file, a data set, or in Python a DataFrame or a Table."""
+"""What `--data` names: a file, linked tables, a data set, or in Python a DataFrame or a Table."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pettk.base import Dataset, InputError, suggest
+from pettk.base.errors import without_password
 from pettk.components.registry import registry
 from pettk.components.specs import flagged, resolve_one
+from pettk.data.linked import load_linked, several, single
 from pettk.data.loading import Loaded, load_table
 from pettk.data.options import TableOptions
 
@@ -19,7 +21,10 @@ def load_data(
     """`load_table`'s result, and the keywords that read it again (no `data` for one in memory)."""
     # A schema in memory has no name by which a command could read it again.
     given = options.given() | ({"schema": "SCHEMA"} if isinstance(options.schema, Mapping) else {})
-    if data is None:
+    source = {"data": without_password(os.fspath(data))} if isinstance(data, str | os.PathLike) else {}
+    if database := several(data):
+        return load_linked(database, options), source | given
+    if (data := single(data, options)) is None:
         data = flagged("datasets", "default")[0]
     elif isinstance(data, str) and "\n" not in data and not Path(data).is_file():
         names = registry().names("datasets")
@@ -31,5 +36,4 @@ def load_data(
         loaded = load_table(data.load(), options, beside=beside)
         named = replace(loaded, summary=replace(loaded.summary, name=data.label))
         return named, {"data": data.label, **given}
-    source = {"data": os.fspath(data)} if isinstance(data, str | os.PathLike) else {}
     return load_table(data, options, exact=exact, beside=beside), source | given

@@ -1,6 +1,7 @@
 """A table as results describe it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -60,6 +61,8 @@ class DataSummary:
     """Columns that may say whose row it is, where the user named none and none clearly does."""
     pooled: Pooled | None = None
     reidentification: Reidentification | None = None
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each linked table: its `role`, `rows`, `key`, `links`, `time` and `columns`, and what it is `under`."""
 
     @property
     def majority_accuracy(self) -> float:

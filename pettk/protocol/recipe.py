@@ -30,6 +30,7 @@ from pettk.components.estimator import NoModel
 from pettk.components.predicting import predict, read_only
 from pettk.data.loading import Loaded
 from pettk.protocol.anonymity import verify
+from pettk.protocol.linked import Below, check_takes, with_links_of
 from pettk.protocol.releases import as_written, check_form, renumbered
 
 
@@ -91,6 +92,7 @@ class Recipe:
         if self.pet.baseline:
             return self
         stated = self.stated(table)
+        check_takes(self.pet, stated, table)
         if stated.kind == "dp" and self.quantile_classes:
             raise InputError(
                 "the cuts of --bins N follow the rows, so no DP guarantee covers them; give cuts that you know "
@@ -156,7 +158,9 @@ class Recipe:
         own = self.stated(train, left) if spent.epsilon else asked
         for step, budget in zip(self.steps, budgets, strict=True):
             prepared.append(step.prepare(table, pet, own, budget, rng))
-            table = prepared[-1].table
+            table = with_links_of(prepared[-1].table, table)
+        below = Below(self.steps, rng)
+        table = below.prepare(table, pet, own)
         if private and not table.declared:
             raise Incompatible(
                 f"{self.pet.name} needs public bounds, categories and classes, and no installed step finds them; "
@@ -166,7 +170,7 @@ class Recipe:
             pet.check(table)
             own = self.stated(table, left)
         guarantee = self._whole(own, spent, train).with_caveats(*(word for one in prepared for word in one.caveats))
-        return _Pass(pet, table, prepared, guarantee, left)
+        return _Pass(pet, table, prepared, guarantee, left, below)
 
     def _whole(self, guarantee: Guarantee, spent: Budget, train: Table) -> Guarantee:
         """With the costs and the caveats that a PET cannot know of."""
@@ -189,7 +193,7 @@ class Recipe:
         if self.pet.changes_data():
             for at, step in reversed([*enumerate(self.steps)]):
                 prepared = step.settle(table, one.prepared[at], rng)
-                table = step.finish(table, prepared, rng)
+                table = with_links_of(step.finish(table, prepared, rng), table)
                 check_form(step, table, Release(table, sources))
                 notes[at], said = prepared.notes, step.states(table, prepared)
                 stated |= {**said, "note": [*said["note"], *stated.get("note", ())]} if "note" in said else said
@@ -197,7 +201,7 @@ class Recipe:
             if table.names != train.names:
                 raise ValueError(f"the steps of {self.pet.name} did not give back the columns that they were given")
             # The roles are the user's: a PET cannot meet k by naming fewer quasi-identifiers.
-            table = as_written(table).with_roles_of(train)
+            table = one.below.finish(as_written(table).with_roles_of(train), train, self.pet)
             real = None if sources is None or train.people is None else train.people[sources]
             verify(replace(table, people=real), one.guarantee)
             table = replace(table, people=renumbered(table.people, rng) if self.pet.links_rows else None)
@@ -208,7 +212,7 @@ class Recipe:
             guarantee=one.guarantee,
             left=one.left,
             counts={name: count for prepared in one.prepared for name, count in prepared.details.items()},
-            notes=tuple(note for own in notes for note in own),
+            notes=tuple(note for own in (*notes, one.below.notes) for note in own),
             stated=stated,
         )
 
@@ -222,6 +226,7 @@ class _Pass:
     prepared: Sequence[Prepared]
     guarantee: Guarantee
     left: float
+    below: Below
 
 
 def fit(jobs: Sequence[tuple[Recipe, Made, Generator]]) -> list[Trained]:

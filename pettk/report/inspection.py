@@ -52,6 +52,8 @@ class Inspection(Plain):
     def to_schema(self) -> str:
         """TOML for `schema=`. What was only seen in the rows is in comments, and so is not declared public."""
         loaded, table = self._loaded, self._loaded.table
+        if loaded.linked:
+            return loaded.linked.schema()
         given = {key: value for key, value in loaded.options.given().items() if key in schema.STORED_OPTIONS}
         declared = {
             name: {key for key, one in vars(said).items() if one is not None} for name, said in loaded.declared.items()

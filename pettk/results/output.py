@@ -4,7 +4,7 @@ import datetime
 import json
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,14 +18,17 @@ T = TypeVar("T")
 
 
 class Output:
-    def __init__(self, out: str | os.PathLike[str] | None, settings: Handover, inputs: Sequence[Any]) -> None:
+    def __init__(
+        self, out: str | os.PathLike[str] | None, settings: Handover, inputs: Sequence[Any], *, several: bool = False
+    ) -> None:
+        """With `several`, `out` holds linked tables, and whoever writes them checks it."""
         if not isinstance(out, str | os.PathLike | None):
             raise InputError(f"give the name of the file to write, not a {type(out).__name__}")
         self.path = None if out is None else Path(out).expanduser()
         self.record = None if settings.record is None else Path(settings.record).expanduser()
         self.total: dict[str, Any] | None = None
         """What the record shows to be spent on the table, once the release is in it."""
-        self._overwrite = settings.overwrite
+        self._overwrite, self._several = settings.overwrite, several
         named = [source for source in (*inputs, settings.evidence) if isinstance(source, str | os.PathLike)]
         self._inputs = [Path(source).expanduser() for source in named]
         self._check()
@@ -45,17 +48,35 @@ class Output:
         # Again, since a slow PET leaves time for a file to appear.
         self._check()
         try:
-            with ExitStack() as more, replacing(side_file(self.path)) as side, replacing(self.path) as partial:
+            with ExitStack() as more, replacing(self.path) as partial:
                 written, stated = write(partial), state(partial)
-                side.write_text(json.dumps(stated, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-                # An earlier release's note must not stand beside this one.
-                if "note" in stated or note_file(self.path).exists():
-                    text = note_text(self.path, {"note": (), **stated})
-                    more.enter_context(replacing(note_file(self.path))).write_text(text, encoding="utf-8")
-                self.enter(entry, stated["sha256"])
+                self._describe(more, stated, entry)
         except OSError as error:
             raise InputError(f"cannot write {self.path}: {error.strerror or error}") from None
         return written, stated
+
+    def write_several(
+        self,
+        writing: AbstractContextManager[str | None],
+        state: Callable[[Path | None], dict[str, Any]],
+        entry: Callable[[], dict[str, Any]],
+    ) -> dict[str, Any]:
+        """The statement. `writing` gives the tables' hash, and keeps them only once they are recorded."""
+        self._check()
+        with ExitStack() as more, writing as sha256:
+            self._describe(more, stated := state(None) | {"sha256": sha256}, entry)
+        return stated
+
+    def _describe(self, more: ExitStack, stated: dict[str, Any], entry: Callable[[], dict[str, Any]]) -> None:
+        """Write the side file and the note, which get their names when `more` closes; and record the release."""
+        if self.path:
+            text = json.dumps(stated, indent=1, ensure_ascii=False) + "\n"
+            more.enter_context(replacing(side_file(self.path))).write_text(text, encoding="utf-8")
+            # An earlier release's note must not stand beside this one.
+            if "note" in stated or note_file(self.path).exists():
+                text = note_text(self.path, {"note": (), **stated})
+                more.enter_context(replacing(note_file(self.path))).write_text(text, encoding="utf-8")
+        self.enter(entry, stated["sha256"])
 
     def enter(self, entry: Callable[[], dict[str, Any]], sha256: str | None = None) -> None:
         """Add the release to the record, if there is one. Nothing may be handed over before this has returned."""
@@ -65,7 +86,9 @@ class Output:
 
     def _check(self) -> None:
         made = [self.path, side_file(self.path), note_file(self.path)] if self.path and self.path.name else [self.path]
-        for path in filter(None, [*made, self.record]):
+        if self.path and self.record and behind_links(self.path) in behind_links(self.record).parents:
+            raise InputError(f"{self.path} is handed over, and the record is internal; give another --record")
+        for path in filter(None, [*made[self._several :], self.record]):
             flag = "--record" if path is self.record else "--out"
             try:
                 if path.exists() and any(source.exists() and path.samefile(source) for source in self._inputs):

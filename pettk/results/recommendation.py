@@ -119,8 +119,8 @@ def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
         yield "the attacks disprove its DP claim"
     if cell.guarantee.k == 1:
         yield "at k=1 it protects nothing"
-    if cell.links_rows and run.share != "model" and not cell.assumption(run):
-        yield "its table links a person's rows, and no attack reads those links"
+    if cell.links_rows and not cell.links_read and run.share != "model" and not cell.assumption(run):
+        yield "its table links a person's rows, and no attack read those links"
     if cell.errors:
         yield f"{listed(list(cell.errors))} broke on it"
     if cell.risk is None:

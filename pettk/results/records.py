@@ -122,6 +122,8 @@ class Cell(Assessment):
     publishes: bool = False
     links_rows: bool = False
     """Whether its table says which rows are one person's."""
+    links_read: bool = False
+    """Whether an attack on its table read those links."""
     tested_on: Literal["real", "released"] = "real"
     guarantee: Guarantee = field(default_factory=Guarantee)
     utility: dict[str, Estimate] = field(default_factory=dict)

@@ -74,7 +74,7 @@ class AuditRun:
         given = Fitted(
             probabilities=np.ones((len(table), 1)) if outputs is None else outputs,
             guarantee=named.guarantee,
-            pooled=None if release is None else pooled(release.recoded(table.columns), context.outline),
+            pooled=None if release is None else pooled(release.recoded(table.columns), context.outline, table),
         )
         measures = Measures(
             attacks=attacks,

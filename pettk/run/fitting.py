@@ -177,7 +177,8 @@ def _keep(context: Context, fit: Fit, model: Trained, made: Made, release_second
         kept = np.zeros(len(context.table), dtype=bool)
         kept[np.flatnonzero(context.rounds.members[fit.index])[made.sources]] = True
     if fit.release and fit.cell.pet.publishes and not fit.index:
-        drawn = pooled(in_classes_of(context.table, made).table.recoded(context.table.columns), context.outline)
+        release = in_classes_of(context.table, made).table.recoded(context.table.columns)
+        drawn = pooled(release, context.outline, context.table)
     return Fitted(
         kept=kept,
         pooled=drawn,

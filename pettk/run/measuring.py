@@ -204,6 +204,8 @@ class Measures:
             guarantee=guarantee,
             subgroups=breakdown.subgroups(),
             exposed=breakdown.traits(assessment.risk),
+            links_rows=named.links_rows and context.table.has_histories,
+            links_read=any(attack.reads_links and outcome.ok for attack, outcome in attacked.items()),
             pooled=fitted[0].pooled,
             notes=fitted[0].notes,
             remarks={name: phrases for name, phrases in remarks.items() if phrases},

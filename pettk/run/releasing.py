@@ -109,9 +109,7 @@ class ExamineTask(Task):
         return list(self.examiners.values())
 
     def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
-        release = (
-            inputs[self.release] if self.release else Outcome(Release(replace(context.train(self.index), people=None)))
-        )
+        release = inputs[self.release] if self.release else Outcome(Release(context.train(self.index)))
         if not release.ok:
             return dict.fromkeys(wanted, release)
         release = Outcome(in_classes_of(context.table, release.value))

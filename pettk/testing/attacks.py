@@ -24,7 +24,7 @@ from pettk.protocol.rounds import Rounds, duplicates
 from pettk.risk.attacking import restored, score_round
 from pettk.risk.calibration import calibrated
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling, tasks_of
-from pettk.testing.tables import example_table, generalized
+from pettk.testing.tables import example_table, generalized, suiting
 
 
 def check_attack(attack: Attack) -> None:
@@ -63,6 +63,7 @@ def _check_power(attack: Attack, task: TaskName) -> None:
 
 def _scores(attack: Attack, table: Table, members: Bools, train: Table) -> Scores:
     """Against a model that learns `train` by heart, or a release that copies it."""
+    table, train = suiting(attack, table, 1), suiting(attack, train, 1)
     rng = default_rng(0)
     halves = np.array([rng.permutation(len(table)) % 2 == 0 for _ in range(4)])
     halves = np.vstack([halves, ~halves])

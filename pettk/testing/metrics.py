@@ -25,7 +25,7 @@ from pettk.base.predictions import PredictedNumbers
 from pettk.base.seeds import fingerprint
 from pettk.base.table import TaskName
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling, tasks_of
-from pettk.testing.tables import example_table, generalized
+from pettk.testing.tables import example_table, generalized, suiting
 
 
 def check_metric(metric: Metric) -> None:
@@ -132,7 +132,8 @@ def _check_for_recipients(metric: RecipientMetric, task: TaskName) -> None:
 def _judged(metric: RecipientMetric, train: Table, release: Table, holdout: Table) -> Floats:
     weights = default_rng(0).poisson(size=(4, len(holdout))).astype(np.float32)
     weights[0] = 1
-    samples = Samples(train=train, release=replace(release, people=None), holdout=holdout, weights=weights, seed=0)
+    train, release, holdout = (suiting(metric, table) for table in (train, replace(release, people=None), holdout))
+    samples = Samples(train=train, release=release, holdout=holdout, weights=weights, seed=0)
     before = [fingerprint(table) for table in (train, release, holdout)]
     values = metric.judge(samples, default_rng(0)).values
     expect(np.shape(values) == (len(weights),), metric, "must give one value for each resample")

@@ -13,7 +13,7 @@ from pettk.protocol.recipe import Recipe
 from pettk.protocol.settings import StepOptions
 from pettk.testing.components import awkward_splits, check_declaration, expect, handling, tasks_of
 from pettk.testing.models import check_learner
-from pettk.testing.tables import example_table
+from pettk.testing.tables import example_table, suiting
 
 
 def check_pet(pet: PET, model: Model | None = None) -> None:
@@ -61,7 +61,7 @@ def check_step(step: Step) -> None:
     served = 0
     for task in tasks_of(step):
         for pet in (_Echo(), _Echo(epsilon=100.0)):
-            table = example_table(400, task=task)
+            table = suiting(step, example_table(400, task=task))
             if not step.serves(pet, pet.guarantee(table)) or (pet.epsilon and not step.keeps_dp):
                 continue
             served += 1
@@ -80,7 +80,7 @@ def check_step(step: Step) -> None:
 class _Echo(PET):
     name = "echo"
     tasks = ANY_TASK
-    publishes = synthesizes = True
+    publishes = synthesizes = links_rows = True
     dial = Dial("epsilon", "lower", (0.01, 1000))
     epsilon: float | None = None
 

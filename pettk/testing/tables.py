@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pettk.base import Column, Floats, Intervals, Sets, Table
+from pettk.base import Column, Component, Floats, Intervals, Linked, Sets, Table
 from pettk.base.table import ONE_CLASS, TaskName
 
 _IN_EVERY_TASK = ("categories only", "several rows a person")
@@ -62,6 +62,14 @@ def _for_task(table: Table, task: TaskName, amounts: Floats) -> Table:
         classes=ONE_CLASS,
         target=table.target if task == "regression" else "",
     )
+
+
+def suiting(component: Component, table: Table, rows_a_person: int = 3) -> Table:
+    """The table; or, for a component that has work only there, with people or with a linked table."""
+    rows = np.arange(len(table))
+    people = table if table.people is not None else replace(table, people=rows // rows_a_person)
+    linked = replace(table, people=None, linked=(Linked("again", replace(table, people=None), rows),))
+    return next(filter(component.suits, (table, people, linked)), table)
 
 
 def generalized(table: Table) -> Table:

@@ -51,9 +51,11 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     )
     named = Cell(pet="the release", pet_params={}, model=NO_MODEL, model_params={}, status="ok", publishes=True)
     claim, warnings = _claim(release)
-    cell = run.cell(replace(named, guarantee=claim), chosen, scores, release=tables.release)
+    cell = run.cell(
+        replace(named, guarantee=claim, links_rows=tables.release.has_histories), chosen, scores, release=tables.release
+    )
     real = replace(named, pet="none", baseline=True, publishes=False)
-    real = run.cell(real, (), {}, release=replace(table.take(members), people=None))
+    real = run.cell(real, (), {}, release=table.take(members))
     copies = copies_in(([outcome.value] for outcome in scores.values() if outcome.ok), table, run.context.rounds)
     matched = tuple(tables.row_numbers[copies.matched[0] & members].tolist()) if copies else ()
     if spoiled := overlap(tables) or _spoiled(tables, copies):

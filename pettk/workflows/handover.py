@@ -23,6 +23,7 @@ from pettk.data.sources import load_data
 from pettk.protocol.checks import Checks, copying, examine, warnings_about, warnings_from
 from pettk.protocol.choices import default_model, offered_steps, resolve_models
 from pettk.protocol.judging import losses
+from pettk.protocol.linked import in_order, ordered_below
 from pettk.protocol.recipe import Made, Recipe
 from pettk.protocol.settings import ModelHandover
 from pettk.results.ledger import cells_hash
@@ -56,8 +57,8 @@ class Job:
             raise InputError("give the data to protect: a file, a DataFrame or the name of a data set")
         loaded = load_data(data, options, exact=True)[0]
         loaded.check_people()
-        raw = loaded.raw if "fake" in settings.given() or isinstance(pet, Deidentifier) else None
-        loaded = replace(loaded, table=loaded.table.narrowed(), raw=raw)
+        cells = "fake" in settings.given() or isinstance(pet, Deidentifier) or loaded.table.people is not None
+        loaded = replace(loaded, table=loaded.table.narrowed(), raw=loaded.raw if cells else None)
         table = loaded.table
         if reason := why_not(pet, table.task):
             raise InputError(f"{reason}; choose another PET or another --target")
@@ -83,13 +84,12 @@ class Job:
         return pet.label if isinstance(model, NoModel) else f"{pet.label} with {model.label}"
 
     def make(self, secrets: Floats | None = None) -> Made:
-        """Spend the budget. The rows are shuffled, since whatever holds them in their order would tell more."""
+        """Spend the budget. The rows are shuffled, but for time within a history: their order would tell more."""
         rng = secure_generator()
         (made,) = self.recipe.make([(replace(self.loaded.table, secrets=secrets), rng)])
-        order = rng.permutation(len(made.table))
-        return replace(
-            made, table=made.table.take(order), sources=None if made.sources is None else made.sources[order]
-        )
+        order = in_order(made.table, made.table.people, rng)
+        sources = None if made.sources is None else made.sources[order]
+        return replace(made, table=ordered_below(made.table.take(order), rng), sources=sources)
 
     def check(self, made: Made) -> Checks:
         """Set a release beside the real rows. Made-up rows that turn out to be real ones are refused."""
@@ -117,6 +117,8 @@ class Job:
     def warnings(self, made: Made, checks: Checks | None = None) -> tuple[str, ...]:
         found = (self.unmeasured(made), *self.loaded.summary.warnings, *made.notes, *self.measured.warnings)
         seen = warnings_from(checks, self.loaded.table, made.table) if checks else ()
+        if checks and self.loaded.table.has_histories and not made.table.has_histories:
+            found += (f"{self.recipe.pet.name} releases unrelated rows: nothing says which are one person's",)
         return *filter(None, found), *warnings_about(made.guarantee, self.loaded.table), *seen
 
     def statement(self, made: Made) -> Callable[[Path | None], dict[str, Any]]:

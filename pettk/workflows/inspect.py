@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pettk.base import Column, Floats
+from pettk.data.linked import load_linked, several, single
 from pettk.data.loading import load_table
 from pettk.data.options import TableOptions
 from pettk.data.rules import rules_of
@@ -15,7 +16,11 @@ from pettk.report.inspection import Inspection, Seen
 
 def inspect(data: Any, *, target: str | None = None, **table_options: Any) -> Inspection:
     """Read a file or a DataFrame as `evaluate` would, and say what was found. The target is optional."""
-    loaded = load_table(data, TableOptions.of({"target": target, **table_options}), varied_target=False)
+    options = TableOptions.of({"target": target, **table_options})
+    if database := several(data):
+        loaded = load_linked(database, options, guess=True)
+    else:
+        loaded = load_table(single(data, options), options, varied_target=False)
     table = loaded.table
     features = {column.name: _seen(column, table.values[:, j]) for j, column in enumerate(table.columns)}
     rules = tuple(

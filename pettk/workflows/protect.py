@@ -1,14 +1,18 @@
 """`pettk.protect`: one PET on the whole table, and the file to hand over."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pettk.base import PET, Deidentifier, Guarantee, InputError, Table
+from pettk.base.errors import without_password
 from pettk.base.options import taking
+from pettk.base.seeds import secure_generator
 from pettk.components.specs import resolve_one
+from pettk.data.linked import Arrangement, Copy, several
 from pettk.data.options import TableOptions
 from pettk.data.read_back import check_written
 from pettk.data.reader import Style
@@ -50,9 +54,16 @@ class Protected:
     """The (ε, δ) that `record` shows to be spent on this table so far, with a `summary` in words."""
     _table: Table | None = field(default=None, repr=False)
     _style: Style = field(default_factory=Style, repr=False)
+    _copy: Copy | None = field(default=None, repr=False)
+
+    def to_frames(self) -> dict[str, "pd.DataFrame"]:
+        """Linked tables by name. A single table has the name "table"."""
+        return self._copy.frames() if self._copy else {"table": self.to_frame()}
 
     def to_frame(self) -> "pd.DataFrame":
         """The protected rows, shuffled, in the source's columns. Generalised cells are text."""
+        if self._copy:
+            raise InputError("several linked tables were protected; get them with to_frames()")
         if self._table is None:
             raise InputError("a model was protected and no table; open it with pettk.load_model")
         return to_frame(self._table, self._style)
@@ -73,11 +84,18 @@ def protect(
 
     `data` and the table options are those of `evaluate`. With `out`, the rows are written there, in the format that its
     suffix names, and the PET, its guarantee and its caveats to `out` + ".json". Each call spends the privacy budget
-    anew. If `out` ends in .onnx, `model` is trained under the PET and written in place of a table. The other
-    arguments are the flags of `pettk protect`.
+    anew. If `out` ends in .onnx, `model` is trained under the PET and written in place of a table. Linked
+    tables go to a folder, an SQLite file or a database URL. The other arguments are the flags of `pettk protect`.
     """
     options = TableOptions(target=target, **table_options)
     chosen: PET = resolve_one("pets", pet)
+    if settings.key_file is not None and not (isinstance(chosen, Deidentifier) and chosen.keyed):
+        raise InputError(f"--key-file does not apply to {chosen.label}, which makes no pseudonyms; leave it out")
+    if several(data):
+        if model is not None:
+            raise InputError("--model needs one table, and these are linked; leave it out, or give one table")
+        job = Job.of(data, setting_aside(options, settings.fake), settings, chosen, trains=False)
+        return _linked(job, out, settings, inputs=[data, options.schema])
     output = Output(out, settings, inputs=[data, options.schema, settings.key_file])
     trains = output.path is not None and output.path.suffix.lower() == ".onnx"
     if not trains and (model is not None or not (chosen.publishes or chosen.baseline)):
@@ -88,8 +106,6 @@ def protect(
         check_writable(output.path)
     if trains and settings.fake:
         raise InputError("--fake fills the columns of a table, and this is a model; leave it out")
-    if settings.key_file is not None and not (isinstance(chosen, Deidentifier) and chosen.keyed):
-        raise InputError(f"--key-file does not apply to {chosen.label}, which makes no pseudonyms; leave it out")
     job = Job.of(data, setting_aside(options, settings.fake), settings, chosen, model, trains=trains)
     return _model(job, output) if trains else _table(job, output, to_fake(job.loaded, settings.fake), settings.key_file)
 
@@ -103,9 +119,12 @@ def _table(job: Job, output: Output, faked: list[str], key_file: str | None) -> 
     checks, table, style = job.check(made), made.table, job.style(made)
     if isinstance(pet, Deidentifier):
         made, table, style = as_shown(pet, made, style, origin, job.loaded)
-    if faked:
-        table, style = with_stand_ins(table, style, job.loaded, faked)
-        made = saying_so(made, faked)
+    # Under DP the people are numbered, since keys that avoid the real ones depend on those.
+    keyed = table.people is not None and pet.synthesizes and made.guarantee.kind != "dp"
+    keys = [real.person] if keyed and real.person and job.loaded.raw and real.person not in faked else []
+    if faked or keys:
+        table, style = with_stand_ins(table, style, job.loaded, [*faked, *keys], keys)
+        made = saying_so(made, faked) if faked else made
 
     def write(path: Path) -> int:
         escaped = write_table(table, style, path)
@@ -117,6 +136,19 @@ def _table(job: Job, output: Output, faked: list[str], key_file: str | None) -> 
     protected = _protected(job, made, stated, output, checks)
     dropped = {name: why for name, why in protected.dropped.items() if name not in table.names}
     return replace(protected, dropped=dropped, escaped_cells=escaped or 0, _table=table, _style=style)
+
+
+def _linked(job: Job, out: Any, settings: Handover, inputs: list[Any]) -> Protected:
+    arranged: Arrangement = job.loaded.linked
+    path = None if out is None else arranged.check_out(out, settings.overwrite)
+    output = Output(path, settings, inputs, several=True)
+    made = job.make()
+    checks, copy = job.check(made), arranged.copy(made.table, settings.fake or (), secure_generator())
+    writing = nullcontext() if out is None else copy.writing(out, settings.overwrite)
+    named = {} if path or out is None else {"output": without_password(out)}
+    stated = output.write_several(writing, job.statement(made), lambda: job.entry(made, checks) | named)
+    protected = _protected(job, made, stated, output, checks)
+    return replace(protected, _copy=copy)
 
 
 def _model(job: Job, output: Output) -> Protected:

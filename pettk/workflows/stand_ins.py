@@ -52,8 +52,13 @@ def saying_so(made: Made, names: Sequence[str]) -> Made:
     return replace(made, guarantee=guarantee, stated={**made.stated, "stand_ins": list(names)})
 
 
-def with_stand_ins(release: Table, style: Style, loaded: Loaded, names: Sequence[str]) -> tuple[Table, Style]:
-    """With a categorical column for each name. Where a release links rows, what is a person's own stays the same."""
+def with_stand_ins(
+    release: Table, style: Style, loaded: Loaded, names: Sequence[str], keys: Sequence[str] = ()
+) -> tuple[Table, Style]:
+    """With a categorical column for each name. Where a release links rows, what is a person's own stays the same.
+
+    Those in `keys` get fresh keys, whatever their names suggest.
+    """
     rng, persons, raw = secure_generator(), loaded.table.persons, cast(Raw, loaded.raw)
     columns, values = [], []
     for name in names:
@@ -65,7 +70,13 @@ def with_stand_ins(release: Table, style: Style, loaded: Loaded, names: Sequence
         own = release.people is not None and 2 * np.unique(whose[codes != codes[firsts][whose]]).size <= len(firsts)
         places = release.persons if own else np.arange(len(release))
         given = {"examples": words[codes[firsts]].tolist(), "real": {*words} - {""}, "count": int(places.max()) + 1}
-        made = registry().ask("pettk_stand_ins", name=name, fewest=max(release.rare_below, MANY), rng=rng, **given)
+        made = registry().ask(
+            "pettk_stand_ins",
+            name="id" if name in keys else name,
+            fewest=max(release.rare_below, MANY),
+            rng=rng,
+            **given,
+        )
         categories, drawn = np.unique(np.array(made, dtype=object), return_inverse=True)
         columns.append(Column(name=name, kind="categorical", categories=tuple(categories)))
         # A column that nearly everyone leaves empty stays so.

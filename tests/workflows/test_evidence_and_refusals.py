@@ -65,6 +65,7 @@ CHANGES = {
     "quasi_identifiers": {"quasi_identifiers": "age,sex"},
     "sensitive": {"sensitive": "ward"},
     "group": {"group": "email", "no_group": False},
+    "time": {"group": "email", "no_group": False, "time": "seen"},
     "weight": {"weight": "pulse"},
     "analyses": {"analyses": ["pulse ~ age"]},
     "drop": {"drop": "sex"},
@@ -87,6 +88,7 @@ HARMLESS = {
     "max_columns": 99,
     "max_categories": 999,
     "sheet": None,
+    "subject": None,
     "no_group": True,
 }
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Bools, Column, Floats, Ints, Table
+from pettk_kernels.histories import tied
 from pettk_plugins.rules.cells import NamedColumns, last_digit
 from pettk_plugins.rules.codings import Coding, Derived, filled, part
 from pettk_plugins.rules.expressions import value_of
@@ -38,7 +39,7 @@ def restored(release: Table, plan: Plan, rng: Generator) -> Table:
     table = maker.shown.to_table(release, (_bounded(one, maker.shown.values[one.name]) for one in plan.columns))
     # Rules can contradict each other for a row. It then gives way to another row, unless it is part of a history.
     broken, rows = _count(maker.shown, plan.rules) > 0, np.arange(len(table))
-    if not broken.all() and table.people is None:
+    if not broken.all() and not release.has_histories:
         rows[broken] = rng.choice(rows[~broken], broken.sum())
     return replace(table.take(rows), rules=plan.rules)
 
@@ -67,7 +68,7 @@ class _Maker:
         self.grids = {rule.name: rule for rule in reversed(plan.rules) if isinstance(rule, Steps)}
         self.shown, self.latent = NamedColumns(columns, {}), NamedColumns(columns, {})
         self.settled = {name for group in plan.compositions for name in group.names}
-        self.first = {release.target, release.time, *self.settled}
+        self.first = {release.target, release.time, *self.settled, *tied(release)}
         # The column in hand: its parts and which of its cells are missing, the rules that it completes, and the
         # columns that are worked out as soon as it is made.
         self.name, self.parts, self.missing = "", list[Floats](), np.zeros(0, dtype=bool)

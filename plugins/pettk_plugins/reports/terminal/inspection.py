@@ -3,17 +3,28 @@
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
+from rich.text import Text
+from rich.tree import Tree
 
-from pettk.api import Inspection, Reidentification, Seen
+from pettk.api import DataSummary, Inspection, Reidentification, Seen
 from pettk_plugins.reports.reidentification import by_column, singled_out
 from pettk_plugins.reports.terminal.console import plain_table, say
 
 _SHOWN = 5
 _MOST_RULES = 25
+_ROLES = {
+    "people": ", the people",
+    "owned": "",
+    "shared": ", nobody's own; synthesized apart",
+    "public": ", public; copied whole",
+}
 
 
 def print_inspection(console: Console, found: Inspection) -> None:
     data = found.data
+    if data.tables:
+        _print_tables(console, data)
+        return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("column", overflow="fold", max_width=26)
     table.add_column("kind", no_wrap=True)
@@ -59,6 +70,32 @@ def print_reidentification(console: Console, found: Reidentification | None, who
         for line in lines[1:]:
             table.add_row(*map(_safe, line))
         console.print("", table)
+
+
+def _print_tables(console: Console, data: DataSummary) -> None:
+    """Each table under the one whose rows it belongs to."""
+    console.print(f"{_safe(data.name or 'The tables')}: {len(data.tables)} linked tables, {data.rows:,} people\n")
+
+    def draw(name: str, under: Tree | None) -> Tree:
+        about = data.tables[name]
+        aside = [key.removeprefix(f"{name}.") for key in data.dropped if key.startswith(f"{name}.")]
+        facts = {
+            "key": ", ".join(about["key"]),
+            "links": ", ".join(f"{column} -> {parent}" for column, parent in about["links"].items()),
+            "time": about["time"] or "",
+            "columns": ", ".join(about["columns"]),
+            "set aside": ", ".join(aside),
+        }
+        head = f"{name}: {about['rows']:,} rows{_ROLES[about['role']]}"
+        label = Text("\n".join(map(_safe, [head, *(f"  {what}: {said}" for what, said in facts.items() if said)])))
+        drawn = under.add(label) if under else Tree(label)
+        for below in (key for key, one in data.tables.items() if one["under"] == name):
+            draw(below, drawn)
+        return drawn
+
+    for role in _ROLES:
+        for name in (key for key, one in data.tables.items() if one["role"] == role and not one["under"]):
+            console.print(draw(name, None))
 
 
 def _values(seen: Seen) -> str:
