@@ -61,6 +61,8 @@ class Description:
     """Such as "Europe/Oslo" or "+02:00"."""
     native: Mapping[str, Any] = field(default_factory=dict)
     """By a format's name, what only that format needs, such as a display format. Plain data that shows no cell."""
+    key: bool = False
+    """Set by pettk: whether tables join on its text, so that no format may write codes of its own for it."""
     public: tuple[str, ...] = ()
     """Set by pettk: the cells whose codes and labels are written even if the release does not list them."""
 

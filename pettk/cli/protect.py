@@ -61,6 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"Suppressed: {checks.blanked_cells:,} cells whose values too few people hold.")
         if others := {name: count for name, count in checks.changes.items() if not name.endswith(BLANKED)}:
             print("Changed before the PET:", ", ".join(f"{name} {count:,.0f}" for name, count in others.items()))
+        if checks.real_rows:
+            print("Every row is a real person's. The check below counts only exact matches, so it shows no safety.")
         print(
             f"Checked: {checks.copied_rows:,} rows copy a unique real row, {checks.shared_combinations:,} share one's "
             f"quasi-identifiers{''.join(f'; {name} is {value:.3f}' for name, value in checks.figures.items())}."

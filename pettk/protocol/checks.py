@@ -37,6 +37,8 @@ class Checks:
     unchanged_columns: tuple[str, ...]
     impossible_rows: int
     """Released rows that break a rule of the real ones."""
+    real_rows: bool = False
+    """Whether each row is a real person's and no k hides it. One changed cell then keeps a row out of the counts."""
     changes: dict[str, float] = field(default_factory=dict)
     """All that the steps counted, such as `rare-cells-blanked`."""
     figures: dict[str, float] = field(default_factory=dict)
@@ -74,6 +76,7 @@ def examine(real: Table, made: Made) -> Checks:
         shared_by_chance=shared[1],
         rare_values={name: count for name, count in rare.items() if count},
         blanked_cells=int(sum(count for name, count in made.counts.items() if name.endswith(BLANKED))),
+        real_rows=made.sources is not None and made.guarantee.kind == "none",
         changes=made.counts,
         unchanged_columns=tuple(name for name in before.names if _unchanged(before, after, name, release.sources)),
         impossible_rows=int(np.any([rows for (rows,) in broken_rules(real, table).values()], axis=0).sum()),

@@ -7,9 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pettk.base import Deidentifier, InputError, Ints, Origin, Table
+from pettk.base.format import Description
 from pettk.data.loading import Loaded
 from pettk.data.reader import Style
 from pettk.protocol.recipe import Made
+from pettk.workflows.stand_ins import in_places
 
 _KEY_BYTES = 32
 
@@ -57,11 +59,11 @@ def as_shown(pet: Deidentifier, made: Made, style: Style, origin: Origin, loaded
     written = pet.written(made, origin)
     table, note = written.table, [*written.stated.get("note", ()), *made.stated.get("note", ())]
     made = replace(made, notes=(*made.notes, *written.notes), stated={**made.stated, **written.stated, "note": note})
-    places = loaded.raw.names if loaded.raw else (*table.names, table.target)
-    order = tuple(name for name in places if name and name in (*table.names, table.target))
     # A year is no date, and a pseudonym no number, so such a column does not take its source's type.
     forms = {(one.name, one.kind, one.date_format) for one in origin.table.columns}
-    other = {one.name for one in table.columns if (one.name, one.kind, one.date_format) not in forms}
-    described = {name: said for name, said in style.descriptions.items() if name not in other}
-    style = replace(style, order=order, descriptions=described)
-    return made, replace(table, person=None) if table.person in table.names else table, style
+    described = {
+        one.name: Description(key=one.name not in origin.table.names)
+        for one in table.columns
+        if (one.name, one.kind, one.date_format) not in forms
+    }
+    return made, *in_places(table, replace(style, descriptions={**style.descriptions, **described}), loaded)

@@ -82,5 +82,11 @@ def with_stand_ins(
         # A column that nearly everyone leaves empty stays so.
         values.append(np.where(Quorum(len(persons), persons).reached(filled), rng.permutation(drawn)[places], np.nan))
     release = replace(release, columns=(*release.columns, *columns), values=np.column_stack([release.values, *values]))
-    order = tuple(name for name in raw.names if name in (*names, *style.order))
+    return in_places(release, style, loaded)
+
+
+def in_places(release: Table, style: Style, loaded: Loaded) -> tuple[Table, Style]:
+    """To write each of its columns where the source has it. A column of keys takes the place of numbered people."""
+    names = release.with_target_column().names
+    order = tuple(name for name in (loaded.raw.names if loaded.raw else names) if name in names)
     return replace(release, person=None) if release.person in names else release, replace(style, order=order)

@@ -1,6 +1,7 @@
 """What the HIPAA Safe Harbor list asks of a table, with a checklist of its 18 kinds of identifier."""
 
 import datetime
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -53,7 +54,7 @@ class Coarsen(Step):
         found: dict[int, Removed] = prepared.state
         cells = {one.column.name: one.cells(release.columns[j], release.values[:, j]) for j, one in found.items()}
         columns = tuple(found[j].column if j in found else column for j, column in enumerate(release.columns))
-        return replace(release, columns=columns).generalize(cells)
+        return _generalized(replace(release, columns=columns), cells)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,10 +99,11 @@ class SafeHarbor(Deidentifier):
         table, found = release.table, self.treatments(origin.table)
         points = table.values.copy()
         for j, one in found.items():
-            points[:, j] = _inside(table.generalized[one.column.name])
+            inside = _inside(table.generalized[one.column.name])
+            points[:, j] = np.where(np.isnan(inside), points[:, j], inside)
         table = replace(_coarse(table, points, found), generalized={})
         pooled = {one.column.name: one.pooled(table.values[:, j]) for j, one in found.items()}
-        table = table.generalize({name: cells for name, cells in pooled.items() if cells})
+        table = _generalized(table, {name: cells for name, cells in pooled.items() if cells})
         gone = {one.column.name for one in found.values() if one.words == Removed.words}
         if not (table := table.select([name for name in table.names if name not in gone])).columns:
             raise InputError(f"{self.name} removes every feature of this table, so nothing is left to hand over")
@@ -132,6 +134,12 @@ def _coarse(table: Table, values: Floats, found: dict[int, Removed]) -> Table:
     for j, one in found.items():
         columns[j], values[:, j] = one.coarse(values[:, j])
     return replace(table, columns=tuple(columns), values=values)
+
+
+def _generalized(table: Table, cells: Mapping[str, Intervals | Sets]) -> Table:
+    """A missing cell keeps its own NaN, which says which code the source had for it."""
+    made = table.generalize(cells)
+    return replace(made, values=np.where(np.isnan(table.values), table.values, made.values))
 
 
 def _unchanged(found: Removed, values: Floats) -> bool:

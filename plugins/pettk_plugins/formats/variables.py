@@ -48,7 +48,7 @@ def variable_of(
 ) -> Variable:
     """`words` are the `cells` as text. A generalised column has no `column`."""
     own = said.native.get(package.name, {})
-    if column is None or said.dtype == "text":
+    if column is None or said.dtype == "text" or said.key:
         return Variable(cells=words, said=said, own=own if column else {}, text=True)
     variable = Variable(cells=cells, said=said, own=own, decimals=column.decimals if column.numeric else 0)
     gaps = words.where(words.isin([*filter(None, column.missing_codes)]))

@@ -88,6 +88,19 @@ def test_rows_with_no_key_move_alike_in_every_release_and_without_a_key_file_not
     assert not {*written(visits(), out)["patient_id"]} & {*written(visits(), out)["patient_id"]}
 
 
+def test_a_statistical_file_holds_the_pseudonyms_themselves_and_no_codes_for_them(tmp_path):
+    expected = set(written(visits(), tmp_path / "out.csv", key_file=tmp_path / "key")["patient_id"])
+    pettk.protect(visits(), pet=PSEUDONYMIZE, key_file=tmp_path / "key", out=tmp_path / "out.dta")
+    assert set(pd.read_stata(tmp_path / "out.dta", convert_categoricals=False)["patient_id"]) == expected
+
+
+def test_safe_harbor_keeps_the_codes_for_a_missing_age(tmp_path):
+    real = patients()[["age", "state", "mark"]]
+    real = real.assign(age=real["age"].mask(real.index < 20, -9).mask(real.index < 10, -8))
+    made = written(real, tmp_path / "out.csv", "anonymize:safe-harbor", missing="-9,-8")
+    assert list(made["age"][:20]) == ["-8"] * 10 + ["-9"] * 10
+
+
 def test_months_move_by_whole_months(tmp_path):
     real = visits().assign(**{name: visits()[name].dt.strftime("%Y-%m") for name in DATES})
     made = written(real, tmp_path / "out.csv")
