@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from pettk.workflows.protect import protect as protect
     from pettk.workflows.reproduce import reproduce as reproduce
     from pettk.workflows.search import search as search
+    from pettk.workflows.synthesizer import load_synthesizer as load_synthesizer
+    from pettk.workflows.synthesizer import synthesizer as synthesizer
 
 # Each name is imported when it is first used, so that `pettk list` loads no heavy library.
 _HOMES = {
@@ -39,6 +41,8 @@ _HOMES = {
     "private_model": "pettk.workflows.private_model",
     "PrivateClassifier": "pettk.workflows.private_model",
     "PrivateRegressor": "pettk.workflows.private_model",
+    "synthesizer": "pettk.workflows.synthesizer",
+    "load_synthesizer": "pettk.workflows.synthesizer",
     "search": "pettk.workflows.search",
     "audit_model": "pettk.workflows.audit_model",
     "protect": "pettk.workflows.protect",

@@ -31,7 +31,7 @@ from pettk.base.metric import (
 )
 from pettk.base.model import Model, Predictor, fit_estimator
 from pettk.base.parameters import format_value, param
-from pettk.base.pet import PET, Release
+from pettk.base.pet import PET, Release, RowSampler
 from pettk.base.predictions import Predictions
 from pettk.base.recognizer import Recognizer, SourceColumn, header_words
 from pettk.base.rule import Rule
@@ -152,6 +152,7 @@ __all__ = [
     "Results",
     "Risk",
     "Row",
+    "RowSampler",
     "Rule",
     "RunSummary",
     "Samples",

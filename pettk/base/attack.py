@@ -116,6 +116,8 @@ class Attack(Component):
     """Whether a low figure from it is evidence of privacy. No cell is recommended unless a strong attack ran."""
     default: ClassVar[bool] = False
     """Whether it runs where the user names no attack."""
+    for_large_releases: ClassVar[bool] = False
+    """Whether it joins the default ones where a synthesizer's `rows` are at least twice the table's."""
     reads_links: ClassVar[bool] = False
     """Whether it reads a person's rows together. A release that links rows is not recommended unless one such ran."""
 

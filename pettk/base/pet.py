@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from numpy.random import Generator
 
@@ -22,6 +22,16 @@ class Release:
     """Where released rows stand for real ones: the training row of each. Metrics see this; attacks do not."""
     details: Mapping[str, float] = field(default_factory=dict)
     """Figures for the report, such as `rows-suppressed`. They are averaged over the rounds."""
+
+
+class RowSampler(Protocol):
+    """What a synthesizer has learnt. It is saved and handed over, so it holds no value of a real row.
+
+    It is made of numeric arrays, plain data, and dataclasses from the PET's own package or from `pettk.api`.
+    """
+
+    def sample(self, rows: int, rng: Generator) -> Table:
+        """New rows, under the same columns each time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +82,10 @@ class PET(Component):
     def release_many(self, jobs: Sequence[tuple[Table, Generator]]) -> list[Release]:
         """Several releases at once. They share no state."""
         return [self.release(train, rng) for train, rng in jobs]
+
+    def sampler(self, train: Table, rng: Generator) -> RowSampler:
+        """For `pettk.synthesizer`. Such a PET has a parameter `rows`, by which a large release is attacked."""
+        raise NotImplementedError
 
     def adapt(self, model: Model) -> Model:
         """The model to train in place of `model`. Raise `Incompatible` if it does not offer what is needed."""

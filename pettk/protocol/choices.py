@@ -79,10 +79,11 @@ def choose(settings: Settings, table: Table, *, reserves: bool = False) -> Choic
     metrics = _metrics(settings.metrics, ranking, table, share)
     metrics = resolve("metrics", [*metrics, *flagged("metrics", "watched", task) * bool(settings.by)])
     usefulness = headline_among(metrics, share)
+    large = settings.attacks is None and any((pet.params.get("rows") or 0) >= 2 * len(table) for pet in chosen)
     return Choices(
         pairs=(*((baseline, model) for model in plain.values()), *pairs),
         steps=offered_steps(settings, task),
-        attacks=tuple(_attacks(settings.attacks, table)),
+        attacks=(*_attacks(settings.attacks, table), *suited("attacks", "for_large_releases", table) * large),
         metrics=tuple(metrics),
         panel=settings.pets is None,
         share=share,

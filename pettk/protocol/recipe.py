@@ -1,6 +1,7 @@
 """The one pipeline from rows to what is handed over. A run attacks what it makes, and `protect` writes the same."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -33,6 +34,9 @@ from pettk.protocol.anonymity import verify
 from pettk.protocol.linked import Below, check_takes, with_links_of
 from pettk.protocol.releases import as_written, check_form, renumbered
 
+_BATCH = 10_000
+"""A synthesizer may balance its rows against each other, so even one row is drawn among so many."""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Made(Release):
@@ -64,6 +68,27 @@ class Trained:
         outputs = predict(self.predictor, replace(rows, classes=own))
         outputs = outputs @ (np.array(own)[:, None] == np.array(rows.classes)) + 1e-300
         return outputs / outputs.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """A recipe that has learnt a table, and makes rows without it."""
+
+    pet: PET
+    steps: tuple[Step, ...]
+    sampler: Any = None
+    states: tuple[Any, ...] = ()
+
+    def batch(self, rng: Generator) -> Table:
+        table = self.sampler.sample(_BATCH, rng)
+        for step, state in reversed([*zip(self.steps, self.states, strict=True)]):
+            table = step.finish(table, Prepared(table.take(np.arange(0)), state=state), rng)
+        return as_written(table).take(rng.permutation(len(table)))
+
+    def homes(self) -> tuple[str, ...]:
+        """The packages whose dataclasses it may be made of."""
+        modules = [sys.modules[type(part).__module__] for part in (self.pet, *self.steps)]
+        return "pettk.base", "pettk.data.reader", *(module.__package__ or module.__name__ for module in modules)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +151,13 @@ class Recipe:
             found = pet.release_many(given) if pet.stack_size > 1 else [pet.release(*job) for job in given]
             releases |= zip(places, found, strict=True)
         return [self._finish(one, releases[at], *jobs[at]) for at, one in enumerate(passes)]
+
+    def keep(self, train: Table, rng: Generator) -> tuple[Made, Kept]:
+        """A first release, on which the steps settle, and what makes more. The budget is spent once for all."""
+        one = self._prepare(train, rng)
+        sampler = one.pet.sampler(one.table, rng)
+        made = self._finish(one, Release(sampler.sample(_BATCH, rng)), train, rng)
+        return made, Kept(self.pet, self.steps, sampler, tuple(prepared.state for prepared in one.prepared))
 
     def learner(self, made: Made) -> Model:
         """The model to fit on `made.table`."""
@@ -192,7 +224,7 @@ class Recipe:
         notes, stated = [prepared.notes for prepared in one.prepared], dict[str, Any]()
         if self.pet.changes_data():
             for at, step in reversed([*enumerate(self.steps)]):
-                prepared = step.settle(table, one.prepared[at], rng)
+                prepared = one.prepared[at] = step.settle(table, one.prepared[at], rng)
                 table = with_links_of(step.finish(table, prepared, rng), table)
                 check_form(step, table, Release(table, sources))
                 notes[at], said = prepared.notes, step.states(table, prepared)
@@ -223,7 +255,7 @@ class _Pass:
 
     pet: PET
     table: Table
-    prepared: Sequence[Prepared]
+    prepared: list[Prepared]
     guarantee: Guarantee
     left: float
     below: Below

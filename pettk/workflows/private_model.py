@@ -55,6 +55,7 @@ class PrivateEstimator(BaseEstimator):  # type: ignore[misc]
     steps: Any = None
     record: str | None = None
     total_: dict[str, Any] | None
+    n_features_in_: int
     _width: int | None = None
     """How many columns it was fitted on, if they had no names."""
     _text = False

@@ -74,7 +74,7 @@ def _round(
     """Choose and measure `steps` marginals at `rho` each, and refit. Whether the model moved by more than the noise."""
     sigma = curator.sigma(rho * (1 - _CHOICE))
     probes = max(round(min(_PROBE_CELLS / len(model.sizes), 10 * model.rows)), 2000)
-    codes, weight = model.sample(probes, rng), model.rows / probes
+    codes, weight = model.conditionals().sample(probes, rng), model.rows / probes
     estimates = {marginal: histogram(codes, model.sizes, marginal) * weight for marginal in entrants}
 
     def noise(estimate: Floats, dispersion: float) -> float:

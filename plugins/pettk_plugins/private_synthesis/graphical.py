@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, combinations, pairwise
 from string import ascii_letters
 from typing import TypeVar
@@ -21,6 +22,22 @@ _FAINT = 0.3
 """A signal that the noise hides is taken to be this large, as a share of the least that could be seen."""
 _LEAST_SLACK = 0.03
 """In deviations of the noise. With none, counts that no distribution has would drive θ without bound."""
+
+
+@dataclass(frozen=True, eq=False)
+class Conditionals:
+    """A fitted model, as a way to draw rows."""
+
+    sizes: list[int]
+    steps: list[tuple[int, Marginal, Floats]]
+    """In order: a variable, those that it depends on, and its counts in each of their cells."""
+
+    def sample(self, rows: int, rng: Generator) -> list[Ints]:
+        """Each variable's levels in this many rows."""
+        codes: list[Ints] = [np.zeros(rows, dtype=np.int32)] * len(self.sizes)
+        for variable, given, counts in self.steps:
+            codes[variable] = draw_given(cells_of(codes, self.sizes, given), counts, rng)
+        return codes
 
 
 class GraphicalModel:
@@ -132,13 +149,12 @@ class GraphicalModel:
         ends = pairwise(accumulate(map(self.cells, marginals.values()), initial=0))
         return {key: slice(*span) for key, span in zip(marginals, ends, strict=True)}
 
-    def sample(self, rows: int, rng: Generator) -> list[Ints]:
-        """Each variable's levels in this many rows."""
-        codes: list[Ints] = [np.zeros(rows, dtype=np.int32)] * len(self.sizes)
+    def conditionals(self) -> Conditionals:
+        steps = []
         for variable, clique in reversed(self.tree.cliques.items()):
             counts = np.moveaxis(self._tables[variable], clique.index(variable), -1).reshape(-1, self.sizes[variable])
-            codes[variable] = draw_given(cells_of(codes, self.sizes, self.tree.separator(variable)), counts, rng)
-        return codes
+            steps.append((variable, self.tree.separator(variable), counts))
+        return Conditionals(self.sizes, steps)
 
     def _record(self, marginal: Marginal, noisy: Floats, sigma: float) -> None:
         """Measurements that share variables share interactions, and each is averaged by the inverse of its variance."""

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from pettk.api import ANY_TASK, PET, Column, Dial, Guarantee, InputError, Ints, Model, Release, Table, param
 from pettk_kernels.gaussian import rho_for
 from pettk_plugins.private_synthesis.curator import Curator
-from pettk_plugins.private_synthesis.graphical import GraphicalModel
+from pettk_plugins.private_synthesis.graphical import Conditionals, GraphicalModel
 from pettk_plugins.private_synthesis.variables import Shape, measure_shapes
 
 _TOTAL = 0.03
@@ -20,6 +20,23 @@ _BAND = 4
 _TARGET_BANDS = 6
 """The most bands of a regression's target."""
 _MOST_CELLS = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """All of it comes from noisy counts, so any number of rows is post-processing."""
+
+    empty: Table
+    rows: int
+    shapes: list[Shape]
+    bands: list[Ints]
+    conditionals: Conditionals
+
+    def sample(self, rows: int, rng: Generator) -> Table:
+        drawn = self.conditionals.sample(rows, rng)
+        made = np.column_stack([shape.draw(self.bands[j], drawn[j], rng) for j, shape in enumerate(self.shapes)])
+        labels = made[:, -1] if self.empty.task == "classification" else np.zeros(rows)
+        return self.empty.with_rows(made[:, : len(self.empty.columns)], labels.astype(np.int64))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +83,10 @@ class PrivateSynthesizer(PET):
         )
 
     def release(self, train: Table, rng: Generator) -> Release:
+        fitted = self.sampler(train, rng)
+        return Release(fitted.sample(self.rows or fitted.rows, rng))
+
+    def sampler(self, train: Table, rng: Generator) -> Fitted:
         columns, labelled = list(train.columns), train.task == "classification"
         if labelled:
             columns.append(Column(name=train.target, kind="categorical", categories=train.classes))
@@ -87,11 +108,7 @@ class PrivateSynthesizer(PET):
         model = GraphicalModel(margins, sigmas, rows)
         self._relate(curator, model, target, rng)
         model.fit(int(np.clip(300 / len(columns), 5, 15)))  # Fewer sweeps bound the time on a wide table.
-
-        drawn = model.sample(self.rows or round(rows), rng)
-        made = np.column_stack([shape.draw(bands[j], drawn[j], rng) for j, shape in enumerate(shapes)])
-        labels = made[:, -1] if labelled else np.zeros(len(made))
-        return Release(train.with_rows(made[:, : len(train.columns)], labels.astype(np.int64)))
+        return Fitted(train.with_rows(train.values[:0].copy()), round(rows), shapes, bands, model.conditionals())
 
     @abstractmethod
     def _relate(self, curator: Curator, model: GraphicalModel, target: int | None, rng: Generator) -> None:

@@ -1,12 +1,16 @@
 """The anyway conditional tabular GAN."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from numpy.random import Generator
 
 from pettk.api import Table, param
 from pettk_plugins.synthesis.person_weights import PersonWeights
-from pettk_plugins.synthesis.synthesizer import Sampler, Smoothed
+from pettk_plugins.synthesis.synthesizer import Fitted, Sampler, Smoothed
+
+_TAUGHT = 8000
+"""The made rows from which a saved synthesizer learns its label model again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +35,19 @@ class ACTGAN(Smoothed):
     anyway: bool = param(True, "Condition on random sets of categorical columns as well as on the label.")
     moments: bool = param(True, "Also train the generator to match the correlations that chance does not explain.")
     calibrate: bool = param(True, "Redraw the labels so that the classes overlap as the real ones do.")
+
+    def sampler(self, train: Table, rng: Generator) -> Fitted:
+        from pettk_plugins.synthesis.calibration import Calibrated
+        from pettk_plugins.synthesis.kept import Student
+
+        fitted = self.fit(train, rng)
+        learnt: Any = fitted.sampler
+        if not isinstance(learnt, Calibrated):
+            return replace(fitted, sampler=learnt.in_numpy())
+        plain = replace(fitted, sampler=cast(Any, learnt.sampler).in_numpy())
+        features = learnt.encoder.transform(plain.sample(_TAUGHT, rng)).clip(-4, 4)
+        student: Any = Student.fit(features, learnt.model.logits(features), rng)
+        return replace(fitted, sampler=replace(learnt, sampler=plain.sampler, model=student))
 
     def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
         from pettk_plugins.synthesis.actgan_network import ConditionalGAN

@@ -8,12 +8,13 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad, softplus
 
-from pettk.api import Ints, Table
+from pettk.api import Ints, Table, given
+from pettk_plugins.synthesis.kept import Perceptron, without_outer_knots
 from pettk_plugins.synthesis.layout import Coding, Layout, decode
 from pettk_plugins.synthesis.moments import Moments
 from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.synthesizer import Sampler, as_table
-from pettk_plugins.synthesis.tensors import Descent, OneHots, RandomTensors
+from pettk_plugins.synthesis.tensors import LOGIT_LIMIT, Descent, OneHots, RandomTensors
 
 _NOISE = 32
 _HIDDEN = 128
@@ -68,6 +69,29 @@ class RowGenerator(Sampler):
             numbers.append(made.T.cpu())
             scores.append(self.one_hots.perturb(logits, source).T.cpu())
         return as_table(like, decode(self.codings, torch.cat(numbers).numpy(), torch.cat(scores).numpy(), rng), labels)
+
+    @torch.no_grad()
+    def in_numpy(self) -> Perceptron:
+        """With each normalisation, and the logits' gain and offsets, folded into the layer before it."""
+        layers, slope = list[tuple[Tensor, Tensor]](), 0.0
+        for module in self.network:
+            if isinstance(module, nn.Linear):
+                layers.append((module.weight.T.clone(), module.bias))
+            elif isinstance(module, nn.BatchNorm1d):
+                factor = module.weight / (given(module.running_var) + module.eps).sqrt()
+                layers[-1] = layers[-1][0] * factor, module.bias - given(module.running_mean) * factor
+            elif isinstance(module, nn.LeakyReLU):
+                slope = module.negative_slope
+        # The other conditions are 0 in every release.
+        layers[0] = layers[0][0][: _NOISE + self.classes], layers[0][1]
+        (weights, biases), levels = layers[-1], self.one_hots.width
+        numbers = len(biases) - levels
+        weights[:, numbers:] *= _LOGIT_GAIN
+        offsets = self.one_hots.logits(biases.new_zeros(levels, 1))[:, 0]
+        layers[-1] = weights, torch.cat([biases[:numbers], offsets + _LOGIT_GAIN * biases[numbers:]])
+        arrays = tuple((weights.cpu().numpy(), biases.cpu().numpy()) for weights, biases in layers)
+        codings = tuple(map(without_outer_knots, self.codings))
+        return Perceptron(arrays, slope, self.classes, levels, LOGIT_LIMIT, codings)
 
 
 class ConditionalGAN:

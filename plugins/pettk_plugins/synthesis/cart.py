@@ -7,7 +7,10 @@ from numpy.random import Generator
 
 from pettk.api import Release, Table, param
 from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
-from pettk_plugins.synthesis.synthesizer import Sampler, Smoothed
+from pettk_plugins.synthesis.synthesizer import Fitted, Sampler, Smoothed
+
+_POOL = 10_000
+"""A saved synthesizer has a pool of values for at least so many rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,9 @@ class CART(Smoothed):
         from pettk_plugins.synthesis.histories import synthetic_people
 
         return Release(synthetic_people(train, self.rows, self._weigh(train, rng)[0], Learner(self.leaf_size, rng)))
+
+    def sampler(self, train: Table, rng: Generator) -> Fitted:
+        return replace(self, rows=_POOL).fit(train, rng)
 
     def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
         from pettk_plugins.synthesis.cart_trees import Chain

@@ -32,6 +32,8 @@ class Tree:
         return self.rates[self.leaves(made, asked)]
 
     def leaves(self, made: Ints, asked: Ints) -> Ints:
+        if self.splits.shape != (len(self.goes_left) or -1, 2):
+            raise ValueError("the tree is damaged")
         leaves = np.empty(len(asked), dtype=np.int64)
         _descend(self.splits, self.goes_left, made, asked, leaves)
         return leaves
@@ -77,8 +79,10 @@ class Grower:
 def _descend(splits: Ints, goes_left: Bools, made: Ints, asked: Ints, leaves: Ints) -> None:
     for i in range(len(asked)):
         node = 0
-        while splits[node, 1] > 0:
-            node = splits[node, 1] + (0 if goes_left[node, made[splits[node, 0], asked[i]]] else 1)
+        # A tree may come from a file, and compiled code checks no index.
+        while node < splits[node, 1] < len(splits) - 1 and 0 <= splits[node, 0] < len(made):
+            code = made[splits[node, 0], asked[i]]
+            node = splits[node, 1] + (0 if 0 <= code < goes_left.shape[1] and goes_left[node, code] else 1)
         leaves[i] = node
 
 

@@ -14,7 +14,7 @@ from pettk_kernels.adam import Adam
 
 TEMPERATURE = 0.5
 """Of the Gumbel-softmax."""
-_LOGIT_LIMIT = 20.0
+LOGIT_LIMIT = 20.0
 """With the Gumbel noise and that temperature, this keeps every exponential inside float32."""
 
 
@@ -79,7 +79,7 @@ class OneHots:
 
     def logits(self, outputs: Tensor, gain: float = 1.0) -> Tensor:
         """A network's outputs as logits, so that an untrained network starts at the real frequencies."""
-        return self._log_shares.add(outputs, alpha=gain).clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT)
+        return self._log_shares.add(outputs, alpha=gain).clamp(-LOGIT_LIMIT, LOGIT_LIMIT)
 
     def perturb(self, logits: Tensor, source: RandomTensors) -> Tensor:
         """Scores whose highest, within a variable, is a draw from its softmax."""

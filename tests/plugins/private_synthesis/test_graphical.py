@@ -29,7 +29,7 @@ def test_without_noise_it_samples_the_maximum_entropy_distribution_of_a_graph_wi
         independent = reduce(np.multiply.outer, [margins[v] / ROWS for v in marginal]) * ROWS
         model.add(marginal, summed(truth, marginal), 0.1, independent)
     model.fit(30)
-    drawn = histogram(model.sample(ROWS, rng), SIZES, tuple(range(len(SIZES))))
+    drawn = histogram(model.conditionals().sample(ROWS, rng), SIZES, tuple(range(len(SIZES))))
     assert np.abs(drawn - truth).sum() / ROWS < 0.04
     for marginal in marginals:
         assert np.abs(summed(drawn, marginal) - summed(truth, marginal)).sum() / ROWS < 0.005

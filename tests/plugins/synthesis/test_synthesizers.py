@@ -1,5 +1,6 @@
 from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -206,3 +207,18 @@ def test_sdv_trains_on_the_gpu_that_was_asked_for_and_touches_no_other(monkeypat
     with sdv_adapter._contained(np.random.default_rng(0)):
         torch.set_rng_state(state)
     assert seen == [torch.device("cuda:1"), [torch.device("cuda:1")], "one seeded"]
+
+
+def test_actgans_generator_in_numpy_is_the_same_function():
+    rng = np.random.default_rng(0)
+    columns = Column(name="x", kind="numeric"), Column(name="c", kind="categorical", categories=("a", "b", "c"))
+    values = np.c_[rng.normal(size=200), rng.integers(3, size=200)]
+    table = Table(columns=columns, values=values, labels=rng.integers(2, size=200), classes=("n", "y"), target="t")
+    generator = ACTGAN(steps=10, calibrate=False).fit(table, rng).sampler
+    generator.network.eval()
+    noise, labels = torch.as_tensor(rng.normal(size=(9, 32)), dtype=torch.float32), torch.eye(2)[[0, 1] * 4 + [0]]
+    expected = torch.cat(generator.generate(labels.T, SimpleNamespace(normal=lambda *_: noise))).T.detach().numpy()
+    plain, outputs = generator.in_numpy(), np.c_[noise.numpy(), labels.numpy()]
+    for at, (weights, biases) in enumerate(plain.layers):
+        outputs = (np.maximum(outputs, plain.slope * outputs) if at else outputs) @ weights + biases
+    np.testing.assert_allclose(outputs, expected, atol=1e-4)
