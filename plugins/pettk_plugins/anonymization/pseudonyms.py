@@ -76,8 +76,12 @@ class Pseudonymize(Deidentifier):
             words, codes = origin.cells(person)
             draws = _uniform(origin.key, map(_key_text, words))[codes]
         rows = np.flatnonzero(np.isnan(draws))
-        cells = table.values[rows][:, _dates(table)].tolist()
-        draws[rows] = _uniform(origin.key, (f"\0{one}" for one in cells))
+        # By their text, since a category's code depends on the other rows.
+        cells = [
+            [column.categories[int(cell)] if column.categories and cell >= 0 else cell for cell in line]
+            for column, line in zip(table.columns, table.values[rows].T.tolist(), strict=True)
+        ]
+        draws[rows] = _uniform(origin.key, (f"\0{one}" for one in zip(*cells, strict=True)))
         return draws
 
     def written(self, release: Release, origin: Origin) -> Written:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pettk.api import Column, InputError, Intervals, Sets, counted
-from pettk.api.cells import Cells, Feature, Numbers, Words, coder, merged
+from pettk.api.cells import Cells, Feature, Numbers, Words, coder, codes_of, merged
 from pettk_plugins.kinds.answers import answers_in
 from pettk_plugins.kinds.columns import in_order, read_like
 from pettk_plugins.kinds.conventions import Conventions
@@ -83,6 +83,9 @@ def _inside(end: float, step: float | None, direction: int) -> float:
 
 
 def _categories(column: Column, cells: Words, conventions: Conventions) -> Feature:
+    # Sets take words x categories of memory, which a column of keys cannot afford.
+    if {*cells.words} <= {"", *column.categories}:
+        return Feature(column, codes_of(cells.words, column.categories)[cells.codes])
     if column.separator:
         # Known answers in new company are no strange value, and their list is no set of categories.
         known = {answer for word in column.categories for answer in answers_in(word, column.separator)}

@@ -4,6 +4,7 @@ import hmac
 import json
 import os
 import re
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -82,9 +83,10 @@ def test_pseudonyms_and_shifts_agree_across_tables_under_one_key_and_differ_unde
 
 
 def test_rows_with_no_key_move_alike_in_every_release_and_without_a_key_file_nothing_agrees(tmp_path):
-    real, out = visits()[[*DATES, "mark"]], tmp_path / "out.csv"
+    real, out = visits()[["admitted", "sex", "mark"]], tmp_path / "out.csv"
     first, second = (written(real, out, key_file=tmp_path / "key") for _ in range(2))
     assert (first.equals(second), shifts(first, real).nunique() > 100) == (True, True)
+    assert shifts(first, real).groupby(real["admitted"]).nunique().max() > 1
     assert not {*written(visits(), out)["patient_id"]} & {*written(visits(), out)["patient_id"]}
 
 
@@ -221,3 +223,13 @@ def test_attacks_see_through_one_date_a_visit_where_the_visits_are_linked():
     )
     cell = pettk.evaluate(real, pets=PSEUDONYMIZE, attacks="date-intervals", repeats=2, jobs=1, **roles).cells[1]
     assert (cell.risk.value > 0.8, cell.linkage["reidentified"].value > 0.95) == (True, True)
+
+
+def test_memory_does_not_grow_with_the_square_of_the_keys(tmp_path):
+    real = visits(2000)[["visit_id", "sex"]]
+    pettk.protect(real[:50], pet=PSEUDONYMIZE, out=tmp_path / "first.csv")
+    tracemalloc.start()
+    pettk.protect(real, pet=PSEUDONYMIZE, out=tmp_path / "out.csv")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(real) ** 2 / 2
