@@ -7,7 +7,9 @@ from numpy.random import Generator
 
 from pettk.api import Floats, Ints
 from pettk_plugins.rules.cells import NamedColumns, codes_of, last_digit
-from pettk_plugins.rules.kinds import Near, RowRule
+from pettk_plugins.rules.kinds import Formula, Near, RowRule
+
+_TURNS = 200
 
 
 def part(name: str, what: str) -> str:
@@ -143,6 +145,42 @@ class Composition:
                 shares = _apportioned(shares / unit, rng) * unit
             shares[np.isnan(drawn)] = np.nan
         made.values |= {name: made.cells(name, cells) for name, cells in zip(self.names, shares, strict=True)}
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """A total of many items. Items that a synthesizer ties too loosely would give too narrow a total.
+
+    So the total is drawn too, and items change places until the totals are spread as the drawn ones are.
+    """
+
+    rule: Formula
+
+    @property
+    def total(self) -> str:
+        return part(self.rule.name, "drawn")
+
+    def restore(self, made: NamedColumns, labels: Ints, rng: Generator) -> None:
+        totals, drawn = self.rule.derive(made), made.values[self.total]
+        known, drawn = np.flatnonzero(~np.isnan(totals)), drawn[~np.isnan(drawn)]
+        if len(known) < 2 or len(drawn) < 2:
+            return
+        wanted = np.full(len(totals), np.nan)
+        ranked = known[np.lexsort((rng.random(len(known)), totals[known]))]
+        wanted[ranked] = np.quantile(drawn, (np.arange(len(known)) + 0.5) / len(known))
+        items = self.rule.names[:-1]
+        for turn in rng.permutation(max(_TURNS, 2 * len(items))):
+            if np.nanstd(totals) >= 0.99 * drawn.std():
+                break
+            name, order = items[turn % len(items)], np.lexsort((rng.random(len(labels)), labels))
+            first, second = order[: len(order) // 2 * 2].reshape(-1, 2).T
+            others = np.arange(len(labels))
+            others[first], others[second] = second, first
+            cells = made.values[name]
+            trial = self.rule.derive(NamedColumns(made.columns, made.values | {name: cells[others]}))
+            gains = np.square(totals - wanted) - np.square(trial - wanted)
+            better = gains + gains[others] > 0
+            made.values[name], totals = np.where(better, cells[others], cells), np.where(better, trial, totals)
 
 
 def _apportioned(shares: Floats, rng: Generator) -> Ints:

@@ -99,6 +99,9 @@ def text_of(expression: Expression, within: int = 0) -> str:
     if not isinstance(expression, Term):
         return named(expression) if isinstance(expression, str) else number_text(expression)
     operator, operands = expression.operator, expression.operands
+    if operator == "years":
+        dates = (f'"{np.datetime64(round(one), "D")}"' if isinstance(one, float) else text_of(one) for one in operands)
+        return f"years({', '.join(dates)})"
     if operator in FUNCTIONS:
         return f"{operator}({', '.join(map(text_of, operands))})"
     binding = _BINDING[operator]

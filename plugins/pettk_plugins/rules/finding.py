@@ -7,6 +7,7 @@ import numpy as np
 
 from pettk.api import Bools, Column, Table
 from pettk_plugins.rules.cells import NamedColumns, codes_of, last_digit
+from pettk_plugins.rules.expressions import Expression, Term
 from pettk_plugins.rules.formulas import add_formulas
 from pettk_plugins.rules.kinds import (
     Condition,
@@ -14,6 +15,8 @@ from pettk_plugins.rules.kinds import (
     Formula,
     Hours,
     Implication,
+    Months,
+    Near,
     Off,
     Order,
     Ranges,
@@ -70,7 +73,11 @@ class _Finder(Support):
                 self.add(rule)
         given = [rule for rule in self.rules if self.data.columns.keys() >= {*rule.names}]
         chance = independent(self.data, given)
-        limits = [rule for rule in (*self.orders(chance), *self.implications(chance)) if rule and self.wanted(rule)]
+        limits = [
+            rule
+            for rule in (*self.limits(chance), *self.orders(), *self.implications(chance))
+            if rule and self.wanted(rule)
+        ]
         return [*self.rules, *not_implied(limits, given, chance, self.weight)]
 
     def numbers(self) -> list[str]:
@@ -125,14 +132,17 @@ class _Finder(Support):
             groups = data.values[by][:, None] == self.distinct[by]
             # The share of the ranks' variance that lies between the groups picks the few numbers to look at.
             between = (np.square(ranks @ groups) / (groups.sum(axis=0) + 1e-9)).sum(axis=1)
-            for j in np.flatnonzero(between > 0.15 * np.square(ranks).sum(axis=1)):
+            for j in np.flatnonzero(between > 0.08 * np.square(ranks).sum(axis=1)):
                 options.setdefault(names[j], []).append((-between[j], by))
         for name, found in options.items():
             overlap, by = min((self._overlap(name, by), by) for _, by in sorted(found)[:3])
             yield doubted(Ranges(name=name, by=by), 4 * (overlap / _OVERLAP - 1))
 
     def _overlap(self, name: str, by: str) -> float:
-        """The share of the other rows that lie in a group's range, on average. A small group's range holds all."""
+        """The share of the other rows that lie in a group's range, on average; or ten times that of a group apart.
+
+        A small group's range counts as holding all.
+        """
         cells, keys = self.data.values[name], self.data.values[by]
         both = ~np.isnan(cells + keys)
         order = np.lexsort((cells[both], keys[both]))
@@ -145,7 +155,10 @@ class _Finder(Support):
             len(cells) - sizes, 1
         )
         trust = (sizes * self.weight / SUPPORT * 2 - 1).clip(0, 1)
-        return 1 - float(sizes @ (trust * (1 - shares))) / len(cells) if np.count_nonzero(trust) > 1 else 1.0
+        if np.count_nonzero(trust) < 2:
+            return 1.0
+        apart = np.where(low < high, 10 * shares + 1 - trust, 1).min()
+        return min(1 - float(sizes @ (trust * (1 - shares))) / len(cells), float(apart))
 
     def grids(self) -> Iterator[Steps | None]:
         """The step is one of the commonest between neighbouring values, or what those have in common."""
@@ -174,7 +187,29 @@ class _Finder(Support):
                 if doubt < least:
                     yield doubted(rule, least := doubt)
 
-    def orders(self, chance: NamedColumns) -> Iterator[Order | None]:
+    def limits(self, chance: NamedColumns) -> Iterator[Order | None]:
+        """What a formula's column stays within, though its sources could pass it: round numbers, or its parts."""
+        for rule in self.rules:
+            if not isinstance(rule, Formula | Near) or rule.name not in self.numbers() or rule.doubt:
+                continue
+            cells, made = self.data.values[rule.name], chance.values[rule.name]
+            if isinstance(rule, Formula) and rule.expression == Term("+", rule.names[:-1]):
+                yield self.tested(Order(later=rule.name, earlier=Term("sum", rule.names[:-1])))
+            column, (low, high) = self.data.columns[rule.name], np.nanquantile(cells, [0.05, 0.95])
+            if low == high or column.date_format:
+                continue
+            step = max(10.0 ** math.floor(math.log10((high - low) / 4)), last_digit(column))
+            for sign, start in ((-1, low), (1, high)):
+                cuts, least = (np.floor(sign * start / step) + np.arange(40)) * sign * step, 1.0
+                for cut in (cuts.round(12) + 0.0).tolist():
+                    share = np.mean(sign * made > sign * cut)
+                    # Even a few negative amounts are noticed.
+                    by_chance = max(share * len(cells), SUPPORT / self.weight * (cut == 0 and share > 0.005))
+                    if (doubt := self.doubt(np.sum(sign * cells > sign * cut), by_chance)) < least:
+                        sides: tuple[Expression, ...] = (rule.name, cut)[::-sign]
+                        yield doubted(Order(later=sides[0], earlier=sides[1]), least := doubt)
+
+    def orders(self) -> Iterator[Order | None]:
         names, data = self.numbers(), self.data
         cells = np.array([data.values[name][:_GLANCE] for name in names])
         if not names:
@@ -183,9 +218,6 @@ class _Finder(Support):
         never = np.array([(own < cells).mean(axis=1) <= strays for own in cells])
         never &= np.array([(np.roll(own, 1) < cells).any(axis=1) for own in cells])
         for j, name in enumerate(names):
-            if name in self.sources and (below := np.mean(chance.values[name] < 0)):
-                doubt = self.doubt(np.sum(data.values[name] < 0), max(below * len(data), SUPPORT * (below > 0.005)))
-                yield doubted(Order(later=name, earlier=0.0), doubt)
             lower = [i for i in np.flatnonzero(never[j]).tolist() if i != j]
             # In a long chain, each column is compared only with its nearest few.
             follows = never[np.ix_(lower, lower)] & ~never[np.ix_(lower, lower)].T
@@ -211,10 +243,14 @@ class _Finder(Support):
         for name, column in self.data.columns.items():
             form, cells = column.date_format or "", self.distinct[name]
             if "%d" in form:
+                for rule in (Months(name=name), Months(name=name, start=-1.0)):
+                    broken = rule.broken(self.data).sum()
+                    known = np.count_nonzero(~np.isnan(self.data.values[name]))
+                    yield doubted(rule, max(self.doubt(broken, known), (_FEW_VALUES - len(cells)) / 6))
                 counts = np.bincount(weekday(cells).astype(np.int64), minlength=7)
                 unused = counts <= len(cells) / 7 / 5
-                rule = Weekdays(name=name, days=tuple(np.flatnonzero(~unused).tolist()))
-                yield doubted(rule, self.doubt(counts[unused].sum(), unused.mean() * len(cells)))
+                days = Weekdays(name=name, days=tuple(np.flatnonzero(~unused).tolist()))
+                yield doubted(days, self.doubt(counts[unused].sum(), unused.mean() * len(cells)))
             if "%M" in form and len(np.unique((cells % 1).round(6))) > 2:
                 data, least = NamedColumns(self.data.columns, {name: cells}), 1.0
                 for hours in range(1, 22):
@@ -237,16 +273,18 @@ class _Finder(Support):
         data = self.data.take(slice(max(int(_MOST_PRODUCTS / len(plain) / len(conditions)), 1000)))
         holds = np.array([one.holds(data) for one in conditions], dtype=np.float32)
         sizes, together = holds.sum(axis=1), holds[: len(plain)] @ holds.T
-        firsts, seconds = np.nonzero(4 * together * len(data) < np.outer(sizes[: len(plain)], sizes))
+        firsts, seconds = np.nonzero(6 * together * len(data) < np.outer(sizes[: len(plain)], sizes))
         by_chance = sizes[firsts] * sizes[seconds] / len(data)
         doubts = self.doubt(together[firsts, seconds], by_chance)
         rules: list[Implication] = []
         covered: dict[frozenset[str], list[dict[str, Bools]]] = {}
         possible: dict[int, Bools] = {}
+        related = [{rule.name, name} for rule in self.rules if isinstance(rule, Formula) for name in rule.names]
         for k in np.lexsort((-by_chance, doubts))[: np.count_nonzero(doubts < 1)].tolist():
             pair = int(firsts[k]), int(seconds[k])
             first, second = (conditions[i] for i in pair)
-            if first.name == second.name:
+            # A total goes with its own parts, so their corners are empty by no further law.
+            if first.name == second.name or (first.values and second.values and {first.name, second.name} in related):
                 continue
             possible |= {i: conditions[i].holds(chance) for i in pair if i not in possible}
             rows = {first.name: possible[pair[0]], second.name: possible[pair[1]]}

@@ -63,10 +63,12 @@ class _Form:
             yield (2 * weights).round() / 2, 1
             return
         yield weights.round(), 1
-        if 1.5 < (divisor := round(1 / np.abs(weights).min())) <= 86_400 and fine:
+        if 1.5 < (divisor := round(1 / np.abs(weights).min())) < 1000 and np.abs(weights).max() < 0.7 and fine:
             yield (weights * divisor).round(), divisor
         for digits in (2, 3, 4, 6) * fine:
             yield np.array([float(f"{weight:.{digits}g}") for weight in weights]), 1
+            if digits == 2:
+                yield np.where(np.abs(weights) > 0.7, weights.round(), 1 / (1 / weights.clip(-1, 1)).round()), 1
 
     def constants(self, cells: Floats, values: Floats) -> list[float]:
         """Simple numbers near what the terms leave."""
@@ -83,6 +85,8 @@ class _Form:
         terms: list[tuple[bool, Expression]] = []
         for name, weight in zip(names, weights.tolist(), strict=True):
             scaled = Term("^", (name, abs(weight))) if self.logarithms else Term("*", (abs(weight), name))
+            if not self.logarithms and weight != round(weight, 4) and abs(1 / weight - round(1 / weight)) < 1e-9:
+                scaled = Term("*", (name, Term("/", (float(round(1 / abs(weight))),))))
             terms += [(weight < 0, name if abs(weight) == 1 else scaled)] * bool(weight)
         parts = [Term(inverse, (term,)) if below else term for below, term in sorted(terms, key=lambda one: one[0])]
         parts = [Term("sum", tuple(parts))] if self.skipping else parts
@@ -118,6 +122,8 @@ class _Search:
             names = [
                 name for name in names if not self.columns[name].date_format and len(self.found.distinct[name]) > 2
             ]
+            # A multiple of one column would stand in for it.
+            names = [name for name in names if len(self.found.sources.get(name, ())) != 1]
         else:
             names = [name for name in names if name not in self.found.sources]
         if len(names) < 2 or (skipping and not any(np.isnan(self.data.values[name]).any() for name in names)):
@@ -135,24 +141,31 @@ class _Search:
         dependences(cells, explained)
 
     def exact(self, form: _Form, names: list[str], dependence: Dependence) -> Formula | None:
-        """Solved for the column that was worked out and then rounded, or else for the one that stands alone."""
+        """Solved for the column that was worked out and rounded, or else one that stands alone or varies most."""
         weights = dependence.weights
         steps = np.array([last_digit(self.columns[name]) for name in names])
         if form.logarithms:
             steps = steps / np.exp(dependence.centres)
         if dependence.error > np.abs(weights) @ steps / 2 + 1e-5 * dependence.spread:
             return None
-        alone = [np.count_nonzero(np.sign(weights) == np.sign(weight)) == 1 for weight in weights]
         position, options = {name: j for j, name in enumerate(self.columns)}, []
-        order = sorted(range(len(names)), key=lambda k: position[names[k]])
-        for k in sorted(order, key=lambda k: (not alone[k], -position[names[k]]))[:4]:
+        # A term that is no larger than the errors only fits their rounding.
+        sizes = np.abs(weights) * dependence.spreads
+        order = sorted(np.flatnonzero(sizes > 3 * dependence.error).tolist(), key=lambda k: position[names[k]])
+        alone = {k: np.count_nonzero(np.sign(weights[order]) == np.sign(weights[k])) == 1 for k in order}
+        largest = sizes > 0.9 * sizes.max()
+        for k in sorted(order, key=lambda k: (not alone[k], not largest[k], -position[names[k]]))[
+            : 4 * (len(order) > 1)
+        ]:
             others = [i for i in order if i != k]
             if rule := self.solved(form, names[k], [names[i] for i in others], -weights[others] / weights[k]):
                 step = last_digit(self.columns[rule.name])
                 missed = value_of(rule.expression, self.data) - self.data.numbers(rule.name)
                 missed = missed[~np.isnan(missed) & ~rule.broken(self.data)] / (step or np.inf)
                 rounded = round(float(missed.std()), 1) if len(missed) and np.mean(np.abs(missed) > 0.51) < 0.03 else -1
-                options.append(((not rule.doubt, rounded, -step, alone[k], rule.name != self.found.target), rule))
+                options.append(
+                    ((not rule.doubt, rounded, -step, alone[k], largest[k], rule.name != self.found.target), rule)
+                )
         usable = [option for option in options if self.found.wanted(option[1])]
         best = max(usable or options, key=lambda option: option[0], default=(None, None))[1]
         # Switching off a formula switches off its other solutions too.

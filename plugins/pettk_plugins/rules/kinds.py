@@ -60,11 +60,15 @@ class Order(RowRule):
 
     @property
     def text(self) -> str:
+        if isinstance(self.later, float):
+            return f"{text_of(self.earlier)} {'<' if self.strict else '<='} {text_of(self.later)}"
         return f"{text_of(self.later)} {'>' if self.strict else '>='} {text_of(self.earlier)}"
 
     @property
     def words(self) -> str:
         later, earlier = (side if isinstance(side, str) else text_of(side) for side in (self.later, self.earlier))
+        if isinstance(self.later, float):
+            return f"{earlier} is {'always below' if self.strict else 'never above'} {later}"
         return f"{later} is {'always above' if self.strict else 'never below'} {earlier}"
 
     def broken(self, data: NamedColumns) -> Bools:
@@ -177,6 +181,27 @@ class Steps(RowRule):
     def broken(self, data: NamedColumns) -> Bools:
         cells = data.values[self.name]
         return np.abs(cells - self.nearest(cells)) > 1e-3 * self.step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Months(Steps):
+    """A date is the first of a month or, from a `start` of -1, the last."""
+
+    step: float = 31.0
+
+    @property
+    def text(self) -> str:
+        return f"{named(self.name)} in steps of 1 month" + " from -1" * bool(self.start)
+
+    @property
+    def words(self) -> str:
+        return f"{self.name} is always the {'last' if self.start else 'first'} of a month"
+
+    def nearest(self, cells: Floats) -> Floats:
+        months = (
+            (np.nan_to_num(cells) - self.start + 15).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+        )
+        return np.where(np.isnan(cells), np.nan, months.astype("datetime64[D]").astype(np.int64) + self.start)
 
 
 @dataclass(frozen=True, kw_only=True)

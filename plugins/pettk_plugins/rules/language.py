@@ -17,6 +17,7 @@ from pettk_plugins.rules.kinds import (
     Formula,
     Hours,
     Implication,
+    Months,
     Near,
     Off,
     Order,
@@ -128,7 +129,12 @@ class _Parser:
             self.need((by := self.column()) is not column, f"{column.name!r} stands on both sides")
             return Ranges(name=column.name, by=by.name)
         _, _, step = self.expect("steps"), self.expect("of"), self.number()
+        monthly = self.take("month")
         start = self.number() if self.take("from") else 0.0
+        if monthly:
+            self.need(bool(column.date_format), f"{column.name!r} is no date")
+            self.need(step == 1 and start in (0, -1), "write `1 month`, or for the last of each `1 month from -1`")
+            return Months(name=column.name, start=start)
         self.need(step > 0, "a step must be above 0")
         exact = column.decimals is None or (round(step, column.decimals), round(start, column.decimals)) == (
             step,

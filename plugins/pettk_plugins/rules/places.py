@@ -19,7 +19,8 @@ _PEOPLE_A_KNOT = 25
 _MOST_KNOTS = 24
 _SIDE = 15
 """The people on either side of a gap who show how dense the column is there."""
-_WIDE = 4.0
+_WIDE = 4.5
+"""How many times sparser than either side a gap must be."""
 
 
 def placed(
@@ -117,7 +118,7 @@ def stretches(cells: Floats, persons: Ints, step: float, rng: Generator) -> Floa
     # A value that many share has no neighbours to be drawn among, and synthesizers keep it as it is.
     distinct = np.cumsum(np.diff(values, prepend=values[0]) > 0)
     varied = (distinct[starts] > 2) & (distinct[-1] - distinct[starts + inside] > 2)
-    least = _WIDE * rng.uniform(0.75, 1.25) * np.maximum(np.maximum(below, above), 2 * step)
+    least = max(_WIDE * inside / side, 2.2) * rng.uniform(0.85, 1.15) * np.maximum(np.maximum(below, above), 2 * step)
     wide = starts[varied & (widths > least) & (widths > 0.02 * (values[starts + inside] - values[side]))]
     if not len(wide):
         return None

@@ -23,8 +23,12 @@ class Dependence:
     centres: Floats
     error: float
     """The median size of what is left."""
-    spread: float
-    """Of the last column."""
+    spreads: Floats
+
+    @property
+    def spread(self) -> float:
+        """Of the last column."""
+        return float(self.spreads[-1])
 
 
 def dependences(cells: Floats, explained: Callable[[Dependence], int | None]) -> None:
@@ -51,7 +55,9 @@ def dependences(cells: Floats, explained: Callable[[Dependence], int | None]) ->
         if basis and (fit := _fit(scaled, known, products, np.array(basis), j)):
             terms, slopes, error = fit
             columns, weights = np.append(terms, j), np.append(slopes * spreads[j] / spreads[terms], -1)
-            left_out = explained(Dependence(usable[columns], weights, centres[columns], error * spreads[j], spreads[j]))
+            left_out = explained(
+                Dependence(usable[columns], weights, centres[columns], error * spreads[j], spreads[columns])
+            )
         basis = [i for i in [*basis, j] if usable[i] != left_out]
 
 

@@ -34,6 +34,8 @@ def restored(release: Table, plan: Plan, rng: Generator) -> Table:
     columns = drawn.columns | {column.name: column for column in plan.columns}
     for group in plan.compositions:
         group.restore(NamedColumns(columns, drawn.values), rng)
+    for scale in plan.scales:
+        scale.restore(NamedColumns(columns, drawn.values), release.labels, rng)
     maker = _Maker(drawn, columns, plan, release, rng)
     maker.run()
     table = maker.shown.to_table(release, (_bounded(one, maker.shown.values[one.name]) for one in plan.columns))
@@ -74,6 +76,7 @@ class _Maker:
         self.name, self.parts, self.missing = "", list[Floats](), np.zeros(0, dtype=bool)
         self.active: list[RowRule] = []
         self.followers: list[Coding] = []
+        self.ahead: list[Derived] = []
         self.needed: set[str] = set()
 
     def run(self) -> None:
@@ -99,6 +102,16 @@ class _Maker:
                 self.followers += more
                 ready |= {one.name for one in more}
             self.active = [rule for rule in self.rules if ready >= {*rule.names} and not done >= {*rule.names}]
+            # A column that is also drawn has its own turn, but only its sources can keep it within its limits.
+            self.ahead = [
+                one for one in waiting if isinstance(one, Derived) and one.name not in ready and ready >= {*one.sources}
+            ]
+            known = ready | {one.name for one in self.ahead}
+            self.active += [
+                rule
+                for rule in self.rules
+                if isinstance(rule, Order) and known >= {*rule.names} and not ready >= {*rule.names}
+            ]
             self.make(coding)
             waiting = [one for one in waiting if one.name not in ready]
 
@@ -107,7 +120,7 @@ class _Maker:
         parts, flag = [self.drawn.values[name] for name in coding.parts], part(coding.name, "missing")
         self.missing = self.drawn.values[flag] == 1 if flag in self.drawn.values else np.isnan(parts[0])
         self.parts = [filled(cells, self.rng) for cells in parts]
-        used = [*(rule.names for rule in self.active), *(one.sources for one in (coding, *self.followers))]
+        used = [*(rule.names for rule in self.active), *(one.sources for one in (coding, *self.followers, *self.ahead))]
         self.needed = {name for names in used for name in names} & self.shown.values.keys()
         donors = rows.copy()
         broken: Ints = rows[:0]
@@ -150,6 +163,7 @@ class _Maker:
         trial.values[self.name] = cells
         for follower in self.followers:
             trial.values[follower.name] = follower.decode([], trial, trial)
+        trial.values |= {one.name: one.rule.derive(trial) for one in self.ahead}
         return _count(trial, self.active)
 
     def cost(self, rows: Ints, donors: Ints) -> Ints:

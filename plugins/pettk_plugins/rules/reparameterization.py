@@ -10,13 +10,14 @@ from numpy.random import Generator
 
 from pettk.api import Column, Floats, Table
 from pettk_plugins.rules.cells import NamedColumns, last_digit
-from pettk_plugins.rules.codings import Calendar, Coding, Composition, Derived, Relative, part
+from pettk_plugins.rules.codings import Calendar, Coding, Composition, Derived, Relative, Scale, part
 from pettk_plugins.rules.expressions import Term
 from pettk_plugins.rules.kinds import WEEKDAYS, Fixed, Formula, Near, Off, Order, Ranges, RowRule, Weekdays, weekday
 from pettk_plugins.rules.places import placed, stretches
 from pettk_plugins.rules.support import STRAYS, can_make
 
 _MANY_VALUES = 24
+_MANY_ITEMS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Plan:
     drawn: tuple[Column, ...]
     """The columns that the synthesizer gets."""
     compositions: tuple[Composition, ...]
+    scales: tuple[Scale, ...]
     codings: tuple[Coding, ...]
     rules: tuple[RowRule, ...]
 
@@ -48,7 +50,9 @@ def reparameterized(
         planner.run()
     drawn = [column for name, column in planner.drawn.columns.items() if name != table.target or name in table.names]
     codings, compositions = tuple(planner.codings.values()), tuple(planner.compositions)
-    plan = Plan(_unbounded(table.columns), _unbounded(drawn), compositions, codings, tuple(planner.rules))
+    plan = Plan(
+        _unbounded(table.columns), _unbounded(drawn), compositions, tuple(planner.scales), codings, tuple(planner.rules)
+    )
     if intact or not (codings or compositions):
         return table, plan
     other = replace(planner.drawn.to_table(table, drawn), quasi_identifiers=None, sensitive=None, rules=())
@@ -82,6 +86,7 @@ class _Planner:
         self.drawn = NamedColumns(dict(self.real.columns), dict(self.real.values))
         self.codings: dict[str, Coding] = {}
         self.compositions: list[Composition] = []
+        self.scales: list[Scale] = []
         self.sources: dict[str, tuple[str, ...]] = {}
         # A synthesizer may read these for what they are.
         self.roles = {table.target, table.time, table.weight}
@@ -114,6 +119,15 @@ class _Planner:
                 if len(np.unique(cells)) > _MANY_VALUES:
                     self.place(name, None, stretches(cells, self.table.persons, last_digit(column), self.rng))
         self.fill_anchors()
+        for coding in self.codings.values() if self.look else ():
+            if isinstance(coding, Derived) and isinstance(coding.rule, Formula) and len(coding.sources) >= _MANY_ITEMS:
+                column = self.real.columns[coding.name]
+                plain = all(name not in self.sources and name not in self.roles for name in coding.sources)
+                if plain and column.numeric and len(np.unique(self.real.values[coding.name])) > 3:
+                    self.scales.append(scale := Scale(coding.rule))
+                    self.put(
+                        scale.total, self.real.values[coding.name], column, decimals=column.decimals, declared=False
+                    )
 
     def free(self, name: str, *sources: str) -> bool:
         return name not in (self.table.time, self.table.weight) and can_make(name, sources, self.sources)

@@ -62,7 +62,7 @@ class Support:
     def doubt(self, broken: Any, by_chance: Any) -> Any:
         """0 for a rule to list, and 1 or more for none at all. Both counts are of rows."""
         people = by_chance * self.weight
-        excess = (broken - STRAYS * by_chance) * self.weight / np.clip(people / 4, 1, _FADING)
+        excess = (broken - STRAYS * by_chance) * self.weight / np.clip(people / 7, 1, _FADING)
         return np.maximum(np.maximum((SUPPORT - people) / (0.4 * SUPPORT), excess), 0)
 
     def tested(self, rule: AnyRule) -> AnyRule | None:

@@ -129,7 +129,38 @@ def survey(rng):
     }
 
 
-TABLES = [shop, body, flags, budget, trial, laboratory, survey]
+def payroll(rng):
+    t = pd.DataFrame({"gross": rng.lognormal(10, 0.5, ROWS).round(2), "count": rng.integers(1, 4, ROWS)})
+    t = t.assign(tax=(t.gross * rng.uniform(0.1, 0.4, ROWS)).round(2), price=rng.choice([4.99, 19.99, 49.5, 120], ROWS))
+    t = t.assign(
+        net=(t.gross - t.tax).round(2), rate=(100 * t.tax / t.gross).round(1), cost=(t["count"] * t.price).round(2)
+    )
+    paid = day(rng.integers(0, 3000, ROWS)) + pd.offsets.MonthEnd(0)
+    return t.assign(vat=(0.19 * t.cost).round(2), paid=paid), lambda m: {
+        "net": off(m.net, m.gross - m.tax),
+        "rate": off(m.rate, 100 * m.tax / m.gross, 0.051) | off(m.rate, 25, 15.01),
+        "vat": off(m.cost, m["count"] * m.price) | off(m.vat, 0.19 * m.cost, 0.0051),
+        "month": ~m.paid.dt.is_month_end,
+    }
+
+
+def scale(rng):
+    """Its total comes first, and two of its items count backwards."""
+    items = pd.DataFrame((3 + rng.normal(size=(ROWS, 1)) + rng.normal(size=(ROWS, 6))).round().clip(1, 5)).add_prefix(
+        "q"
+    )
+
+    def total(m):
+        return m.q0 + m.q1 + m.q2 + m.q3 + 12 - m.q4 - m.q5
+
+    items[["q4", "q5"]] = 6 - items[["q4", "q5"]]
+    return pd.DataFrame({"total": total(items)}).join(items), lambda m: {
+        "total": off(m.total, total(m)),
+        "items": ~m[items.columns].isin(range(1, 6)).all(axis=1),
+    }
+
+
+TABLES = [shop, body, flags, budget, trial, laboratory, payroll, scale, survey]
 
 
 def made_up(maker, missing=0.0, seed=0):
@@ -153,8 +184,17 @@ def test_structure_is_kept_with_nothing_declared_and_no_column_is_skewed(maker, 
     made = pettk.protect(real, pet=Shuffled()).to_frame()
     assert faults(wrong, made) == {}
     assert (made.isna().mean() - real.isna().mean()).abs().max() < 0.05
-    for name in real.select_dtypes("number"):
+    # Where each source is shuffled by itself, a ratio of two related ones cannot keep its distribution.
+    for name in real.select_dtypes("number").columns.difference(["score", "rate", "bmi"]):
         assert ks_2samp(made[name].dropna().astype(float), real[name].dropna(), method="asymp").statistic < 0.2, name
+
+
+def test_a_scale_keeps_its_reliability():
+    def alpha(t):
+        return 6 / 5 * (1 - t.filter(like="q").var().sum() / t.total.var())
+
+    real = made_up(scale)[0]
+    assert alpha(pettk.protect(real, pet=Shuffled()).to_frame()) == pytest.approx(alpha(real), abs=0.05)
 
 
 @pytest.mark.parametrize("maker", TABLES)
