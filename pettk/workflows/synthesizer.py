@@ -104,7 +104,8 @@ def synthesizer(
     output = Output(None, Handover(**settings.given()), inputs=[data, options.schema])
     job = Job.of(data, options, settings, chosen, trains=False)
     real = job.loaded.table
-    if real.linked or real.time:
+    # A PET that would link a person's rows is measured so, and those figures would not be the sampler's.
+    if real.linked or real.time or (chosen.links_rows and (job.loaded.most_rows or 1) > 1):
         raise InputError("a synthesizer to keep makes single rows; for histories or linked tables, use pettk.protect")
     private = job.recipe.stated(real).kind == "dp"
     if settings.evidence and not private and (chosen.rows or 0) < _TIMES * len(real):

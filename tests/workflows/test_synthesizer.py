@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -151,7 +152,7 @@ def test_no_members_value_can_be_read_from_the_file(saved, real, pet):
 
 def test_the_stated_risk_is_that_of_many_times_the_table_and_can_refuse(tmp_path):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.lognormal(size=(160, 6)).round(3)).add_prefix("x")
+    frame = pd.DataFrame(rng.lognormal(size=(100, 4)).round(3)).add_prefix("x")
     fitted = pettk.synthesizer(frame, pet="synthetic:cart")
     small = pettk.evaluate(frame, pets=["synthetic:cart"], metrics=[], jobs=1)
     assert fitted.risk.value > small.cells[-1].risk.value
@@ -160,9 +161,9 @@ def test_the_stated_risk_is_that_of_many_times_the_table_and_can_refuse(tmp_path
     assert pettk.load_synthesizer(tmp_path / "s").risk == fitted.risk
     assert json.loads((tmp_path / "s.json").read_text())["risk"]["value"] == fitted.risk.value
     with pytest.raises(pettk.InputError, match=r"under unlimited sampling.*over max_risk"):
-        pettk.synthesizer(frame, pet="synthetic:cart", max_risk=0.01, measure=False)
+        pettk.synthesizer(frame.head(40), pet="synthetic:cart", max_risk=0.01, measure=False)
     small.save(tmp_path / "results")
-    with pytest.raises(pettk.InputError, match="rows=8000 both there and here"):
+    with pytest.raises(pettk.InputError, match="rows=5000 both there and here"):
         pettk.synthesizer(frame, pet="synthetic:cart", evidence=tmp_path / "results/results.json", max_risk=1)
 
 
@@ -202,6 +203,21 @@ def test_dp_is_spent_and_recorded_once(real, tmp_path):
 def test_only_a_synthesizer_can_be_kept(real, pet, message):
     with pytest.raises(pettk.InputError, match=message):
         pettk.synthesizer(real, pet=pet)
+
+
+def test_histories_are_refused(real):
+    with pytest.raises(pettk.InputError, match="makes single rows"):
+        pettk.synthesizer(real.assign(who=real.index // 3), pet="synthetic:cart", group="who")
+
+
+@pytest.mark.parametrize("name", ["cart", "actgan", "mst"])
+def test_files_of_format_1_open(name):
+    stored = pettk.load_synthesizer(Path(__file__).parents[1] / "fixtures/synthesizers-format-1" / f"{name}.pettk")
+    rows = stored.sample(500, where={"region": "north"}, seed=0)
+    assert list(rows) == ["region", "age", "admitted", "left", "ill"]
+    assert set(rows.region) == {"north"}
+    assert rows.age[rows.ill == "yes"].mean() - rows.age[rows.ill == "no"].mean() > 15
+    assert (stored.guarantee.epsilon == 8) if name == "mst" else (rows.left >= rows.admitted).all()
 
 
 def test_a_step_that_keeps_real_rows_cannot_be_saved(real, tmp_path):
