@@ -30,7 +30,7 @@ def words(value: Any) -> tuple[str, ...]:
 
 def _formulas(value: Any) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple) else [value]
-    return tuple(dict.fromkeys(str(item).strip() for item in items))
+    return tuple(dict.fromkeys(map(_name, items)))
 
 
 def _bins(value: Any) -> int | tuple[float, ...]:
