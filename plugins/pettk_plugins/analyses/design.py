@@ -50,7 +50,7 @@ class Design:
     def of(cls, formula: Formula, table: Table) -> "Design":
         """Raise `InputError` if these rows cannot carry the regression."""
         flat = table.with_target_column()
-        complete = np.isfinite([_cells(factor, flat) for factor in formula.factors]).all(axis=0)
+        complete = np.flatnonzero(np.isfinite([_cells(factor, flat) for factor in formula.factors]).all(axis=0))
         flat = flat.take(complete)
         family, outcomes = _family(formula, flat)
         groups, common = [], np.ones(len(flat), dtype=bool)

@@ -96,10 +96,10 @@ def _called(text: str, code: str) -> Factor:
         match node:
             case ast.Name(name):
                 return Factor(names.get(name, name))
-            case ast.BinOp(base, ast.Pow() | ast.BitXor(), ast.Constant(2 | 3 as power)):
+            case ast.BinOp(base, ast.Pow() | ast.BitXor(), ast.Constant(int(power))) if power in (2, 3):
                 inner = read(base)
                 plain = inner and inner.power == 1 and inner.function != "C"
-                return Factor(inner.column, inner.function, int(power)) if inner and plain else None
+                return Factor(inner.column, inner.function, power) if inner and plain else None
             case ast.Call(ast.Name("Q"), [ast.Constant(str(name))], []):
                 return Factor(name)
             case ast.Call(ast.Name("I"), [argument], []):

@@ -40,7 +40,8 @@ class Fit:
         penalty = np.diag(np.where((x == 1).all(axis=0) | (family == "linear"), 0, prior) + 1e-9)
         mean = (y + (0.5 if family == "logistic" else y.mean() + 1e-9)) / 2
         link = mean if family == "linear" else np.log(mean / (1 - mean) if family == "logistic" else mean)
-        coefficients, moved = np.zeros(x.shape[1]), np.inf
+        coefficients: Floats = np.zeros(x.shape[1])
+        moved = np.inf
         for step in range(_STEPS):
             variance = variance_of(family, mean)
             inverse = np.linalg.inv((x.T * (rows.weights * variance)) @ x + penalty)

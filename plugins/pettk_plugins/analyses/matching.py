@@ -62,13 +62,13 @@ def _moved(table: Table, name: str, targets: Sequence[Target], rng: Generator) -
     scores, best, least = by_rank(cells), cells, np.inf
     for step in range(_STEPS):
         tried, gaps, slopes, miss = allowed(values(scores)), [], [], 0.0
-        for target, block, mean, weight, variance in zip(targets, blocks, wanted, weights, variances, strict=True):
+        for target, block, mean, weight, scale in zip(targets, blocks, wanted, weights, variances, strict=True):
             response = target.design.response
             residuals = np.nan_to_num(response(tried) - mean)
             slope = np.nan_to_num(response(values(scores + _WIDTH)) - response(values(scores - _WIDTH))) / (2 * _WIDTH)
             gaps.append(block.T @ (weight * residuals))
             slopes.append((block.T * (weight * slope)) @ x)
-            miss += gaps[-1] @ gaps[-1] * variance / (weight @ residuals**2 + 1e-300)
+            miss += float(gaps[-1] @ gaps[-1] * scale / (weight @ residuals**2 + 1e-300))
         if miss < least:
             best, least = tried, miss
         if miss < _NEAR**2:

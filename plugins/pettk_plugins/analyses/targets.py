@@ -107,9 +107,9 @@ def _information(x: Floats, bound: float, rho: float, rng: Generator) -> tuple[F
     for start in range(0, len(x), _CHUNK):
         chunk = x[start : start + _CHUNK]
         total += _whole_sum(chunk[:, first] * chunk[:, second] * stretch, bound)
-    total, sigma = _with_noise(total, bound, rho, rng)
+    noisy, sigma = _with_noise(total, bound, rho, rng)
     matrix = np.empty((x.shape[1], x.shape[1]))
-    matrix[first, second] = matrix[second, first] = total / stretch
+    matrix[first, second] = matrix[second, first] = noisy / stretch
     return matrix, sigma
 
 

@@ -50,7 +50,7 @@ def normal_scores(counts: Ints | Floats) -> Floats:
     return ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
 
 
-def regressors(counts: Ints | Floats, people: Floats, *, ordered: bool, missing: bool) -> Floats:
+def regressors(counts: Ints | Floats, people: Ints | Floats, *, ordered: bool, missing: bool) -> Floats:
     """Regressors x bins: a number's normal score and whether it is `missing`, or whether a common level is held."""
     if ordered:
         scores = np.append(normal_scores(counts[: len(counts) - missing]), [0.0] * missing)
