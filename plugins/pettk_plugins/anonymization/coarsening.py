@@ -11,10 +11,34 @@ from pettk_plugins.anonymization.identifiers import DATES, OTHER, PLACES, Kind, 
 from pettk_plugins.anonymization.suppress import starred
 
 OLD = 90
-SMALL_AREAS = frozenset(
-    "036 059 063 102 203 205 369 556 692 753 772 790 821 823 830 831 878 879 884 890 893".split()  # noqa: SIM905
+_SPARSE = (
+    36,
+    59,
+    63,
+    102,
+    202,
+    203,
+    204,
+    205,
+    369,
+    556,
+    692,
+    753,
+    772,
+    790,
+    821,
+    823,
+    830,
+    831,
+    878,
+    879,
+    884,
+    890,
+    893,
 )
-"""The first three digits of the ZIP codes under which 20,000 people or fewer lived, in the census of 2000 or 2010."""
+_MILITARY = (*range(90, 100), 340, *range(962, 967))
+SMALL_AREAS = frozenset(f"{prefix:03}" for prefix in (*_SPARSE, *_MILITARY))
+"""The first three digits of ZIP codes with 20,000 people or fewer in a census from 2000 to 2020, or with no count."""
 
 _IN_A_YEAR = {"months?|mos?": 12, "weeks?|wks?": 52.17, "days?": 365.25}
 _PARTS = {"month": 12, "day": 31, "weekday": 7, "dow": 7, "week": 53, "quarter": 4, "hour": 24, "doy": 366}
