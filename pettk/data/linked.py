@@ -151,10 +151,12 @@ class Parts:
         if len(table):
             check_written(path, table, style)
 
-    def stand_ins(self, name: str, real: Sequence[str], count: int, rng: Generator) -> Sequence[str]:
-        """`real` has one cell for each person."""
+    def stand_ins(
+        self, name: str, examples: Sequence[str], real: Sequence[str], count: int, rng: Generator
+    ) -> Sequence[str]:
+        """`examples` has one cell for each person, and `real` every value."""
         fewest = max(self.options.rare_below, MANY)
-        given = {"name": name, "examples": real, "real": {*real}, "count": count, "fewest": fewest}
+        given = {"name": name, "examples": examples, "real": {*real}, "count": count, "fewest": fewest}
         return registry().ask("pettk_stand_ins", **given, rng=rng)
 
 

@@ -241,9 +241,7 @@ def _composite_key(name: str, tables: Mapping[str, Keys], keys: Mapping[str, Any
         holders = [other for other in tables.values() if other is not table and all(map(other.raw.find, key))]
         if len(key) == size and _keylike(key[0]) and table.unique(key):
             return (
-                key
-                if any(_within(other, key, table, key) >= 0.9 and not other.unique(key) for other in holders)
-                else ()
+                key if any(_within(other, key, table, key) == 1 and not other.unique(key) for other in holders) else ()
             )
     return ()
 
@@ -258,7 +256,7 @@ def _found_links(name: str, tables: Mapping[str, Keys], keys: Mapping[str, Any])
     table, links = tables[name], []
     for parent, key in keys.items():
         named = len(key or ()) > 1 and parent != name and keys[name] != key and all(map(table.raw.find, key))
-        if named and _within(table, key, tables[parent], key) >= 0.5:
+        if named and _within(table, key, tables[parent], key) == 1:
             links.append(Link(name, tuple(map(table.raw.require, key)), parent, key))
     used = {column for link in links for column in link.columns}
     single = {parent: key for parent, key in keys.items() if len(key or ()) == 1}

@@ -64,7 +64,7 @@ class _Linker:
         for column in (*(one for one, within in serials.items() if not within), *faked):
             if self._source.holds_text(name, column) and (words := real.of((column,))[1]):
                 sort = "id" if column in serials and (column in (shape.key or ()) or words[0].isdecimal()) else column
-                made = self._parts.stand_ins(sort, words, len(rows), self._rng)
+                made = self._parts.stand_ins(sort, plan.examples(name, column), words, len(rows), self._rng)
                 cells[column] = self._rng.permutation(np.array(made, dtype=object))
         # The link to the row that it belongs to comes last, since it settles the columns that two links share.
         links = sorted(plan.layout.links(name), key=lambda link: (link.parent != name, link not in plan.drawn(name)))

@@ -86,6 +86,13 @@ class Plan:
                     found[last] = others
         return found
 
+    def examples(self, name: str, column: str) -> list[str]:
+        """One filled cell of each person, so that nobody's many rows shape a pattern."""
+        (codes, words), size = self.real.tables[name].of((column,)), self.real.size(name)
+        path = self.tree.path(name) if name in self.tree else [name]
+        people = climbed(self.parents, path, path[-1], size)[codes >= 0]
+        return [words[code] for code in codes[codes >= 0][np.unique(people, return_index=True)[1]]]
+
     def keys(self, name: str) -> set[str]:
         """The columns that no PET sees."""
         return {*self.serials(name), *(column for link in self.layout.links(name) for column in link.columns)}

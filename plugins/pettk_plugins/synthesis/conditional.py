@@ -98,6 +98,8 @@ class _Trend:
     """The column's smooth distribution, rising, from which every value is still taken."""
     terms: list[_Term]
     slopes: Floats
+    close: bool
+    """Whether the trees model only what it leaves. If not, it is one more predictor for them."""
 
     @classmethod
     def fit(
@@ -106,7 +108,7 @@ class _Trend:
         """With the residuals. Terms enter one by one, on the evidence that a tree's split needs, counted in people."""
         pool = pool[~np.isnan(pool)]
         counts = np.unique(pool, return_counts=True)[1]
-        if len(counts) < 10 or counts.max() > len(pool) / 4 or np.isnan(cells).all():
+        if len(counts) < 2 or np.isnan(cells).all():
             return None
         low, high = np.searchsorted(pool, cells), np.searchsorted(pool, cells, side="right")
         scores = ndtri((low + rng.random(len(cells)) * (high - low) + 0.5) / (len(pool) + 1)).clip(-3, 3)
@@ -126,10 +128,12 @@ class _Trend:
                 break
             chosen.append(int(gains.argmax()))
         # Among many people the trees follow a looser relation better, with its steps and common values.
-        if 1 - left @ left / (total + 1e-12) < np.clip(0.3 + 0.15 * np.log2(len(weighting) / 500), 0.3, 0.85):
+        needed = np.clip(0.3 + 0.15 * np.log2(len(weighting) / 500), 0.3, 0.85)
+        close = len(counts) >= 10 and counts.max() <= len(pool) / 4 and 1 - left @ left / (total + 1e-12) >= needed
+        if not close and len(chosen) < 3:
             return None
         slopes = np.linalg.lstsq(design[:, chosen], root * scores[rows])[0]
-        trend = cls(pool, [terms[at - 1] for at in chosen[1:]], slopes)
+        trend = cls(pool, [terms[at - 1] for at in chosen[1:]], slopes, bool(close))
         return trend, np.where(np.isnan(cells), np.nan, scores - trend.expected(known, np.arange(len(cells))))
 
     def expected(self, known: Known, rows: Ints) -> Floats:
@@ -157,7 +161,9 @@ class Learner:
         if column.numeric and bins:
             found = _Trend.fit(variable.pool, cells, {key: known[key] for key in bins}, weighting, self.rng)
             if found:
-                trend, (variable, codes) = found[0], self.variable(NUMBER, found[1], weighting)
+                trend = found[0]
+                if trend.close:
+                    variable, codes = self.variable(NUMBER, found[1], weighting)
                 known = {**known, _TREND: Feature(NUMBER, trend.expected(known, np.arange(len(cells))))}
                 bins[_TREND] = _Bins.fit(*known[_TREND])
         # The grower lets its first predictor split at a lower price, so that one is blank.
@@ -193,6 +199,11 @@ class Conditional:
     trees: list[Tree]
     trend: _Trend | None = None
 
+    @property
+    def least(self) -> float:
+        """The lowest value that it can draw."""
+        return float(np.fmin.reduce(self.trend.pool if self.trend else self.variable.pool))
+
     def draw(self, known: Known, rows: Ints, rng: Generator) -> Floats:
         """A value for each of these rows of `known`."""
         expected = self.trend.expected(known, rows) if self.trend else np.zeros(len(rows))
@@ -204,4 +215,4 @@ class Conditional:
             if len(asked := np.flatnonzero(own == low)):
                 own[asked[rng.random(len(asked)) < tree.chances(made, asked)]] = middle
         values = self.variable.pool[rng.integers(starts[own], starts[own + 1])]
-        return self.trend.values(expected + values) if self.trend else values
+        return self.trend.values(expected + values) if self.trend and self.trend.close else values

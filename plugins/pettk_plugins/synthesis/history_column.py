@@ -122,9 +122,11 @@ class _Copy:
         return values if self.codes is None else self.codes[np.nan_to_num(values, nan=-1).astype(np.int64)]
 
     @classmethod
-    def find(cls, column: Column, cells: Floats, known: Known, rng: Generator) -> Self | None:
-        best, most, order = None, 0.2, rng.permutation(len(cells))
-        two = len(np.unique(cells)) <= 2
+    def find(cls, column: Column, cells: Floats, known: Known, people: int, rng: Generator) -> Self | None:
+        counts = np.unique(cells, return_counts=True)[1]
+        # Among many values, trees see only the bin, so they miss even a few exact repeats.
+        most = min(3 / people**0.5, 0.2) if counts.max() < len(cells) / 4 else 0.2
+        best, two, order = None, len(counts) <= 2, rng.permutation(len(cells))
         for key, (other, _) in known.items():
             if key != ("previous", column.name) and (key[0] != "above" or other.kind != column.kind or two):
                 continue
@@ -166,7 +168,7 @@ class HistoryColumn:
             model = model._with_limits(cells, known, who, rng)
         if before := known.get(("previous", column.name)):
             model = replace(model, lasting=_lasting(before.values, cells, who))
-        if not (model.is_time or model.base) and (copy := _Copy.find(column, cells, known, rng)):
+        if not (model.is_time or model.base) and (copy := _Copy.find(column, cells, known, len(who), rng)):
             copied = same(cells, copy.of(known))
             model = replace(model, copy=(copy, learner.fit(FLAG, copied * 1.0, known, who)))
             if len(others := who.take(~copied)) >= FEW:
@@ -243,7 +245,7 @@ class HistoryColumn:
         """Between two rows' times."""
         if self.free is None or self.base != ("previous", self.domain.column.name):
             return 0.0
-        return max(float(np.fmin.reduce(self.free.trend.pool if self.free.trend else self.free.variable.pool)), 0.0)
+        return max(self.free.least, 0.0)
 
     def draw(self, known: Known, count: int, rng: Generator, gap: float = 0.0) -> tuple[Floats, Bools]:
         """The values, and where the time has run out. Each row that is still to come needs a `gap`."""
