@@ -20,7 +20,7 @@ from pettk.data.options import TableOptions
 from pettk.data.quorum import MANY
 from pettk.data.raw import Numbers, Raw, fold, stacked
 from pettk.data.read_back import check_written
-from pettk.data.reader import reader_of
+from pettk.data.reader import Style, reader_of
 from pettk.data.schema import Schema, read_schema, table_schema
 from pettk.data.summary import summary_of
 from pettk.data.writing import to_frame, write_table
@@ -120,6 +120,8 @@ class Parts:
         self, raws: Sequence[Raw], rows: Ints, keys: Collection[str], people: Ints, time: str | None, *, subject: bool
     ) -> tuple[Table, Ints]:
         """These rows of the sources, one on top of the other, without `keys`; and which of the rows have a label."""
+        if not len(rows):
+            return Table(columns=(), values=np.zeros((0, 0))), rows
         whole = reduce(stacked, raws).take(rows)
         name, kept = whole.name, [j for j, one in enumerate(whole.names) if one not in keys]
         names = [*(whole.names[j] for j in kept), _PERSON]
@@ -142,12 +144,15 @@ class Parts:
             raise InputError(f"the release's {raw.name} lacks a known {real.target!r} in some rows; leave out --target")
         return rows.from_target_column(real.target) if real.task == "classification" else rows
 
+    def _style(self, name: str, table: Table) -> Style:
+        return replace(self.loaded[name].style if name in self.loaded else Style(), order=table.names)
+
     def frame(self, name: str, table: Table, *, text: bool = False) -> Any:
-        return to_frame(table, replace(self.loaded[name].style, order=table.names), text=text)
+        return to_frame(table, self._style(name, table), text=text)
 
     def write(self, name: str, table: Table, path: Path) -> None:
         """In the format that the suffix names, and read back."""
-        write_table(table, style := replace(self.loaded[name].style, order=table.names), path)
+        write_table(table, style := self._style(name, table), path)
         if len(table):
             check_written(path, table, style)
 

@@ -22,9 +22,7 @@ def load_data(
     # A schema in memory has no name by which a command could read it again.
     given = options.given() | ({"schema": "SCHEMA"} if isinstance(options.schema, Mapping) else {})
     source = {"data": without_password(os.fspath(data))} if isinstance(data, str | os.PathLike) else {}
-    if database := several(data):
-        return load_linked(database, options), source | given
-    if (data := single(data, options)) is None:
+    if data is None:
         data = flagged("datasets", "default")[0]
     elif isinstance(data, str) and "\n" not in data and not Path(data).is_file():
         names = registry().names("datasets")
@@ -36,4 +34,6 @@ def load_data(
         loaded = load_table(data.load(), options, beside=beside)
         named = replace(loaded, summary=replace(loaded.summary, name=data.label))
         return named, {"data": data.label, **given}
-    return load_table(data, options, exact=exact, beside=beside), source | given
+    if database := several(data):
+        return load_linked(database, options), source | given
+    return load_table(single(data, options), options, exact=exact, beside=beside), source | given

@@ -237,6 +237,8 @@ class Recipe:
             real = None if sources is None or train.people is None else train.people[sources]
             verify(replace(table, people=real), one.guarantee)
             table = replace(table, people=renumbered(table.people, rng) if self.pet.links_rows else None)
+            if self.pet.publishes and train.has_histories and not table.has_histories:
+                notes.append((f"{self.pet.name} releases unrelated rows: nothing says which are one person's",))
         return Made(
             replace(table, rules=()),
             sources,

@@ -117,8 +117,6 @@ class Job:
     def warnings(self, made: Made, checks: Checks | None = None) -> tuple[str, ...]:
         found = (self.unmeasured(made), *self.loaded.summary.warnings, *made.notes, *self.measured.warnings)
         seen = warnings_from(checks, self.loaded.table, made.table) if checks else ()
-        if checks and self.loaded.table.has_histories and not made.table.has_histories:
-            found += (f"{self.recipe.pet.name} releases unrelated rows: nothing says which are one person's",)
         return *filter(None, found), *warnings_about(made.guarantee, self.loaded.table), *seen
 
     def statement(self, made: Made) -> Callable[[Path | None], dict[str, Any]]:

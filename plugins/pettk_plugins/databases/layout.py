@@ -279,13 +279,20 @@ def _claim(column: str, table: Keys, parent: Keys, key: Names, own: bool) -> int
         return 0
     if own and stem != theirs and (len(parent.raw), parent.raw.name) < (len(table.raw), table.raw.name):
         return 0
-    if keylike and (stem == theirs or (alike and _stem(key[0]) != _stem(table.raw.name))):
+    if keylike and (stem == theirs or (alike and not own and _stem(key[0]) != _stem(table.raw.name))):
         return 3 if stem == theirs else 2
     words = table.of((column,))[1] if len(table.raw) else []
     if not words or len(words) > 2 * len(parent.raw):
         return 0
     if stem == theirs or alike or (keylike and len(theirs) > 2 and stem.endswith(theirs)):
         return 2 * (_within(table, (column,), parent, key) >= 0.5)
-    # Small whole numbers lie within many a key by chance.
-    distinctive = len(words) >= 5 and not all(map(_WHOLE.fullmatch, words[:100])) and _keylike(key[0])
-    return int((distinctive or keylike) and _within(table, (column,), parent, key) == 1)
+    if not all(map(_WHOLE.fullmatch, words[:100])):
+        return int(len(words) >= 5 and _keylike(key[0]) and _within(table, (column,), parent, key) == 1)
+    # Whole numbers lie within many a key by chance, so they must be an id, and reach over all of that key.
+    if not fold(column).endswith("id") or len(words) < 0.3 * min(len(parent.raw), len(table.raw)):
+        return 0
+    highest = [
+        max(int(whole[1]) for word in side if (whole := _WHOLE.fullmatch(word)))
+        for side in (words, ["0", *parent.of(key)[1]])
+    ]
+    return int(highest[0] >= 0.9 * highest[1] and _within(table, (column,), parent, key) == 1)

@@ -81,11 +81,12 @@ class _Linker:
         self._fill(name, {link: self._targets(link) for link in links if link.parent == name} | targets, serials)
 
         for column in (*aside, *plan.keys(name)):
-            if column not in cells and (self._source.declared or column not in aside):
+            if column not in cells and (self._source.declared or column not in aside or not len(rows)):
                 cells[column] = np.full(len(rows), None, dtype=object)
         for column, words in cells.items():
             rows = _with_column(rows, column, words)
-        return rows.select([one for one in real.raw.names if one in rows.names]).take(kept)
+        # Narrowed, since a frame or a file may list a column's categories, and the real list has the rare ones.
+        return rows.select([one for one in real.raw.names if one in rows.names]).take(kept).narrowed()
 
     def _is_free(self, link: Link, unique: Sequence[Sequence[str]]) -> bool:
         bound = self._plan.within(link) is not None or self._plan.tree.edges.get(link.parent) == link

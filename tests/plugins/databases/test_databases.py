@@ -171,6 +171,26 @@ def test_a_lookup_table_is_never_copied_unless_declared_public():
     assert any("public = true" in warning for warning in protected.warnings)
 
 
+def test_a_rare_category_is_not_even_listed_and_small_numbers_are_no_links():
+    real = {name: hospital(150)[name] for name in ("patients", "visits")}
+    wards = pd.Categorical(["isolation", *np.resize(["day", "night", "day"], len(real["visits"]) - 1)])
+    real["visits"] = real["visits"].assign(shift=wards)
+    assert pettk.inspect(real).data.tables["visits"]["links"] == {"patient_id": "patients"}
+    assert {*pettk.protect(real, pet=CART).to_frames()["visits"]["shift"].cat.categories} == {"day", "night"}
+
+
+def test_empty_tables_and_those_of_a_few_people_come_out_empty(tmp_path):
+    real = {name: hospital(100)[name] for name in ("patients", "bills")}
+    real["none"] = pd.DataFrame({"patient_id": [1], "dose": [1.5]})[:0]
+    real["few"] = pd.DataFrame({"patient_id": [1, 2, 2, None], "disease": ["kuru", "kuru", "yaws", "yaws"]})
+    for out in ("copy", "copy.db"):
+        protected = pettk.protect(real, pet=CART, out=tmp_path / out)
+    made = read(f"sqlite:///{tmp_path}/copy.db")
+    assert [(len(made[name]), *made[name]) for name in ("none", "few")] == [(0, *real["none"]), (0, *real["few"])]
+    assert (tmp_path / "copy" / "few.csv").read_text(encoding="utf-8-sig").split() == ["patient_id,disease"]
+    assert any("few: 1 row left out" in warning for warning in protected.warnings)
+
+
 def test_a_table_that_joins_two_others_keeps_one_owner_for_each():
     rng = np.random.default_rng(0)
     second = np.flatnonzero(rng.random(500) < 0.25)
