@@ -23,9 +23,9 @@ from pettk.base import (
 from pettk.base.table import TaskName
 from pettk.base.tasks import why_not
 from pettk.components.attempts import Outcome, attempt
-from pettk.components.specs import flagged, result_name
+from pettk.components.specs import result_name
 from pettk.data.loading import Loaded
-from pettk.protocol.choices import Choices
+from pettk.protocol.choices import Choices, suited
 from pettk.protocol.recipe import Recipe
 from pettk.protocol.rounds import Rounds
 
@@ -66,7 +66,7 @@ def plan_cells(choices: Choices, loaded: Loaded, rounds: Rounds, test_on: str) -
     sizes = rounds.members.sum(axis=1)
     trains = [table.take(rounds.members[index]).narrowed() for index in sorted({sizes.argmin(), sizes.argmax()})]
     checks: dict[str, Outcome] = {}
-    choices = replace(choices, attacks=with_sources(choices.attacks, table.task))
+    choices = replace(choices, attacks=with_sources(choices.attacks, table))
     cells = []
     for pet, model in choices.pairs:
         released = test_on == "released" and pet.changes_data()
@@ -85,7 +85,7 @@ def plan_cells(choices: Choices, loaded: Loaded, rounds: Rounds, test_on: str) -
     return cells
 
 
-def with_sources(attacks: Sequence[Attack], task: TaskName) -> tuple[Attack, ...]:
+def with_sources(attacks: Sequence[Attack], table: Table) -> tuple[Attack, ...]:
     """An attack that joins others brings the default attacks on a release, if none of those was named."""
     for attack in attacks:
         if not isinstance(attack.needs, Set) or attack.needs - set(get_args(Need)):
@@ -95,7 +95,7 @@ def with_sources(attacks: Sequence[Attack], task: TaskName) -> tuple[Attack, ...
         return "release" in attack.needs and attack.goal == "membership"
 
     if any("signals" in attack.needs for attack in attacks) and not any(map(is_source, attacks)):
-        return (*filter(is_source, flagged("attacks", "default", task)), *attacks)
+        return (*filter(is_source, suited("attacks", "default", table)), *attacks)
     return tuple(attacks)
 
 

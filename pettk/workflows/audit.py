@@ -39,10 +39,10 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
     many row numbers. If pettk wrote the release, the ε in its side file is checked too. The other keywords are the
     table options.
     """
-    chosen = with_sources(_attacks(settings.attacks), "none")
+    asked = _attacks(settings.attacks)
     tables = load_audit(train, holdout, release, TableOptions.of(table_options))
     table, members = tables.table, tables.members
-    chosen = tuple(attack for attack in chosen if settings.attacks is not None or attack.suits(table))
+    chosen = with_sources([attack for attack in asked if settings.attacks is not None or attack.suits(table)], table)
     metrics = [m for m in suited("metrics", "default", table) if isinstance(m, AttackMetric | RecipientMetric)]
     run = AuditRun(tables, settings, metrics)
     readers = [attack for attack in chosen if "release" in attack.needs]

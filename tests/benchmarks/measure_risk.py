@@ -132,6 +132,7 @@ def report_table(name, table, spec):
     """The default attacks on the table's membership, over 8 rounds."""
     rounds, releases = released(table, spec)
     attacks = [one for one in flagged("attacks", "default") if (one.surface, one.goal) == ("table", "membership")]
+    attacks = [one for one in attacks if one.suits(table)]
     rng = np.random.default_rng(0)
     each_round = [(m, r, Ordering.of(table, r, rng)) for m, r in zip(rounds.members, releases, strict=True)]
     read = {
@@ -203,6 +204,7 @@ def null_trial(population, seed, attacks, rows=1000, train_fraction=0.5):
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(population))
     table = population.take(order[:rows])
+    attacks = [one for one in attacks if one.suits(table)]
     rounds = make_rounds(table, repeats=8, train_fraction=train_fraction, seed=seed)
     releases = [population.take(rng.choice(order[rows:], rows // 2, replace=False)) for _ in range(len(rounds))]
     models = [_small_forest(release, rng) for release in releases]

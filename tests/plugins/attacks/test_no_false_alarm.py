@@ -43,6 +43,7 @@ def trial(population, seed):
         return score_round(attack, table, rounds.members[index], rng, **needed)
 
     attacks = resolve("attacks", [CHEAPER.get(name, name) for name in registry().names("attacks")])
+    attacks = [attack for attack in attacks if attack.suits(table)]
     read = {a: Outcome([scored(a, index) for index in range(6)]) for a in attacks if "signals" not in a.needs}
     return assess(
         table,
