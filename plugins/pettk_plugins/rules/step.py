@@ -15,6 +15,7 @@ class Rules(Step):
     default = True
     order = 80
     keeps_dp = each_table = True
+    effort = (0.015, 0.005)
 
     def serves(self, pet: PET, guarantee: Guarantee) -> bool:
         return pet.synthesizes
