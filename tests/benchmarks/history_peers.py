@@ -31,10 +31,7 @@ def hma():
         link |= {"parent_primary_key": KEY, "child_foreign_key": KEY}
         model = HMASynthesizer(Metadata.load_from_dict({"tables": tables, "relationships": [link]}), verbose=False)
         model.fit({"people": people, "rows": rows})
-        try:
-            return model.sample("people", len(people))["rows"]
-        except TypeError:
-            return model.sample()["rows"]
+        return model.sample(len(people), "people")["rows"]
 
     return run
 
@@ -47,7 +44,7 @@ def par():
         table = {"columns": COLUMNS, "sequence_key": KEY, "sequence_index": TIME}
         model = PARSynthesizer(Metadata.load_from_dict({"tables": {"rows": table}}))
         model.fit({"rows": rows})
-        return model.sample(len(people))["rows"]
+        return model.sample_sequences(len(people))["rows"]
 
     return run
 

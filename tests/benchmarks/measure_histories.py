@@ -24,12 +24,14 @@ DATA = Path(os.environ.get("PETTK_DATA", "."))
 CART, METRICS = "synthetic:cart", ("lengths", "transitions", "person-detection")
 SHOP = {"group": "customer_id", "time": "date"}
 TESTS = runpy.run_path(str(Path(__file__).parents[1] / "plugins/histories/test_histories.py"))
-PEER_SECONDS = 45
+PEER_SECONDS = 90
 
 
 def show(name, cell, more=""):
     figures = "  ".join(
-        f"{key} {cell.utility[key].value:.3f}" for key in (*METRICS, "relations") if key in cell.utility
+        f"{key} {cell.utility[key].value:.3f}"
+        for key in (*METRICS, "relations", "person-columns")
+        if key in cell.utility
     )
     print(f"{name:16} {figures}  risk {cell.risk.value:.3f} [{cell.risk.low:.3f}, {cell.risk.high:.3f}] {more}")
 

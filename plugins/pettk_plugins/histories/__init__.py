@@ -2,7 +2,7 @@
 
 from pettk.api import Attack, Metric, Step, Table, hookimpl
 from pettk_plugins.histories.attacks import PersonRuns, PersonSummary
-from pettk_plugins.histories.metrics import Lengths, PersonDetection, Relations, Transitions
+from pettk_plugins.histories.metrics import Lengths, PersonColumns, PersonDetection, Relations, Transitions
 from pettk_plugins.histories.step import Constants
 
 
@@ -13,7 +13,7 @@ def pettk_attacks() -> list[type[Attack]]:
 
 @hookimpl
 def pettk_metrics() -> list[type[Metric]]:
-    return [Lengths, PersonDetection, Relations, Transitions]
+    return [Lengths, PersonColumns, PersonDetection, Relations, Transitions]
 
 
 @hookimpl

@@ -1,12 +1,13 @@
 """What a release keeps of people's histories, judged on people whom its maker never saw."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Column, Floats, Incompatible, Ints, Judgement, RecipientMetric, Samples, Table
+from pettk.api import Column, Floats, Incompatible, Ints, Judgement, RecipientMetric, Samples, Table, installed
 from pettk_kernels.histories import Level, levels, person_of
 from pettk_plugins.histories.summaries import BINS, binned, mean_by, paired, summary
 
@@ -169,6 +170,49 @@ def _by_person(found: Sequence[Level]) -> dict[tuple[int, str], tuple[Column, Fl
                 values[level.owners] = cells
             columns[at, _named(level, column.name)] = column, values
     return columns
+
+
+@dataclass(frozen=True, kw_only=True)
+class PersonColumns(_OfHistories):
+    """The metric that ranks single tables, on a row for each person that sums up all their tables.
+
+    It ranks linked tables, since the subject's own columns may be the least of what they hold.
+    """
+
+    name = "person-columns"
+    headline = True
+    precedence = 1
+    limits = RecipientMetric.limits
+    chance = 0.0
+    weak = 0.8
+    effort = (0.03, 0.03)
+
+    def suits(self, table: Table) -> bool:
+        return bool(table.linked) and not table.analyses
+
+    def judge(self, samples: Samples, rng: Generator) -> Judgement:
+        if not samples.train.linked:
+            raise Incompatible("it needs linked tables")
+        kinds = (one for one in installed("metrics") if issubclass(one, RecipientMetric) and one.headline)
+        if (metric := next((one for one in kinds if not one.precedence), None)) is None:
+            raise Incompatible("no installed metric ranks single tables")
+        train, release, holdout = (_flat(side, np.random.default_rng(samples.seed)) for side in _Sides.of(samples))
+        sides = {"train": train, "release": release, "holdout": holdout}
+        alike: dict[str, Any] = {name: replace(side, columns=train.columns) for name, side in sides.items()}
+        return metric().judge(replace(samples, **alike), rng)
+
+
+def _flat(found: Sequence[Level], rng: Generator) -> Table:
+    """Someone with no row in a table gets other people's cells there. Gaps would make each count easy to predict."""
+    columns, values = [], []
+    for (at, name), (column, cells) in _by_person(found).items():
+        absent = np.isnan(cells) & (np.bincount(found[at].owners, minlength=len(cells)) == 0)
+        if not absent.all():
+            cells[absent] = rng.choice(cells[~absent], absent.sum())
+        ends = float(np.fmin.reduce(cells, initial=0)), float(np.fmax.reduce(cells, initial=0))
+        columns.append(Column(name=name, kind=column.kind, categories=column.categories, bounds=ends, nullable=True))
+        values.append(cells)
+    return Table(columns=tuple(columns), values=np.column_stack(values))
 
 
 def _dependence(first: Ints, second: Ints) -> float:

@@ -254,7 +254,15 @@ def test_an_audit_tells_a_copied_database_from_a_fresh_one():
     copied = hospital(200)
     copied["patients"] = copied["patients"].assign(joined=pd.Timestamp("2018-01-01"))
     assert cell(copied).risk.value > 0.5
-    assert cell(hospital(200, 2)).risk.low <= 0
+    fresh = cell(other := hospital(200, 2))
+    assert fresh.risk.low <= 0
+
+    # Here each table is sound, but the tests' results and the bills have gone to the wrong people.
+    other["tests"]["glucose"] = np.random.default_rng(0).permutation(other["tests"].glucose)
+    other["bills"]["amount"] = np.random.default_rng(0).permutation(other["bills"].amount)
+    mixed = cell(other).utility
+    assert fresh.utility["person-columns"].value > mixed["person-columns"].value + 0.1
+    assert mixed["relations"].value > fresh.utility["relations"].value + 0.03
 
 
 def test_sqlite_keeps_its_tables_types_and_constraints(tmp_path):
