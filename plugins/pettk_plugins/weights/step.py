@@ -24,9 +24,9 @@ class _Unread:
 
 @dataclass(frozen=True, eq=False)
 class _Totals:
-    """The noisy weighted total, and for each column its cuts and each group's share. NaN leaves a group free."""
+    """The noisy mean weight, and for each column its cuts and each group's share. NaN leaves a group free."""
 
-    total: float
+    mean: float
     margins: tuple[tuple[int, Floats, Floats], ...]
 
 
@@ -67,7 +67,7 @@ class Weights(Step):
                 groups = groups_of(real.values[:, j], cuts := cuts_of(column, made.values[:, j]))
                 shares = np.bincount(groups, weights, len(cuts) + 2) / weights.sum()
                 margins.append((j, cuts, np.where(real.holders(groups, len(shares)) < real.rare_below, np.nan, shares)))
-        return replace(prepared, state=_Totals(float(weights.sum()), tuple(margins)))
+        return replace(prepared, state=_Totals(float(weights.sum()) / len(release), tuple(margins)))
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
         if (totals := prepared.state) is None:
@@ -82,7 +82,7 @@ class Weights(Step):
             factors = np.divide(shares, held, out=np.ones(len(shares)), where=(held > 0) & ~np.isnan(shares))
             weights = (weights * factors[groups]).clip(start / _MOST_FACTOR, start * _MOST_FACTOR)
             weights /= weights.sum()
-        weights, column = weights * totals.total, release.columns[release.index(str(release.weight))]
+        weights, column = weights * totals.mean * len(weights), release.columns[release.index(str(release.weight))]
         if column.decimals is not None:
             # At random, so that small whole weights keep their sums; and a row that had weight keeps some.
             unit = 10.0**-column.decimals
