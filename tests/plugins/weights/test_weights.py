@@ -24,13 +24,15 @@ def made(table, seed):
 
 def test_weighted_shares_and_the_total_are_the_real_ones_with_less_noise_than_a_sample_has():
     table = read_table(survey(), weight="w")
-    releases = [made(table, seed) for seed in range(8)]
+    releases, misses = [made(table, seed) for seed in range(8)], []
     for name, code in (("place", 0), ("job", 1), ("job", 3), ("car", 1)):
         holds = table.values[:, table.index(name)] == code
         share = np.average(holds, weights=table.weights)
         error = np.linalg.norm(table.weights * (holds - share)) / table.weights.sum()
         gaps = [np.average(one.values[:, one.index(name)] == code, weights=one.weights) - share for one in releases]
-        assert 0.2 * error < np.sqrt(np.mean(np.square(gaps))) < 1.1 * error
+        misses += [gap / error for gap in gaps]
+    # The random weights alone give 0.71, and unraked rows 1.22.
+    assert 0.45 < np.sqrt(np.mean(np.square(misses))) < 0.97
     assert np.mean([one.weights.sum() for one in releases]) == pytest.approx(table.weights.sum(), rel=0.03)
 
 
