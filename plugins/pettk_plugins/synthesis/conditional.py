@@ -1,6 +1,6 @@
 """One column given others: CART's trees, and where people are few, a linear trend below them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -164,6 +164,8 @@ class Learner:
                 trend = found[0]
                 if trend.close:
                     variable, codes = self.variable(NUMBER, found[1], weighting)
+                    # The pool lacks the tips of the tails. A mean that this moved would add up over a history.
+                    variable = replace(variable, pool=variable.pool - np.nanmean(variable.pool))
                 known = {**known, _TREND: Feature(NUMBER, trend.expected(known, np.arange(len(cells))))}
                 bins[_TREND] = _Bins.fit(*known[_TREND])
         # The grower lets its first predictor split at a lower price, so that one is blank.
