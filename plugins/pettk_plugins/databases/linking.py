@@ -209,7 +209,10 @@ def _with_column(table: Table, name: str, words: Any) -> Table:
     ):
         column, numbers = Column(name=name, kind="numeric", decimals=0), np.array(texts, dtype=np.float64)
     else:
-        column, numbers = Column(name=name, kind="categorical", categories=tuple(texts)), np.arange(len(texts)) * 1.0
+        column, numbers = (
+            Column(name=name, kind="categorical", categories=tuple(texts)),
+            np.arange(len(texts), dtype=np.float64),
+        )
     table = table.select([one for one in table.names if one != name])
     values = np.column_stack([table.values, np.append(numbers, np.nan)[codes]])
     return replace(table, columns=(*table.columns, replace(column, nullable=bool((codes < 0).any()))), values=values)

@@ -260,8 +260,8 @@ class HistoryColumn:
             return np.full(count, np.nan), over
         known, values = self._with_room(known, count), np.full(count, np.nan)
         low, end = self._limits(known, count)
-        if self.is_time and (before := known.get(("previous", domain.column.name))):
-            low = np.fmax(low, before.values + gap * (self.hour is None))
+        if self.is_time and (last := known.get(("previous", domain.column.name))):
+            low = np.fmax(low, last.values + gap * (self.hour is None))
         left = known[LEFT].values if self.is_time and LEFT in known else np.zeros(count)
         high, source = np.maximum(end - left * np.nan_to_num(gap), low), np.full(count, np.nan)
         if self.copy:
