@@ -65,11 +65,15 @@ def _for_task(table: Table, task: TaskName, amounts: Floats) -> Table:
 
 
 def suiting(component: Component, table: Table, rows_a_person: int = 3) -> Table:
-    """The table; or, for a component that has work only there, with people or with a linked table."""
+    """The table; or, for a component that has work only there, with people, a linked table, a weight or an analysis."""
     rows = np.arange(len(table))
     people = table if table.people is not None else replace(table, people=rows // rows_a_person)
     linked = replace(table, people=None, linked=(Linked("again", replace(table, people=None), rows),))
-    return next(filter(component.suits, (table, people, linked)), table)
+    weighted = replace(table, weight="age") if "age" in table.names else table
+    analysed = (
+        replace(table, analyses=("age ~ score + smoker",)) if {"age", "score", "smoker"} <= {*table.names} else table
+    )
+    return next(filter(component.suits, (table, people, linked, weighted, analysed)), table)
 
 
 def generalized(table: Table) -> Table:

@@ -75,7 +75,7 @@ class Analyses(Step):
         real = train.take(train.at_most(1, rng)) if guarantee.unit == "person" else train
         # A replaced row moves a sum twice as far as an added one.
         rho = rho_for(budget.epsilon, budget.delta) / (4 if guarantee.neighbours == "replace" else 1)
-        return Prepared(train, state=_Unread(real, 0.0, rho / len(train.analyses)))
+        return Prepared(train, state=_Unread(real, 0.0, rho / max(len(train.analyses), 1)))
 
     def settle(self, release: Table, prepared: Prepared, rng: Generator) -> Prepared:
         unread, targets, notes = prepared.state, [], []
