@@ -48,7 +48,7 @@ class Fit:
             change = inverse @ (x.T @ (rows.weights * (variance * (link - rows.offset) + y - mean))) - coefficients
             moved = float(np.abs(change).max()) if family != "linear" else 0.0
             coefficients = coefficients + change / (max(moved / 5, 1) if step else 1)
-            link = x @ coefficients + rows.offset
+            link = np.asarray(x @ coefficients + rows.offset)
             mean = mean_of(family, link)
             if moved < 1e-6:
                 break

@@ -116,6 +116,8 @@ def find_units(rows: list[Sequence[Any]]) -> dict[int, str]:
             continue
         if cell in column or NUMBER.fullmatch(cell.lower()) or len(cell) > 24:
             return {}
+        if re.match(r"\W*\d+\s", cell):  # An amount, such as "5 mg" or "(30 rows)".
+            return {}
         if len(column) > 2 and sum(bool(NUMBER.fullmatch(value.lower())) for value in column) > 0.8 * len(column):
             units[j] = cell.strip("()[]")
     return units if 2 * sum(bool(_UNIT.fullmatch(first[j])) for j in units) >= max(len(units), 1) else {}

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import PET, Budget, Column, Floats, Guarantee, Ints, Prepared, Sets, Step, Table
+from pettk_kernels.codes import codes_in
 
 _PLACES = 5
 """Under DP, how many of a cell's answers are kept."""
-_FEW_CODES = 25
 
 
 @dataclass(frozen=True)
@@ -223,8 +223,7 @@ class Codes(Step):
         return pet.synthesizes and guarantee.kind != "dp"
 
     def prepare(self, train: Table, pet: PET, guarantee: Guarantee, budget: Budget, rng: Generator) -> Prepared:
-        whole = [j for j, one in enumerate(train.columns) if one.integer and not (one.date_format or one.duration)]
-        return Prepared(train, state={train.names[j]: codes for j in whole if (codes := _codes(train, j))})
+        return Prepared(train, state={name: held for j, name in enumerate(train.names) if (held := codes_in(train, j))})
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
         values = release.values.copy()
@@ -233,20 +232,3 @@ class Codes(Step):
             present = ~np.isnan(cells)
             cells[present] = codes[np.searchsorted((codes[1:] + codes[:-1]) / 2, cells[present])]
         return replace(release, values=values)
-
-
-def _codes(table: Table, j: int) -> tuple[float, ...]:
-    """The values that many people hold, if the column is one of codes."""
-    low, high = table.columns[j].bounds
-    if high - low <= 1:
-        return ()
-    distinct, places = np.unique(table.values[:, j], return_inverse=True)
-    holders = table.holders(np.where(np.isnan(table.values[:, j]), -1, places), len(distinct))
-    common, distinct = distinct[holders >= table.rare_below].astype(np.float64), distinct[holders > 0]
-    if len(common) < 2 or np.ptp(distinct) + 1 == len(distinct):
-        return ()
-    # The share of people with a value of their own is the chance that one more has a new value (Good 1953).
-    recur = np.count_nonzero(holders == 1) < 0.05 * (holders.sum() - holders.max())
-    spaced = len(distinct) <= _FEW_CODES or np.median(np.diff(distinct)) > 1
-    short = np.ptp(distinct) <= 1.5 * np.ptp(common) or len(distinct) <= _FEW_CODES
-    return tuple(common.tolist()) if recur and spaced and short else ()

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import Column, Floats, Table
+from pettk_kernels.codes import codes_in
 from pettk_plugins.rules.cells import NamedColumns, last_digit
 from pettk_plugins.rules.codings import Calendar, Coding, Composition, Derived, Relative, Scale, part
 from pettk_plugins.rules.expressions import Term
@@ -265,6 +266,9 @@ class _Planner:
 
     def place(self, name: str, by: str | None, keys: Floats | None) -> None:
         cells, column = self.real.values[name], self.real.columns[name]
+        # A curve through codes would invent new ones.
+        if keys is not None and len(codes_in(self.table, self.table.index(name))) > _MANY_VALUES:
+            return
         if keys is None or not (
             found := placed(name, by, cells, keys, self.table.persons, last_digit(column), self.rng)
         ):

@@ -87,7 +87,7 @@ def test_bounds_fit_values_of_any_sign_scale_and_kind(values, pet, inside):
 def test_a_synthesizer_keeps_a_pile_that_lies_apart(pile, rest):
     rng = np.random.default_rng(1)
     x = np.where(rng.random(3000) < 0.1, pile, rng.integers(*rest, 3000))
-    for one in made(patients(x=x), "synthetic:mst epsilon=10", 3):
+    for one in made(read_table(patients(x=x), target="outcome", missing="NA"), "synthetic:mst epsilon=10", 3):
         assert np.mean(cells(one, "x") == pile) == pytest.approx(0.1, abs=0.02)
 
 
