@@ -48,8 +48,8 @@ class Fit:
             change = inverse @ (x.T @ (rows.weights * (variance * (link - rows.offset) + y - mean))) - coefficients
             moved = float(np.abs(change).max()) if family != "linear" else 0.0
             coefficients = coefficients + change / (max(moved / 5, 1) if step else 1)
-            link = np.asarray(x @ coefficients + rows.offset)
-            mean = mean_of(family, link)
+            link = x @ coefficients + rows.offset
+            mean = np.asarray(mean_of(family, link))
             if moved < 1e-6:
                 break
         return cls(family, rows, coefficients, inverse, moved < 1e-3)
