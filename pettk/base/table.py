@@ -37,7 +37,7 @@ class Column:
     nullable: bool = False
     """Whether a cell may be missing. Part of the domain."""
     declared: bool = False
-    """Whether the user stated the domain. If not, it was read from the rows: the `bounds-from-data` caveat."""
+    """Whether the user stated the domain. A DP PET gets only such columns, or those that were found privately."""
     decimals: int | None = None
     """Numeric: the decimal places that values have; 0 for integers, None for any."""
     date_format: str | None = None

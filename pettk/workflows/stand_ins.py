@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from pettk.base import Column, InputError, Table
+from pettk.base.format import Description
 from pettk.base.seeds import secure_generator
 from pettk.components.registry import registry
 from pettk.data.loading import Loaded
@@ -82,7 +83,9 @@ def with_stand_ins(
         # A column that nearly everyone leaves empty stays so.
         values.append(np.where(Quorum(len(persons), persons).reached(filled), rng.permutation(drawn)[places], np.nan))
     release = replace(release, columns=(*release.columns, *columns), values=np.column_stack([release.values, *values]))
-    return in_places(release, style, loaded)
+    # Keys that are numbers are written as themselves in any case.
+    described = {one.name: Description(key=True) for one in columns if not "".join(one.categories).isdecimal()}
+    return in_places(release, replace(style, descriptions={**style.descriptions, **described}), loaded)
 
 
 def in_places(release: Table, style: Style, loaded: Loaded) -> tuple[Table, Style]:

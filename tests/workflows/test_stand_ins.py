@@ -169,3 +169,13 @@ def test_evidence_still_holds_since_stand_ins_tell_nothing(customers, tmp_path):
 def test_refusals(customers, options, message):
     with pytest.raises(pettk.InputError, match=message):
         protect(customers, pet=PETS[0], **options)
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_stand_ins_are_text_and_not_labelled_codes_in_statistical_files(suffix, tmp_path):
+    import pyreadstat
+
+    frame = pd.DataFrame({"patient_id": [f"P{number:05}" for number in range(200)], "age": np.arange(200) % 60 + 18})
+    pettk.protect(frame, pet="synthetic:cart", fake="all", out=tmp_path / f"copy.{suffix}")
+    keys = getattr(pyreadstat, f"read_{suffix}")(tmp_path / f"copy.{suffix}")[0].patient_id
+    assert keys.str.fullmatch(r"P\d{5}").all()

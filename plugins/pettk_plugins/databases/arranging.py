@@ -16,7 +16,7 @@ from pettk_plugins.databases.layout import Keys, find_layout, table_named
 from pettk_plugins.databases.linking import linked_tables
 from pettk_plugins.databases.ownership import Side, choose_subject, grow
 from pettk_plugins.databases.plan import REFERENCES, Plan, filled
-from pettk_plugins.databases.sources import Source
+from pettk_plugins.databases.sources import Tables
 from pettk_plugins.databases.targets import check_out
 
 _NOTHING = Column(name="(no column)", kind="numeric", decimals=0)
@@ -24,7 +24,7 @@ _NOTHING = Column(name="(no column)", kind="numeric", decimals=0)
 
 
 class Arrangement:
-    def __init__(self, source: Source, parts: Parts, holdout: Source | None, *, guess: bool) -> None:
+    def __init__(self, source: Tables, parts: Parts, holdout: Tables | None, *, guess: bool) -> None:
         self._source, self._parts, self.name, self.warnings = source, parts, source.name, list[str]()
         tables = {name: Keys(parts.read(source.source(name, parts.options), name)) for name in source.names}
         layout = find_layout(tables, source.declared, parts.schema.tables, parts.options.time)
@@ -61,7 +61,7 @@ class Arrangement:
                 if not any(parts.named([name], table.raw) for table in tables.values()):
                     raise InputError(f"no table has the column {name!r} of {flag}; write COLUMN or TABLE.COLUMN")
 
-    def _side(self, source: Source, role: str) -> Side:
+    def _side(self, source: Tables, role: str) -> Side:
         """Another source with the same people's tables. Its links to the other tables are not followed."""
         plan, parts, tables = self._plan, self._parts, dict(self._plan.real.tables)
         for name in (self.subject, *plan.tree.edges):

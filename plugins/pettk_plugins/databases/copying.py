@@ -16,7 +16,7 @@ import pandas as pd
 from pettk.api import InputError, Table, installed
 from pettk.api.cells import Parts
 from pettk_plugins.databases.plan import Plan
-from pettk_plugins.databases.sources import Source
+from pettk_plugins.databases.sources import Tables
 from pettk_plugins.databases.targets import check_out, target_of
 
 
@@ -24,7 +24,7 @@ from pettk_plugins.databases.targets import check_out, target_of
 class Copy:
     plan: Plan
     parts: Parts
-    source: Source
+    source: Tables
     tables: dict[str, Table]
     """All but the public ones."""
 

@@ -13,14 +13,14 @@ from pettk.api.cells import Parts
 from pettk_plugins.databases.layout import JOINER, Link
 from pettk_plugins.databases.ownership import climbed
 from pettk_plugins.databases.plan import REFERENCES, Plan, filled
-from pettk_plugins.databases.sources import Source
+from pettk_plugins.databases.sources import Tables
 
 _TRIES = 20
 _WITHHELD = "withheld"
 
 
 def linked_tables(
-    plan: Plan, parts: Parts, source: Source, release: Table, fake: Sequence[str], rng: Generator
+    plan: Plan, parts: Parts, source: Tables, release: Table, fake: Sequence[str], rng: Generator
 ) -> dict[str, Table]:
     """Each table that is not public, with its source's columns, in an order in which they can be loaded."""
     linker = _Linker(plan, parts, source, release, rng)
@@ -33,7 +33,7 @@ def linked_tables(
 
 
 class _Linker:
-    def __init__(self, plan: Plan, parts: Parts, source: Source, release: Table, rng: Generator) -> None:
+    def __init__(self, plan: Plan, parts: Parts, source: Tables, release: Table, rng: Generator) -> None:
         self._plan, self._parts, self._source, self._rng = plan, parts, source, rng
         self._rows, self._parents = dict[str, Table](), dict[str, Ints]()
         self._cells: dict[str, dict[str, Any]] = {}

@@ -15,8 +15,8 @@ import sqlalchemy as sa
 
 from pettk.api import InputError, PettkError
 from pettk_plugins.databases.plan import Plan
-from pettk_plugins.databases.sources import Source
-from pettk_plugins.databases.sql import SqlSource, connected
+from pettk_plugins.databases.sources import Tables
+from pettk_plugins.databases.sql import SqlTables, connected
 from pettk_plugins.databases.targets import MARK, replaced
 
 _BATCH = 20_000
@@ -33,7 +33,7 @@ _BLANKS: dict[Any, Any] = {sa.JSON: "{}", sa.LargeBinary: b"", sa.Date: "1970-01
 
 @contextmanager
 def loading(
-    plan: Plan, source: Source, frame: Callable[..., pd.DataFrame], place: sa.URL | Path, overwrite: bool
+    plan: Plan, source: Tables, frame: Callable[..., pd.DataFrame], place: sa.URL | Path, overwrite: bool
 ) -> Iterator[None]:
     """The rows are committed only if the block ends well."""
     frames = {name: frame(name) for name in plan.layout.order}
@@ -48,7 +48,7 @@ def loading(
                 connection.execute(sa.schema.DropTable(metadata.tables[name]))
         for name, rows in frames.items():
             table = metadata.tables[name]
-            spelt = dialect == "sqlite" and isinstance(source, SqlSource) and source.dialect == dialect
+            spelt = dialect == "sqlite" and isinstance(source, SqlTables) and source.dialect == dialect
             texts = frame(name, text=True)
             cells = {str(one.name): _cells(one, rows[one.name], texts[one.name], spelt) for one in table.columns}
             try:
@@ -109,12 +109,12 @@ def _cells(column: sa.Column[Any], typed: pd.Series, text: pd.Series, spelt: boo
     return values
 
 
-def _defined(plan: Plan, source: Source, frames: dict[str, pd.DataFrame], dialect: str) -> sa.MetaData:
+def _defined(plan: Plan, source: Tables, frames: dict[str, pd.DataFrame], dialect: str) -> sa.MetaData:
     metadata = sa.MetaData()
     for name in plan.layout.order:
         shape, rows = plan.layout.shapes[name], frames[name]
-        like = source.tables[name] if isinstance(source, SqlSource) else None
-        native = isinstance(source, SqlSource) and source.dialect == dialect
+        like = source.tables[name] if isinstance(source, SqlTables) else None
+        native = isinstance(source, SqlTables) and source.dialect == dialect
         columns = {
             column: _column(column, rows[column], None if like is None else like.columns[column], native)
             for column in rows.columns

@@ -7,12 +7,12 @@ from typing import Any
 
 from pettk.api.cells import Parts, TableOptions
 from pettk_plugins.databases.arranging import Arrangement
-from pettk_plugins.databases.sources import Source, files_in
+from pettk_plugins.databases.sources import Tables, files_in
 
 
 @dataclass(frozen=True)
 class Database:
-    tables: Source
+    tables: Tables
 
     @property
     def names(self) -> list[str]:
@@ -27,10 +27,10 @@ class Database:
 
 def opened(source: Mapping[Any, Any] | Path | str) -> Database | None:
     if isinstance(source, Mapping):
-        return Database(Source(tables={str(name): frame for name, frame in source.items()}))
+        return Database(Tables(tables={str(name): frame for name, frame in source.items()}))
     if isinstance(source, Path) and source.is_dir():
         files = files_in(source)
-        return Database(Source(name=source.resolve().name, path=source, tables=files)) if files else None
+        return Database(Tables(name=source.resolve().name, path=source, tables=files)) if files else None
     from pettk_plugins.databases.sql import reflected
 
     return Database(reflected(source))

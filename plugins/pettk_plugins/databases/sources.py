@@ -11,7 +11,7 @@ from pettk_plugins.databases.layout import Shape
 
 
 @dataclass(kw_only=True, eq=False)
-class Source:
+class Tables:
     """Tables that are files or DataFrames."""
 
     name: str | None = None

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from pettk.api import InputError, Unavailable, without_password
 from pettk.api.cells import TableOptions
 from pettk_plugins.databases.layout import Link, Shape
-from pettk_plugins.databases.sources import Source
+from pettk_plugins.databases.sources import Tables
 
 _REASONS = {
     "password": "the user or the password was refused",
@@ -88,7 +88,7 @@ def connected(place: sa.URL | Path, *, writes: bool = False) -> Iterator[sa.Conn
 
 
 @dataclass(kw_only=True, eq=False)
-class SqlSource(Source):
+class SqlTables(Tables):
     place: sa.URL | Path
     dialect: str
     _frames: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -119,7 +119,7 @@ def _frame(connection: sa.Connection, table: sa.Table, options: TableOptions) ->
     return frame.convert_dtypes(convert_string=False, convert_floating=False)
 
 
-def reflected(source: str | Path) -> SqlSource:
+def reflected(source: str | Path) -> SqlTables:
     place, metadata = address(source), sa.MetaData()
     if isinstance(place, Path) and not place.is_file():
         raise InputError(f"there is no database file {place}; check the path")
@@ -129,7 +129,7 @@ def reflected(source: str | Path) -> SqlSource:
     tables = {str(name): table for name, table in sorted(metadata.tables.items())}
     if not tables:
         raise InputError(f"the database {shown(place)} has no tables; check the address")
-    return SqlSource(
+    return SqlTables(
         name=place.name if isinstance(place, Path) else shown(place),
         path=place if isinstance(place, Path) else None,
         tables=tables,

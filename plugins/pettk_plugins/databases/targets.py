@@ -6,7 +6,7 @@ from typing import Any
 
 from pettk.api import InputError, installed
 from pettk_plugins.databases.places import is_url
-from pettk_plugins.databases.sources import Source
+from pettk_plugins.databases.sources import Tables
 
 SQLITE = (".sqlite", ".sqlite3", ".db")
 MARK = "Synthetic rows, written by pettk"
@@ -23,7 +23,7 @@ def target_of(out: Any) -> tuple[Any, bool]:
     return path, path.suffix.lower() in SQLITE
 
 
-def check_out(out: Any, source: Source, overwrite: bool) -> Path | None:
+def check_out(out: Any, source: Tables, overwrite: bool) -> Path | None:
     place, database = target_of(out)
     if not isinstance(place, Path):
         from pettk_plugins.databases.sql import connected
@@ -45,7 +45,7 @@ def check_out(out: Any, source: Source, overwrite: bool) -> Path | None:
     return place if place.name not in ("", "..") else real
 
 
-def replaced(connection: Any, place: Any, source: Source, overwrite: bool) -> list[str]:
+def replaced(connection: Any, place: Any, source: Tables, overwrite: bool) -> list[str]:
     """The tables of an earlier copy, which must go first. Two URLs can name one database, so the mark decides."""
     import sqlalchemy as sa
 
