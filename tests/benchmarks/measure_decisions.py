@@ -74,6 +74,7 @@ def grid():
             searched = time.process_time()
             plain, *cells = pettk.evaluate(frame, target=target, pets=f"{pet} epsilon={epsilons}", **RUN).cells
             share = (searched - start) / (time.process_time() - searched)
+            cells = [cell for cell in cells if cell.status == "ok"]
             enough = [cell for cell in cells if cell.utility["auc"].low >= 0.95 * plain.utility["auc"].value]
             chosen = found.recommendation.cell and found.cells[found.recommendation.cell].pet_params["epsilon"]
             first = enough and enough[0].pet_params["epsilon"]
