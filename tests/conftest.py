@@ -1,5 +1,6 @@
 import importlib
 import os
+import random
 import sys
 import textwrap
 from pathlib import Path
@@ -23,6 +24,12 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def _private_environment(tmp_path_factory):
     os.environ["PETTK_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.pop("PETTK_DATA", None)
+
+
+@pytest.fixture(autouse=True)
+def _seeded_keys(monkeypatch):
+    """What is handed over takes its keys from the operating system. Here each test gets the same run of keys."""
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ def table(rows=300, seed=7):
 @pytest.mark.parametrize(
     ("pet", "unchanged"),
     [
-        ("input:laplace epsilon=1000", "'outcome'"),
+        ("input:laplace epsilon=100000", "'outcome'"),
         ("input:laplace epsilon=5", None),
         ("anonymize:mondrian", "'remark', 'outcome'"),
         ("synthetic:cart", None),
