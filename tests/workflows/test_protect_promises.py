@@ -38,7 +38,9 @@ def test_a_one_off_remark_is_not_released(cli, tmp_path, pet, unchanged):
     words = ["--target", "outcome", "--quasi-identifiers", "age,sex", "--out", tmp_path / "out.csv"]
     status, out, _ = cli("protect", "--data", tmp_path / "t.csv", "--pet", pet, *words)
     assert status == 0
-    assert re.search("Suppressed: 2 cells|cells-filled 2", out)
+    # At a low ε, noise can hide a common category too.
+    count = int(re.search(r"(?:Suppressed:|cells-filled) (\d+)", out)[1])
+    assert count >= 2 if pet.endswith("=5") else count == 2
     assert not re.search("Exampleton|Madeup", (tmp_path / "out.csv").read_text())
     said = re.search("Released unchanged: .*?(('remark', )?'outcome')", out)
     assert (said and said[1]) == unchanged
