@@ -111,13 +111,23 @@ def pettk_page(results: Any, brief: bool) -> str | None:
 
 
 @hookspec(firstresult=True)
+def pettk_cells(results: Any, text: bool) -> Any:
+    """`Results` as a DataFrame with one row a cell, or with `text` as `results.csv`."""
+
+
+@hookspec(firstresult=True)
+def pettk_findings(findings: Any, title: str) -> dict[str, str] | None:
+    """A study's `Findings` as its page and its tables: the text of each file, by name."""
+
+
+@hookspec(firstresult=True)
 def pettk_chart(results: Any, ax: Any) -> Any:
     """Draw utility against risk on these matplotlib axes, or on new ones, and return them."""
 
 
 @hookspec(firstresult=True)
 def pettk_print(found: Any, console: Any, verbose: bool) -> bool | None:
-    """Print `Results`, an `Audit`, a `Preview` or an `Inspection` on this rich console, and return True."""
+    """Print what a command found, such as `Results` or an `Audit`, on this rich console, and return True."""
 
 
 @hookspec(firstresult=True)
@@ -128,6 +138,16 @@ def pettk_reader(raw: Any, options: Any, people: Any) -> Any:
 @hookspec(firstresult=True)
 def pettk_frame(table: Table, style: Any, text: bool) -> Any:
     """The table as a DataFrame with its source's columns: typed, or with `text` spelt as the source was."""
+
+
+@hookspec(firstresult=True)
+def pettk_draw_where(batch: Callable[[], Table], rows: int, where: Any, read: Any) -> Table | None:
+    """So many rows from `batch` that meet a synthesizer's `where`. `read(column, cells)` gives the cells' values."""
+
+
+@hookspec(firstresult=True)
+def pettk_losses(real: Table, release: Table, metrics: Sequence[Any], rng: Generator) -> Sequence[str] | None:
+    """For the recipient's note: what these metrics remark of a release, in a form that no one person decides."""
 
 
 @hookspec(firstresult=True)

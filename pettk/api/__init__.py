@@ -58,7 +58,7 @@ if TYPE_CHECKING:
     from pettk.report.inspection import Inspection, Seen
     from pettk.report.results import Results
     from pettk.results.preview import Preview
-    from pettk.results.records import Cell, RunSummary
+    from pettk.results.records import Cell, RunSummary, best_baseline
     from pettk.results.subgroups import Subgroup
     from pettk.risk.records import Risk
 else:
@@ -66,6 +66,7 @@ else:
     _HOMES = {
         "Audit": "pettk.report.audit",
         "Cell": "pettk.results.records",
+        "best_baseline": "pettk.results.records",
         "Inspection": "pettk.report.inspection",
         "Pooled": "pettk.data.pictures",
         "Preview": "pettk.results.preview",
@@ -172,6 +173,7 @@ __all__ = [
     "Unavailable",
     "UtilityMetric",
     "Written",
+    "best_baseline",
     "broken_rules",
     "clean",
     "compiled",

@@ -26,6 +26,8 @@ class Component:
 
     name: ClassVar[str]
     kind: ClassVar[str]
+    title: ClassVar[str | None] = None
+    """What the report's first page calls a PET, model or metric, in a few plain words, beside its name."""
     requires: ClassVar[tuple[str, ...]] = ()
     """Heavy modules that it imports when it runs. They are held to one thread; if one is absent, it is unavailable."""
     parts: ClassVar[tuple[type["Component"], ...]] = ()

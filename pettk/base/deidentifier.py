@@ -37,7 +37,7 @@ class Written:
 
 @dataclass(frozen=True, kw_only=True)
 class Deidentifier(PET):
-    """Define `release`, which is attacked, and `written`, which must show no more than that but for pseudonyms."""
+    """Define `release`, which is attacked, and `written`, which may add nothing to it except pseudonyms."""
 
     publishes = keeps_rows = True
     keyed: ClassVar[bool] = False

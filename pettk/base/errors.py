@@ -47,4 +47,4 @@ def listed(names: Sequence[str], most: int | None = 4) -> str:
     """The names as a sentence lists them, or with more than `most` names, the first few and how many more."""
     if most and len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -70,7 +70,7 @@ class Guarantee:
 
     @property
     def summary(self) -> str:
-        """The guarantee in a few characters, without its caveats."""
+        """The guarantee in a few characters, without its caveats. Its ε and δ are for its own `neighbours`."""
         unit = " per person" if self.unit == "person" else " per row" * ("rows-not-people" in self.caveats)
         if self.kind == "dp":
             return f"DP ε={self.epsilon:.4g}" + (f" δ={self.delta:.2g}" if self.delta else "") + unit
@@ -78,6 +78,20 @@ class Guarantee:
             stated = {"k": self.k, "l": self.l, "t": self.t}
             return " ".join(f"{key}={value:g}" for key, value in stated.items() if value) + unit
         return "none"
+
+    @property
+    def comparable(self) -> "Guarantee":
+        """The same promise for one unit replaced. That is the scale on which pettk shows and compares every ε."""
+        if self.neighbours != "add-remove":
+            return self
+        epsilon, delta = self.for_replaced_row()
+        return replace(self, epsilon=epsilon, delta=delta, neighbours="replace", rho=None)
+
+    @property
+    def in_full(self) -> str:
+        """The summary on the common scale, and the method's own figures where those differ."""
+        own = f" (for one {self.unit} replaced; for one added or removed, {self.summary.removeprefix('DP ')})"
+        return self.comparable.summary + own * (self.neighbours == "add-remove")
 
     def with_caveats(self, *caveats: str) -> "Guarantee":
         """With these caveats too, each named once."""

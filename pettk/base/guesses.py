@@ -18,9 +18,17 @@ def ranks(scores: Floats) -> Floats:
     return _places(*_ties(scores))
 
 
+def _order(scores: Floats) -> Ints:
+    """A stable `argsort`. Radix sorts of the leading bits leave it little to do, which is several times quicker."""
+    bits = np.ascontiguousarray(scores + 0.0, dtype=np.float64).view(np.int64)
+    rising = bits ^ ((bits >> 63) | np.iinfo(np.int64).min)
+    rough = np.lexsort([(rising >> shift).astype(np.uint16) for shift in (32, 48)])
+    return rough[np.argsort(scores[rough], kind="stable")]
+
+
 def _ties(scores: Floats) -> tuple[Ints, Ints]:
     """The rows from the lowest score up, and where in that order each run of equal scores starts or ends."""
-    order = np.argsort(scores)
+    order = _order(scores)
     ordered, edges = scores[order], np.ones(len(order) + 1, dtype=bool)
     edges[1:-1] = ordered[1:] != ordered[:-1]
     return order, np.flatnonzero(edges)
@@ -128,7 +136,7 @@ class Guesses:
         margins = np.concatenate(differences)
         excused = int(self.excused * len(margins))
         margins = np.random.default_rng(1).permutation(margins[margins != 0])
-        right = np.r_[0, np.cumsum(margins[np.argsort(-np.abs(margins), kind="stable")] > 0)]
+        right = np.r_[0, np.cumsum(margins[_order(-np.abs(margins))] > 0)]
         made = np.ceil(np.array(_SUREST) * len(margins)).astype(np.int64)
         hits = right[made] - excused
         made, hits = made[hits > 0], hits[hits > 0]

@@ -13,7 +13,7 @@ from pettk.base.component import Component
 
 @dataclass(frozen=True)
 class Budget:
-    """The (ε, δ) that one whole row may spend. The rows of one person come side by side, as one."""
+    """The (ε, δ) that one whole row may spend. A person's rows are joined side by side, and count as one row."""
 
     epsilon: float
     delta: float = 0.0

@@ -120,11 +120,13 @@ class RecipientMetric(Metric):
     """Whether it ranks the cells where only a table is handed over."""
     decisive: ClassVar[bool] = False
     """Whether tables are ranked by the mean of it and the headline, and its remarks always reach the answer and the
-    recipient's note. For the note, `holdout` is `train` itself."""
+    recipient's note. The note has those that stand whichever fifth of the people is held out."""
     chance: ClassVar[float | None] = None
     """What a release scores that holds no information."""
     weak: ClassVar[float | None] = None
     """Where a release is clearly worse than this, the recommendation says so."""
+    finding: ClassVar[str | None] = None
+    """How it says so: a sentence with no full stop, with a field such as {:.0%} for the release and for real rows."""
     unfit: ClassVar[float | None] = None
     """A DP table that is clearly worse than this is not recommended. The metric's remarks say what to declare."""
     checked: ClassVar[bool] = False

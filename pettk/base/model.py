@@ -27,6 +27,8 @@ class Model(Component):
     """What it is, such as "forest", "logistic" or "naive-bayes", for PETs that bring a private learner of that sort."""
     default: ClassVar[bool] = False
     """Whether it is used where neither the user nor the PET names a model."""
+    also_tried: ClassVar[bool] = False
+    """Whether, where the user names no model, it is tried as well on each released table and on the real rows."""
     portable: ClassVar[bool] = False
     """Whether its predictors are `Portable`, and so can be saved as ONNX. Ask the model that the PET has adapted."""
 

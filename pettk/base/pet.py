@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 from numpy.random import Generator
 
-from pettk.base.arrays import Ints
+from pettk.base.arrays import Floats, Ints
 from pettk.base.component import Component
 from pettk.base.guarantee import Guarantee
 from pettk.base.model import Model
@@ -72,7 +72,7 @@ class PET(Component):
         return Guarantee()
 
     def added_variance(self) -> float:
-        """For a synthesizer without DP: what its learning adds to an estimate's variance, as a multiple of that."""
+        """Without DP: the variance that its learning adds to an estimate, as a multiple of the sampling variance."""
         return 0.0
 
     def release(self, train: Table, rng: Generator) -> Release:
@@ -86,6 +86,9 @@ class PET(Component):
     def sampler(self, train: Table, rng: Generator) -> RowSampler:
         """For `pettk.synthesizer`. Such a PET has a parameter `rows`, by which a large release is attacked."""
         raise NotImplementedError
+
+    def signals(self, sampler: RowSampler, rows: Table, rng: Generator) -> Floats | None:
+        """`Scores.signals` for these rows, read from the sampler's own numbers. With None its risk has no upper end."""
 
     def adapt(self, model: Model) -> Model:
         """The model to train in place of `model`. Raise `Incompatible` if it does not offer what is needed."""

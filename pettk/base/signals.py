@@ -1,5 +1,7 @@
 """Several signs of membership for each row, joined into one score."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pettk.base.arrays import Bools, Floats
@@ -45,12 +47,13 @@ def weigh(signals: Floats, examples: Floats, members: Bools, usual: Floats | Non
     whose membership is known, and `members` says which of those are members. No weight is negative. `usual` is what
     each row's signals are on average, member or not; the part of the signals that it predicts is taken out first.
     """
+    return weighing(signals, usual)(examples, members)
+
+
+def weighing(signals: Floats, usual: Floats | None = None) -> Callable[[Floats, Bools], Floats]:
+    """`weigh`, for any examples and their members."""
     from scipy.optimize import nnls
 
-    if members.all() or not members.any():
-        return signals.mean(axis=1, dtype=np.float64)
-    contrast = np.where(members, 1 / members.sum(), -1 / (~members).sum()).ravel()
-    shift = contrast.astype(examples.dtype) @ examples.reshape(len(contrast), -1)
     rest = signals.astype(np.float64)
     if usual is not None:
         usual = usual.astype(np.float64)
@@ -58,7 +61,15 @@ def weigh(signals: Floats, examples: Floats, members: Bools, usual: Floats | Non
         slopes = np.einsum("ij,ij->j", rest, usual) / np.maximum(np.einsum("ij,ij->j", usual, usual), 1e-9)
         rest -= np.multiply(usual, np.clip(slopes, 0, 1), out=usual)
     covariance = rest.T @ rest / len(rest)
-    ridge = _RIDGE / np.sqrt(len(contrast)) * (np.diag(covariance) + 0.01)
-    root = np.linalg.cholesky(covariance + np.diag(ridge))
-    weights = nnls(root.T, np.linalg.solve(root, shift))[0]
-    return rest @ (weights if weights.any() else np.ones(len(shift)))
+
+    def weighed(examples: Floats, members: Bools) -> Floats:
+        if members.all() or not members.any():
+            return signals.mean(axis=1, dtype=np.float64)
+        contrast = np.where(members, 1 / members.sum(), -1 / (~members).sum()).ravel()
+        shift = contrast.astype(examples.dtype) @ examples.reshape(len(contrast), -1)
+        ridge = _RIDGE / np.sqrt(len(contrast)) * (np.diag(covariance) + 0.01)
+        root = np.linalg.cholesky(covariance + np.diag(ridge))
+        weights = nnls(root.T, np.linalg.solve(root, shift))[0]
+        return rest @ (weights if weights.any() else np.ones(len(shift)))
+
+    return weighed

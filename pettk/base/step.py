@@ -48,8 +48,8 @@ class Step(Component):
     order: ClassVar[int] = 50
     """Steps prepare in rising order, and finish in falling order."""
     keeps_dp: ClassVar[bool] = False
-    """Whether, under a DP PET, it treats each person's rows by themselves, but for what it `spends`. If not, a DP PET
-    that it serves is refused, since the guarantee would be false."""
+    """Whether what it does to one person's rows depends on no other row, except through what it `spends`. If not,
+    a DP PET that it serves is refused, since the guarantee would be false."""
     each_table: ClassVar[bool] = False
     """Whether it also runs on each of `Table.linked`, which it gets as a table of its own, with `people`."""
 
@@ -79,7 +79,7 @@ class Step(Component):
         return prepared
 
     def states(self, release: Table, prepared: Prepared) -> Mapping[str, Any]:
-        """Plain fields for the side file, after `finish`. `note` lists sentences for the recipient's note."""
+        """Plain fields for the side file, after `finish`. Lists are joined; `note` is the recipient's note."""
         return {}
 
     def finish(self, release: Table, prepared: Prepared, rng: Generator) -> Table:
@@ -87,7 +87,7 @@ class Step(Component):
         return release
 
     def unfold(self, table: Table) -> Table:
-        """For a default step: the table with a further column for whatever a file shows of it and its columns do not.
+        """For a default step: the table with further columns for what only its file shows, such as missing codes.
 
         The attacks get the real rows and the release in this form.
         """

@@ -144,7 +144,7 @@ class Table:
     """Columns of numbers and categories, some of which have `roles`. Its arrays are read-only; `replace` makes a copy.
 
     Two roles are held apart from `values`, as numbers from 0: a classification's target in `labels`, and whose each
-    row is in `people`. Any other table needs no labels, and gives those of one class to code that asks.
+    row is in `people`. In a regression, or with no target, `labels` puts every row in one class.
     """
 
     columns: tuple[Column, ...]
@@ -277,10 +277,12 @@ class Table:
 
     def take(self, rows: Ints | Bools) -> "Table":
         """These rows and what is linked to them, with the columns as they are."""
+        rows = np.arange(len(self))[rows]
         generalized = {name: cells.take(rows) for name, cells in self.generalized.items()}
         people = None if self.people is None else self.people[rows]
-        linked = tuple(link.under(np.arange(len(self))[rows], len(self)) for link in self.linked)
-        values, labels = self.values[rows], self.labels[rows]
+        linked = tuple(link.under(rows, len(self)) for link in self.linked)
+        values = self.values.take(rows, axis=0) if self.values.flags.c_contiguous else self.values[rows]
+        labels = self.labels[rows]
         taken = replace(self, values=values, labels=labels, generalized=generalized, people=people, linked=linked)
         return taken if self.secrets is None else replace(taken, secrets=self.secrets[rows])
 
@@ -355,8 +357,8 @@ class Table:
                     bounds = (float(lows[j]), float(highs[j])) if lows[j] <= highs[j] else (0.0, 0.0)
                     column = replace(column, bounds=bounds)
                 else:
-                    codes = np.unique(self.values[self.values[:, j] >= 0, j])
-                    column = replace(column, categories=tuple(column.categories[int(code)] for code in codes))
+                    codes = np.flatnonzero(np.bincount(self.values[:, j][self.values[:, j] >= 0].astype(np.int64)))
+                    column = replace(column, categories=tuple(column.categories[code] for code in codes))
             columns.append(column)
         return self.recoded(columns)
 
@@ -376,8 +378,9 @@ class Table:
             position = {category: code for code, category in enumerate(new.categories)}
             # The last entry is where UNKNOWN, as an index, lands.
             codes = np.array([*(position.get(category, UNKNOWN) for category in old.categories), UNKNOWN])
-            present = ~np.isnan(values[:, j])
-            values[present, j] = codes[values[present, j].astype(np.int64)]
+            own = values[:, j]
+            present = ~np.isnan(own)
+            own[present] = codes[own[present].astype(np.int64)]
             if isinstance(cells := generalized.get(old.name), Sets):
                 holds = np.zeros((len(self), len(new.categories)), dtype=bool)
                 kept = np.flatnonzero(codes != UNKNOWN)

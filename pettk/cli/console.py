@@ -14,11 +14,7 @@ def print_warnings(warnings: Iterable[str]) -> None:
         print(f"pettk: warning: {warning}", file=sys.stderr)
 
 
-def plain_console() -> Console:
-    # Users' text is never markup.
-    return Console(markup=False, highlight=False, emoji=False)
-
-
 def show(found: Any, *, verbose: bool = False) -> None:
-    """Results, an audit or a preview, in words and tables."""
-    registry().ask("pettk_print", found=found, console=plain_console(), verbose=verbose)
+    """What a command found, in words and tables. Users' text is never markup."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    registry().ask("pettk_print", found=found, console=console, verbose=verbose)

@@ -14,25 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from pettk.cli.console import show
+
     found = describe(arguments.name)
     if arguments.format == "json":
         print(json.dumps(found, indent=1))
-        return 0
-    from rich.table import Column, Table
-
-    from pettk.cli.console import plain_console
-
-    console = plain_console()
-    for component in found:
-        console.print(f"{component['name']} ({SINGULAR[component['kind']]}, from {component['package']})", style="bold")
-        for paragraph in (component["summary"], *component["details"]):
-            console.print(paragraph, end="\n\n")
-        for fact, value in component["facts"].items():
-            console.print(f"{fact}: {value}")
-        if component["parameters"]:
-            table = Table(Column("parameter", style="cyan", no_wrap=True), "default", "", box=None, pad_edge=False)
-            for parameter in component["parameters"]:
-                default = "(required)" if parameter["default"] is None else parameter["default"]
-                table.add_row(parameter["name"], default, f"{parameter['help']} [{parameter['takes']}]".strip())
-            console.print("", table)
+    else:
+        show([one | {"kind": SINGULAR[one["kind"]]} for one in found])
     return 0

@@ -64,9 +64,13 @@ def run(arguments: argparse.Namespace) -> int:
         if checks.real_rows:
             print("Every row is a real person's. The check below counts only exact matches, so it shows no safety.")
         print(
-            f"Checked: {checks.copied_rows:,} rows copy a unique real row, {checks.shared_combinations:,} share one's "
-            f"quasi-identifiers{''.join(f'; {name} is {value:.3f}' for name, value in checks.figures.items())}."
+            f"Checked: {checks.copied_rows:,} rows equal a unique real row exactly (chance explains "
+            f"{checks.copied_by_chance:,.0f}; near copies are not counted here), and {checks.shared_combinations:,} "
+            f"have one person's quasi-identifiers (chance explains {checks.shared_by_chance:,.0f})"
+            f"{''.join(f'; {name} is {value:.3f}' for name, value in checks.figures.items())}."
         )
+        if checks.linked:
+            print("Also checked for copies:", ", ".join(map(repr, checks.linked)))
     if protected.escaped_cells:
         print(f"Escaped: {protected.escaped_cells:,} cells start with an apostrophe, so that no spreadsheet runs them.")
     if risk := protected.risk:

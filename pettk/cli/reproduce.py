@@ -2,11 +2,10 @@
 
 import argparse
 import shlex
-import shutil
 import sys
-import textwrap
 from pathlib import Path
 
+from pettk.base import Findings
 from pettk.cli.flags import add_format, add_options, keywords
 from pettk.protocol.settings import Execution
 
@@ -22,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pettk.report.findings import claims_json
-    from pettk.workflows.reproduce import reproduce
+    from pettk.cli.console import show
+    from pettk.workflows.reproduce import claims_json, reproduce
 
     found = reproduce(
         shlex.join([arguments.study, *arguments.settings]),
@@ -36,14 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print(claims_json(found.claims), end="")
     else:
-        for claim in found.claims:
-            print(_wrapped(claim.verdict, claim.claim), _wrapped("", claim.measured), sep="\n", end="\n\n")
+        show(Findings(claims=found.claims))
     for note in found.notes:
         print(f"pettk: note: {note}", file=sys.stderr)
     print(f"wrote {arguments.out / 'study.md'}, with claims.json, the figures and the tables", file=sys.stderr)
     return int(found.failed)
-
-
-def _wrapped(margin: str, text: str) -> str:
-    width = min(max(shutil.get_terminal_size().columns, 40), 120)
-    return textwrap.fill(text, width, break_on_hyphens=False, initial_indent=f"{margin:15}", subsequent_indent=" " * 15)

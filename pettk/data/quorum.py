@@ -18,7 +18,10 @@ _Choice = TypeVar("_Choice")
 
 
 class Quorum:
-    """Five people, or over a tenth of a table of under fifty. A row with no number from 0 in `people` is a person."""
+    """How many people it takes to decide how a column is read: five, or over a tenth of a table of under fifty.
+
+    A row that `people` assigns to no one counts as a person.
+    """
 
     MANY = MANY
 
@@ -47,7 +50,7 @@ class Quorum:
         return np.bincount(codes, minlength=size)
 
     def usual(self, values: Floats) -> Floats:
-        """The distinct values, less the rarest ones for as long as those together are too few to decide."""
+        """The distinct values, without as many of the rarest as are together too few to decide."""
         distinct, codes = np.unique(values, return_inverse=True)
         holders = np.where(np.isnan(distinct), 0, self.holders(codes, len(distinct)))
         order = np.argsort(holders, kind="stable")

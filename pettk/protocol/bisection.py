@@ -15,9 +15,10 @@ _WIDE = 6
 class Bisection:
     """Finds where a test starts to pass. `settings` are ordered so that those that pass come last."""
 
-    def __init__(self, pet: PET, model: Model, *, safest_first: bool) -> None:
+    def __init__(self, pet: PET, model: Model, *, safest_first: bool, loosest: PET | None = None) -> None:
+        """No setting is less protective than `loosest`."""
         self.model = model
-        self.settings = _settings(pet)[:: 1 if safest_first else -1]
+        self.settings = _settings(pet, loosest)[:: 1 if safest_first else -1]
         self.outcomes: dict[int, bool] = {}
         self.near_misses: dict[int, float] = {}
         """The figures of the settings that only just failed, higher for nearer."""
@@ -70,12 +71,15 @@ class Bisection:
             self.outcomes[index] = passed
 
 
-def _settings(pet: PET) -> list[PET]:
+def _settings(pet: PET, loosest: PET | None) -> list[PET]:
     """From the most protective to the least. A PET with no dial has the one setting."""
     dial = pet.privacy_dial()
     if dial is None:
         return [pet]
     low, high = dial.span
+    if loosest:
+        high = min(high, loosest.params[dial.parameter])
+        low = min(low, high)
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     values = [float(f"{step}e{decade}") for decade in decades for step in _STEPS]
     found: dict[str, PET] = {}

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pettk.base import Floats, Guarantee, Ints, Sets, Table
 from pettk.base.errors import listed
+from pettk.base.seeds import generator
 from pettk.data.raw import counted
 from pettk.data.rules import broken_rules
 from pettk.protocol.judging import checked
+from pettk.protocol.linked import tables_below
 from pettk.protocol.recipe import Made
 from pettk.protocol.releases import in_classes_of
 
@@ -45,6 +47,8 @@ class Checks:
     """The metrics that are checked on every release, by name."""
     weaknesses: tuple[str, ...] = ()
     """Where those find it weak."""
+    linked: dict[str, "Checks"] = field(default_factory=dict)
+    """The same for each linked table that holds real values, by name."""
 
 
 def examine(real: Table, made: Made) -> Checks:
@@ -80,7 +84,25 @@ def examine(real: Table, made: Made) -> Checks:
         changes=made.counts,
         unchanged_columns=tuple(name for name in before.names if _unchanged(before, after, name, release.sources)),
         impossible_rows=int(np.any([rows for (rows,) in broken_rules(real, table).values()], axis=0).sum()),
+        linked={name: _of_linked(own, replace(made, table=rows, counts={})) for name, own, rows in pairs(real, table)},
     )
+
+
+def pairs(real: Table, release: Table) -> list[tuple[str, Table, Table]]:
+    """Each linked table, real and released. One of too few people is blanked before any PET sees it."""
+    made = tables_below(release)
+    held = ((name, own, made[name]) for name, own in tables_below(real).items() if own.columns and len(made[name]))
+    return [pair for pair in held if len(np.unique(pair[1].persons)) >= real.rare_below]
+
+
+def _of_linked(real: Table, made: Made) -> Checks:
+    """A person's equal rows are one draw. A narrow table may list every value once, so shuffled columns match too."""
+    keys = combinations(real, rows := made.table, real.names)[1] * len(rows) + rows.persons
+    rows = rows.take(np.unique(keys, return_index=True)[1])
+    checks = examine(real, replace(made, table=rows, sources=None))
+    mixed = replace(rows, values=generator(0, "mixed").permuted(rows.values, axis=0))
+    chance = max(checks.copied_by_chance, unique_matches(real, mixed, real.names)[0])
+    return replace(checks, copied_by_chance=chance, shared_by_chance=chance)
 
 
 def unique_matches(real: Table, release: Table, names: Sequence[str]) -> tuple[int, float]:
@@ -107,11 +129,17 @@ def combinations(real: Table, release: Table, names: Sequence[str]) -> tuple[Int
     return keys[: len(real)], np.where(exact, keys[len(real) :], -1)
 
 
+def far_more(matches: float, by_chance: float) -> bool:
+    """Whether matches are so many that most of them are copies, with room for the lean of any faithful release."""
+    return matches >= 2.5 * by_chance + 1
+
+
 def copying(checks: Checks, real: Table, release: Table) -> list[str]:
     """In words, the matches with real people that chance does not explain."""
     flat, ratio, found = real.with_target_column(), len(release) / len(real), []
+    same = "a copy" if far_more(checks.copied_rows, checks.copied_by_chance) else "the values"
     for count, chance, names, what in (
-        (checks.copied_rows, checks.copied_by_chance, flat.names, "a copy of one real person's row"),
+        (checks.copied_rows, checks.copied_by_chance, flat.names, f"{same} of one real person's row"),
         (checks.shared_combinations, checks.shared_by_chance, real.identifying, "one real person's quasi-identifiers"),
     ):
         # No two real rows may be alike by luck. One such pair is allowed for, unless unrelated columns with these
@@ -142,12 +170,13 @@ def warnings_from(checks: Checks, real: Table, release: Table) -> Iterator[str]:
 
 def warnings_about(guarantee: Guarantee, real: Table) -> Iterator[str]:
     """Of a setting that protects nothing, or less than it seems to."""
+    epsilon = guarantee.for_replaced_row()[0] if guarantee.kind == "dp" else 0
     if guarantee.k == 2:
         yield "k=2 protects next to nothing; 5 or more is usual"
     if guarantee.epsilon is not None and guarantee.epsilon > _LOOSE_EPSILON:
-        yield f"ε={guarantee.epsilon:g} is so large that the guarantee by itself protects nothing; 10 or less is usual"
+        yield f"ε={epsilon:g} is so large that the guarantee by itself protects nothing; 10 or less is usual"
     if guarantee.kind != "none" and guarantee.unit == "row" and (most := int(np.bincount(real.persons).max())) > 1:
-        follows = f"ε={most * guarantee.epsilon:.4g}" if guarantee.epsilon else f"k={-(-(guarantee.k or 1) // most)}"
+        follows = f"ε={most * epsilon:.4g}" if epsilon else f"k={-(-(guarantee.k or 1) // most)}"
         yield f"the guarantee is per row; for a person with {most} rows, the most that anyone has, it is {follows}"
 
 

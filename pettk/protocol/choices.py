@@ -1,6 +1,7 @@
 """The components of a run: those that the user named, and the defaults."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -21,11 +22,12 @@ from pettk.base import (
 )
 from pettk.base.table import TaskName
 from pettk.base.tasks import why_not
+from pettk.components.attempts import Outcome, attempt
 from pettk.components.estimator import Estimator, NoModel
 from pettk.components.registry import registry
 from pettk.components.specs import flagged, resolve, resolve_one
 from pettk.protocol.recipe import Recipe
-from pettk.protocol.settings import Settings, StepOptions
+from pettk.protocol.settings import Settings, StepOptions, over_epsilon
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +46,7 @@ class Choices:
     """The metric that suits what is handed over. A cell must beat a guess in it."""
     headline: Metric | None
     """The metric that ranks the cells."""
+    max_epsilon: float | None = None
 
 
 def choose(settings: Settings, table: Table, *, reserves: bool = False) -> Choices:
@@ -63,18 +66,25 @@ def choose(settings: Settings, table: Table, *, reserves: bool = False) -> Choic
         offered = (pet for pet in registry().components("pets") if task in pet.tasks)
         offered = (pet for pet in offered if pet.publishes or share != "table")
         chosen = [
-            pet(**one) for pet in offered for one in (*pet.panel, *pet.reserve * (reserves or bool(settings.require)))
+            pet(**one) for pet in offered for one in (*pet.panel, *pet.reserve * (reserves or bool(settings.required)))
         ]
     else:
         chosen = resolve("pets", settings.pets)
     baseline = flagged("pets", "baseline")[0]
     chosen = [pet for pet in chosen if pet.spec != baseline.spec]
     given = resolve_models(settings.models) if settings.models is not None else []
-    if (cells := max(len(given), 1) * len(chosen)) > (limit := settings.max_cells):
-        raise InputError(f"the sweep has {cells:,} cells, over the limit of {limit:,}; lift it with --max-cells")
-    pairs = [(pet, model) for pet in chosen for model in given or [default_model(pet, task)]]
+    # Where a model counts, a release is tried with several, and the cost is stated against the best without a PET.
+    also = flagged("models", "also_tried", task) if share != "table" and not given else []
+    usual = {pet: [default_model(pet, task), *also * (pet.changes_data() and not pet.default_model)] for pet in chosen}
+    pairs = [(pet, model) for pet in chosen for model in given or dict.fromkeys(usual[pet])]
+    if len(pairs) > (limit := settings.max_cells):
+        raise InputError(f"the sweep has {len(pairs):,} cells, over the limit of {limit:,}; lift it with --max-cells")
+    if settings.pets is None and settings.max_epsilon:
+        lowered = ((_within_epsilon(pet, model, table, settings.max_epsilon), model) for pet, model in pairs)
+        pairs = list({(pet.spec, model.spec): (pet, model) for pet, model in lowered if pet}.values())
     used = [model for _, model in pairs if task in model.tasks]
-    plain = {model.spec: model for model in given or used or [default_model(baseline, task)]}
+    used += [default_model(baseline, task), *also] if also or not used else []
+    plain = {model.spec: model for model in given or used}
     ranking = [resolve_one("metrics", settings.rank_by)] if settings.rank_by is not None else []
     metrics = _metrics(settings.metrics, ranking, table, share)
     metrics = resolve("metrics", [*metrics, *flagged("metrics", "watched", task) * bool(settings.by)])
@@ -89,7 +99,33 @@ def choose(settings: Settings, table: Table, *, reserves: bool = False) -> Choic
         share=share,
         usefulness=usefulness,
         headline=ranking[0] if ranking else usefulness,
+        max_epsilon=settings.max_epsilon,
     )
+
+
+def at_epsilon(pet: PET, model: Model, table: Table, most: float | None) -> PET | None:
+    """The PET with its dial set to spend this ε for one unit replaced, if its dial is an ε."""
+    if most is None or (dial := pet.privacy_dial()) is None or dial.safer != "lower":
+        return None
+    for value in (most, most / 2):
+        with suppress(InputError):
+            stated = _stated(turned := replace(pet, **{dial.parameter: value}), model, table)
+            if stated.ok and stated.value.kind == "dp" and not over_epsilon(stated.value, most):
+                return turned
+    return None
+
+
+def _within_epsilon(pet: PET, model: Model, table: Table, most: float) -> PET | None:
+    """A setting of the panel, lowered to the limit where it is over. None if it has no ε."""
+    if not (stated := _stated(pet, model, table)).ok:
+        return pet
+    if stated.value.kind != "dp":
+        return None
+    return (over_epsilon(stated.value, most) and at_epsilon(pet, model, table, most)) or pet
+
+
+def _stated(pet: PET, model: Model, table: Table) -> Outcome:
+    return attempt(Recipe(pet=pet, model=model).stated, table)
 
 
 def offered_steps(options: StepOptions, task: TaskName) -> tuple[Step, ...]:

@@ -1,6 +1,5 @@
 """A release before the recipient's metrics."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from numpy.random import Generator
 
 from pettk.base import Floats, Incompatible, Judgement, RecipientMetric, Release, Samples, Table
 from pettk.base.seeds import generator
+from pettk.components.registry import registry
 from pettk.data.partitions import Partition
 from pettk.protocol.choices import suited
 from pettk.protocol.releases import in_classes_of
@@ -46,14 +46,10 @@ def judge(
     return judgement
 
 
-def losses(real: Table, release: Table) -> list[str]:
-    """What the decisive metrics remark of a release of the whole table."""
-    release = in_classes_of(real, Release(release)).table.recoded(real.columns)
-    samples, remarks = Samples(train=real, release=release, holdout=real, weights=np.ones((1, len(real))), seed=0), []
-    for metric in suited("metrics", "decisive", real):
-        with suppress(Incompatible):
-            remarks += metric.judge(samples, generator(0, "losses")).remarks
-    return remarks
+def losses(real: Table, release: Table, rng: Generator) -> Sequence[str]:
+    """What the decisive metrics remark of a release of the whole table, as far as its recipient may be told."""
+    release, metrics = in_classes_of(real, Release(release)).table, suited("metrics", "decisive", real)
+    return registry().ask("pettk_losses", real=real, release=release.recoded(real.columns), metrics=metrics, rng=rng)
 
 
 def checked(real: Table, release: Table) -> Iterator[tuple[RecipientMetric, Judgement]]:
@@ -74,6 +70,9 @@ def by_resample(judgements: Sequence[Judgement], rounds: Rounds) -> Floats:
 
 
 def common_remarks(judgements: Sequence[Judgement]) -> tuple[str, ...]:
-    """Those that at least half of the rounds make."""
-    counts = Counter(remark for judgement in judgements for remark in judgement.remarks)
-    return tuple(remark for remark, count in counts.most_common() if 2 * count >= len(judgements))
+    """Those that at least half of the rounds make, by their mean place, since a metric puts its gravest first."""
+    places: dict[str, list[int]] = {}
+    for place, remark in (placed for judgement in judgements for placed in enumerate(judgement.remarks)):
+        places.setdefault(remark, []).append(place)
+    common = {remark: sum(at) / len(at) for remark, at in places.items() if 2 * len(at) >= len(judgements)}
+    return tuple(sorted(common, key=common.__getitem__))

@@ -40,8 +40,7 @@ class Below:
 
     def finish(self, release: Table, train: Table, pet: PET) -> Table:
         """With the real tables' columns and codes."""
-        real = dict(_tables(train))
-        if [*real] != [name for name, _ in _tables(release)]:
+        if [*(real := tables_below(train))] != [*tables_below(release)]:
             raise InputError(f"{pet.name} makes no linked tables in this way; use `pettk protect`, or give one table")
 
         def one(name: str, rows: Table) -> Table:
@@ -56,8 +55,11 @@ class Below:
         return tuple(f"{name}: {note}" for name, done in self.prepared.items() for _, one in done for note in one.notes)
 
 
-def _tables(table: Table) -> list[tuple[str, Table]]:
-    return [pair for link in table.linked for pair in ((link.name, link.table), *_tables(link.table))]
+def tables_below(table: Table) -> dict[str, Table]:
+    """Each linked table at any depth, with its people and with nothing linked."""
+    found: dict[str, Table] = {}
+    _changed(table, np.arange(len(table)), found.setdefault)
+    return found
 
 
 def _changed(table: Table, owners: Ints, change: Callable[[str, Table], Table]) -> Table:

@@ -28,6 +28,7 @@ from pettk.data.loading import Loaded
 from pettk.protocol.choices import Choices, suited
 from pettk.protocol.recipe import Recipe
 from pettk.protocol.rounds import Rounds
+from pettk.protocol.settings import over_epsilon
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +79,8 @@ def plan_cells(choices: Choices, loaded: Loaded, rounds: Rounds, test_on: str) -
         if adapted.ok:
             served = attempt(recipe.with_steps, choices.steps, trains[0])
             recipe, adapted = (served.value, adapted) if served.ok else (recipe, served)
+        if adapted.ok and choices.max_epsilon and (why := over_epsilon(recipe.stated(trains[0]), choices.max_epsilon)):
+            adapted = Outcome(status="incompatible", reason=f"{why} that --max-epsilon sets")
         publishes = pet.publishes or (pet.baseline and choices.share == "table")
         tested_on: Any = "released" if released else "real"
         cell = PlannedCell(recipe=recipe, adapted=adapted, tested_on=tested_on, hands_over_table=publishes)

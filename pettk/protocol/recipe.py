@@ -159,6 +159,10 @@ class Recipe:
         made = self._finish(one, Release(sampler.sample(_BATCH, rng)), train, rng)
         return made, Kept(self.pet, self.steps, sampler, tuple(prepared.state for prepared in one.prepared))
 
+    def prepared(self, train: Table, rng: Generator) -> Table:
+        """The rows as the PET gets them."""
+        return self._prepare(train, rng).table
+
     def learner(self, made: Made) -> Model:
         """The model to fit on `made.table`."""
         return self._turned_down(made.left).adapt(self.model)
@@ -213,25 +217,26 @@ class Recipe:
             return guarantee
         if spent.epsilon:
             paid = " and ".join(step.name for step in self.steps if type(step).spends is not Step.spends)
-            note = f"Of this ε, {spent.epsilon:.4g} went to the step {paid}. {guarantee.note or ''}".strip()
             total = float(f"{guarantee.epsilon + spent.epsilon:.13g}")
+            note = (
+                f"Of this ε, {100 * spent.epsilon / total:.3g}% went to the step {paid}. {guarantee.note or ''}".strip()
+            )
             guarantee = replace(guarantee, epsilon=total, delta=guarantee.delta + spent.delta, rho=None, note=note)
         return guarantee.with_caveats(*self.layout, *["floating-point-noise"] * (not guarantee.exact))
 
     def _finish(self, one: "_Pass", release: Release, train: Table, rng: Generator) -> Made:
-        check_form(self.pet, one.table, release)
+        check_form(self.pet, one.table.names, release, one.table.classes)
         table, sources = release.table, release.sources
         notes, stated = [prepared.notes for prepared in one.prepared], dict[str, Any]()
         if self.pet.changes_data():
             for at, step in reversed([*enumerate(self.steps)]):
                 prepared = one.prepared[at] = step.settle(table, one.prepared[at], rng)
                 table = with_links_of(step.finish(table, prepared, rng), table)
-                check_form(step, table, Release(table, sources))
+                check_form(step, (one.prepared[at - 1].table if at else train).names, Release(table, sources))
                 notes[at], said = prepared.notes, step.states(table, prepared)
-                stated |= {**said, "note": [*said["note"], *stated.get("note", ())]} if "note" in said else said
+                for key, value in said.items():
+                    stated[key] = [*value, *stated.get(key, ())] if isinstance(value, list | tuple) else value
                 sources = sources if sources is None or prepared.sources is None else prepared.sources[sources]
-            if table.names != train.names:
-                raise ValueError(f"the steps of {self.pet.name} did not give back the columns that they were given")
             # The roles are the user's: a PET cannot meet k by naming fewer quasi-identifiers.
             table = one.below.finish(as_written(table).with_roles_of(train), train, self.pet)
             real = None if sources is None or train.people is None else train.people[sources]

@@ -9,13 +9,13 @@ from pettk.base import UNKNOWN, Component, Incompatible, Ints, Release, Table
 from pettk.data.spelling.dates import EPOCH, to_moment
 
 
-def check_form(maker: Component, train: Table, release: Release) -> None:
-    """Raise an error unless this could be a release of `train`."""
+def check_form(maker: Component, names: tuple[str, ...], release: Release, classes: object = None) -> None:
+    """Raise an error unless this could be a release with these columns, and with the `classes` if they are given."""
     if not isinstance(release, Release):
         raise TypeError(f"{maker.name} returned a {type(release).__name__}, not a Release")
     table = release.table
-    if table.names != train.names or table.classes != train.classes:
-        raise ValueError(f"{maker.name} changed the features or the classes")
+    if table.names != names or classes not in (None, table.classes):
+        raise ValueError(f"{maker.name} did not give back the columns and the classes that it was given")
     if not len(table):
         raise Incompatible(f"{maker.name} released no rows")
     if np.isinf(table.values).any() or table.labels.min() < 0 or table.labels.max() >= len(table.classes):

@@ -1,7 +1,7 @@
 """The splits that every cell of a run shares, and the resamples behind every interval."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,10 @@ class Rounds:
 
     def __len__(self) -> int:
         return len(self.members)
+
+    def first(self, count: int) -> "Rounds":
+        """They are those of a run that has no more."""
+        return replace(self, members=self.members[:count], pairs=self.pairs[:count])
 
     @property
     def fingerprint(self) -> str:

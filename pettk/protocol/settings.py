@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pettk.base import InputError, suggest
+from pettk.base import Guarantee, InputError, suggest
 from pettk.base.options import Options, option
 from pettk.base.parameters import text
 from pettk.components.registry import registry
@@ -22,6 +22,13 @@ REPEATED = "COLUMN..."
 
 def names(given: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text(name).strip() for name in (given if isinstance(given, list | tuple) else [given])))
+
+
+def over_epsilon(guarantee: Guarantee, most: float | None) -> str | None:
+    """In words, if this is a DP guarantee whose ε for one unit replaced is over the limit."""
+    if most is None or guarantee.kind != "dp" or (epsilon := guarantee.for_replaced_row()[0]) <= most * (1 + 1e-9):
+        return None
+    return f"its ε is {epsilon:.4g} for one {guarantee.unit} replaced, over the limit of {most:g}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +76,7 @@ class Settings(Execution, StepOptions):
     """What to compare, and how to decide. Repeat a flag to name more components; a comma sweeps a value."""
 
     pets: Any = option(None, SPECS, "a PET (default: a panel from every family)")
-    models: Any = option(None, SPECS, "a model (default: each PET's own)")
+    models: Any = option(None, SPECS, "a model (default: each PET's own, and a linear one)")
     attacks: Any = option(None, SPECS, "an attack, or `none` (default: the strong ones that apply)")
     metrics: Any = option(None, SPECS, "a metric (default: the usual ones)")
     repeats: int = option(8, "N", "rounds, each a split", at_least=1)
@@ -87,11 +94,20 @@ class Settings(Execution, StepOptions):
         "strongest", "WHO", "`quasi-identifiers` judges a table of real rows against someone who knows only those"
     )
     require: Literal["dp"] | None = option(None, "dp", "recommend only a formal guarantee")
+    max_epsilon: float | None = option(
+        None, "E", "try and recommend only DP with an ε up to this, for one row or person replaced", above=0
+    )
     most_exposed: int = option(0, "N", "give the numbers of the N most exposed rows", at_least=0)
     by: Sequence[str] | None = option(None, REPEATED, "give each group of this column its own figures", read=names)
-    time_limit: float | None = option(None, "SECONDS", "stop then, and recommend from what has finished", above=0)
+    screening: bool = option(True, "", "give every round even to the choices that are clearly out", read=bool)
+    time_limit: float | None = option(None, "SECONDS", "stop then; a large table is first judged on a sample", above=0)
     sample: int | None = option(None, "ROWS", "evaluate on a random sample of about this many rows", at_least=20)
     max_cells: int = option(2000, "N", "the limit on cells in a sweep", at_least=1)
+
+    @property
+    def required(self) -> str | None:
+        """The kind of guarantee that a choice must have."""
+        return "dp" if self.max_epsilon else self.require
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,7 +31,7 @@ class Audit(Plain):
     copied_rows: tuple[int, ...] = ()
     """The training rows found in the release: `matched_rows`, unless chance would explain them."""
     matched_rows: tuple[int, ...] = ()
-    """The training rows that the release matches exactly, or nearly if near matches lean towards training rows."""
+    """The training rows that the release matches exactly, or nearly if it holds near copies."""
     matched_by_chance: float | None = None
     """How many of those the held-out rows' rate of matches would explain."""
     shared_combinations: dict[str, int] | None = None

@@ -24,15 +24,11 @@ class Results(Record):
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a cell. Each figure has its interval beside it, as NAME_low and NAME_high."""
-        from pettk.report.frame import cells_frame
-
-        return cells_frame(self)
+        return registry().ask("pettk_cells", results=self, text=False)
 
     def to_csv(self) -> str:
         """`to_frame` as in `results.csv`. Text that a spreadsheet would run as a formula starts with an apostrophe."""
-        from pettk.report.frame import cells_csv
-
-        return cells_csv(self)
+        return registry().ask("pettk_cells", results=self, text=True)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `results.json`, `results.csv` and `report.html` into `folder`, which is made if need be."""

@@ -1,15 +1,13 @@
 """What stored results measured of the recipe that is about to be handed over."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from pettk.base import InputError, suggest
-from pettk.base.errors import listed
 from pettk.protocol.anonymity import BrokenGuarantee
 from pettk.protocol.recipe import Recipe
-from pettk.results.recommendation import limits_for, objections, unsafe
-from pettk.results.records import SCREENED, Cell, Record, RunSummary
+from pettk.results.objections import admitting, limits_for, objections, unsafe
+from pettk.results.records import Record
 from pettk.risk.records import Risk
 
 
@@ -49,23 +47,22 @@ def find_measured(
         raise InputError(f"{source} weighed only the model's risk, and this is a table; evaluate with --share table")
 
     stored = advice.limits or limits_for(None, None)
-    limits = stored if max_risk is None else limits_for(max_risk, stored.require)
-    cell = min(alike, key=lambda one: len(objections(one, results.data, run, limits)))
-    if cell.risk is None or cell.stage == SCREENED:
-        raise InputError(f"{source} did not measure the risk of {recipe.pet.label} in full; evaluate that setting")
-    against = objections(cell, results.data, run, limits)
+    limits = stored if max_risk is None else limits_for(max_risk, stored.require, stored.max_epsilon)
+    cell = min(alike, key=lambda one: (one.screened, len(objections(one, results.data, run, limits))))
+    if cell.risk is None or cell.screened:
+        raise InputError(f"{source} did not measure the risk of {recipe.pet.label} in full; evaluate it with --pet")
+    against = "; ".join(words for _, words in objections(cell, results.data, run, limits))
     if against and (max_risk is None or (max_risk < 1 and any(unsafe(cell, run, limits)))):
         raise InputError(
-            f"{recipe.pet.label} is ruled out by {source}: {listed(against, most=None)}; choose another setting, or "
-            f"if those responsible accept that, give --max-risk {_admitting(cell, run):g}"
+            f"{recipe.pet.label} is ruled out by {source}: {against}; choose another setting, or "
+            f"if those responsible accept that, give --max-risk {admitting(cell, run):g}"
         )
-    warnings = [f"{recipe.pet.label} is handed over although {listed(against, most=None)}"] if against else []
+    warnings = [f"{recipe.pet.label} is handed over although {against}"] if against else []
     if assumption := cell.assumption(run):
         warnings.append(f"{source} judged {recipe.pet.label} on the assumption that {assumption}, and not by its risk")
-    if run.sampled_from:
-        warnings.append(
-            f"the risk in {source} was measured on a sample of {results.data.rows:,} of the {run.sampled_from:,} rows"
-        )
+    if rows := cell.sample or (run.sampled_from and results.data.rows):
+        whole = run.sampled_from or results.data.rows
+        warnings.append(f"the risk in {source} was measured on a sample of {rows:,} of the {whole:,} rows")
     return Measured(max_risk=limits.max_risk, risk=cell.risk, warnings=tuple(warnings))
 
 
@@ -83,9 +80,3 @@ def _difference(results: Record, recipe: Recipe, model: bool) -> str:
         return f"{pet} with {recipe.model.label}; {suggest(recipe.model.label, [cell.model_label for cell in same])}"
     steps = [", ".join(labels) or "none" for labels in ([step.label for step in recipe.steps], same[0].steps)]
     return f"{pet} with these steps ({steps[0]}), but with others ({steps[1]}); give its options, or evaluate again"
-
-
-def _admitting(cell: Cell, run: RunSummary) -> float:
-    """The least limit, in hundredths, under which the attacks do not rule the cell out."""
-    lowest = max(math.ceil(cell.risk.high * 100), 1) if cell.risk else 100
-    return next((at / 100 for at in range(lowest, 100) if not any(unsafe(cell, run, limits_for(at / 100, None)))), 1)

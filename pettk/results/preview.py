@@ -21,7 +21,7 @@ class PreviewCell:
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
-    """What the work that is not cached should take on this machine, within a factor of about two."""
+    """What the work that is not cached should take on this machine, within a factor of two or three."""
 
     seconds: float
     megabytes: int

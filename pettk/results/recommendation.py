@@ -1,31 +1,25 @@
-"""From measured cells to one choice: who qualifies, the frontier, and ties."""
+"""From measured cells to one choice: the best that qualifies, its ties, and the frontier."""
 
 import math
-import operator
-from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
 
-from pettk.base.errors import listed
 from pettk.data.summary import DataSummary
-from pettk.protocol.settings import DEFAULT_MAX_RISK
 from pettk.results import advice
-from pettk.results.records import Cell, Limits, Recommendation, RunSummary
+from pettk.results.objections import Objection, limits_for, objections, unsafe, unwanted, useless, worthless
+from pettk.results.records import Cell, Limits, Recommendation, RunSummary, TieBreak, best_baseline
 
-_MAX_TPR = 0.05
-_ROUNDING = 1e-9
-"""A constant guess has an interval of no width, and the mean of its rounds can round to just above 1 / classes."""
-_BASELINE = "it is the unprotected baseline"
+_MARGIN = 0.01
+"""Cells tie within this much utility; in a metric that has units, within this share of the best figure."""
+_RISK_MARGIN = 0.02
+"""Risks this near to each other do not settle a tie, however narrow their intervals."""
 
 
-def limits_for(max_risk: float | None, require: str | None) -> Limits:
-    """The limits that follow from the user's options. Inference is an advantage too, so it shares `max_risk`."""
-    max_risk = DEFAULT_MAX_RISK if max_risk is None else float(max_risk)
-    return Limits(
-        max_risk=max_risk,
-        max_tpr_at_1pct_fpr=max(_MAX_TPR, round(max_risk / 3, 3)),
-        max_inference=max_risk,
-        require=require,
-    )
+def with_baselines(run: RunSummary, cells: Sequence[Cell]) -> RunSummary:
+    """With the best figures that these cells reach without a PET."""
+    best = ((metric, best_baseline(cells, run, metric)) for metric in run.majority)
+    return replace(run, unprotected={metric: cell.utility[metric].value for metric, cell in best if cell})
 
 
 def recommend(
@@ -35,40 +29,41 @@ def recommend(
     *,
     max_risk: float | None = None,
     require: str | None = None,
-    barred: Mapping[int, str] | None = None,
+    max_epsilon: float | None = None,
+    barred: Mapping[int, Objection] | None = None,
 ) -> Recommendation:
-    """The most useful cell that meets every limit at the upper end of its intervals, with the reason.
+    """Of the most useful cells that meet every limit at the upper end of their intervals, the fairest and safest.
 
     `barred` has, by cell, why a search does not put it forward.
     """
-    limits = limits_for(max_risk, require)
-    metric = run.headline or ""
-    ruled_out = tuple(
-        _with_bar(cell, objections(cell, data, run, limits), (barred or {}).get(i)) for i, cell in enumerate(cells)
-    )
+    limits = limits_for(max_risk, require, max_epsilon)
+    found = [_with_bar(one, objections(one, data, run, limits), (barred or {}).get(i)) for i, one in enumerate(cells)]
+    rules, ruled_out = (tuple(tuple(objection[part] for objection in each) for each in found) for part in (0, 1))
     qualified = [i for i, why in enumerate(ruled_out) if not why]
-    ranking = [name for name in run.ranking if all(cells[i].figure(name) for i in qualified)]
-    qualified.sort(key=lambda i: (-_worth(cells[i], run, ranking), _worst_risk(cells[i])))
-    chosen, closest, command, next_command = None, None, None, None
+    ranking = Ranking(run, [cells[i] for i in qualified])
+    qualified.sort(key=lambda i: (bool(cells[i].sample), -ranking.worth(cells[i])))
+    chosen, closest, table, command, next_command, margin = None, None, None, None, None, None
     next_steps: tuple[str, ...] = ()
-    ties: tuple[int, ...] = ()
+    ties: dict[int, TieBreak] = {}
     if qualified:
-        chosen = qualified[0]
-        ties = tuple(i for i in qualified[1:] if _tied(cells[chosen], cells[i], run, ranking))
-        reason = advice.reason(cells[chosen], cells, run, limits, ranking[1:])
+        best = cells[qualified[0]]
+        chosen, ties = ranking.choose({i: cells[i] for i in qualified if cells[i].sample == best.sample})
+        margin = ranking.margin(best)
+        reason = advice.reason(cells[chosen], cells, run, limits, ranking.metrics[1:], tied=chosen != qualified[0])
         command = advice.command(cells[chosen], data, run)
-        notes = list(advice.notes_on_choice(cells[chosen], [cells[i] for i in ties], run, limits))
+        notes = list(advice.notes_on_choice(cells[chosen], run, limits))
         if run.share != "model":
             notes += advice.weaknesses(cells[chosen], cells, run)
-        if run.share is None and not cells[chosen].publishes and any(cell.publishes for cell in cells):
-            notes.append(advice.note_on_tables(next((cells[i] for i in qualified if cells[i].publishes), None)))
+        tables = [i for i in qualified if cells[i].publishes and run.share is None and not cells[chosen].publishes]
+        if tables:
+            table = ranking.choose({i: cells[i] for i in tables if cells[i].sample == cells[tables[0]].sample})[0]
     else:
         closest = _closest(cells, data, run, limits)
         reason = advice.refusal(cells, closest, ruled_out, run, limits)
-        notes = [] if closest is None else list(advice.notes_on_closest(cells[closest], limits))
-        next_steps, next_command = advice.next_steps(cells, closest, data, run, limits)
+        notes, nearest = [], None if closest is None else cells[closest]
+        next_steps, next_command = advice.next_steps(cells, nearest, set().union(*rules), data, run, limits)
     notes += advice.notes_on_run(run)
-    safe = [cell for cell, why in zip(cells, ruled_out, strict=True) if why == (_BASELINE,)]
+    safe = [cell for cell, broken in zip(cells, rules, strict=True) if broken == ("baseline",)]
     if safe and run.share is None:
         notes.append(advice.note_on_baselines(safe))
     return Recommendation(
@@ -78,122 +73,87 @@ def recommend(
         notes=tuple(notes),
         next_steps=next_steps,
         next_command=next_command,
-        frontier=frontier_of(cells, run, metric),
-        ties=ties,
+        frontier=frontier_of(cells, run, run.headline or ""),
+        ties=tuple(ties),
+        margin=margin,
+        tie_breaks=tuple(ties.values()),
+        table=table,
         closest=closest,
         limits=limits,
         ruled_out=ruled_out,
+        rules=rules,
     )
 
 
-def objections(cell: Cell, data: DataSummary, run: RunSummary, limits: Limits) -> tuple[str, ...]:
-    if cell.status != "ok":
-        return ("it failed" if cell.status == "failed" else f"it is {cell.status}",)
-    return (*_unwanted(cell, data, run, limits), *unsafe(cell, run, limits), *_useless(cell, run))
+class Ranking:
+    """Orders cells by utility, and chooses among those that are about as useful as the best."""
+
+    def __init__(self, run: RunSummary, cells: Sequence[Cell]) -> None:
+        self.run = run
+        self.metrics = [name for name in run.ranking if all(cell.figure(name) for cell in cells)]
+
+    def worth(self, cell: Cell) -> float:
+        """Higher is better."""
+        figures = [self.run.oriented(name, found).value for name in self.metrics if (found := cell.figure(name))]
+        return fmean(figures) if figures else -math.inf
+
+    def margin(self, best: Cell) -> float:
+        """It does not grow with a cell's interval, so a cell cannot tie by being noisy."""
+        return _MARGIN * (1 if {*self.metrics} <= {*self.run.unitless} else abs(self.worth(best)))
+
+    def choose(self, cells: Mapping[int, Cell]) -> tuple[int, dict[int, TieBreak]]:
+        """The winner among cells that qualify, and its ties from the most useful down, each with why it lost.
+
+        In a search for a goal they are all useful enough, so those tie whose risk is about the lowest.
+        """
+        order = sorted(cells, key=lambda i: -self.worth(cells[i]))
+        least = self.worth(cells[order[0]]) - self.margin(cells[order[0]])
+        left = {i: cells[i] for i in order if self.worth(cells[i]) >= least or self.run.min_utility}
+        risks = {i: cell.risk.value if cell.risk else math.inf for i, cell in left.items()}
+        lost: dict[int, TieBreak] = {}
+
+        def keep(why: TieBreak, figures: Mapping[int, float], most: float = -math.inf) -> None:
+            most = max(most, min(figures.values()))
+            for index in [index for index, figure in figures.items() if figure > most]:
+                lost[index] = why
+                del left[index]
+
+        def keep_safest() -> None:
+            own = {i: risks[i] for i in left}
+            keep("risk", own, max(min(map(_worst_risk, left.values())), min(own.values()) + _RISK_MARGIN))
+
+        if self.run.min_utility:
+            keep_safest()
+        keep("fairness", {i: len(cell.warnings) for i, cell in left.items()})
+        keep_safest()
+        keep("epsilon", {i: float(f"{cell.epsilon:.2g}") for i, cell in left.items()})
+        keep("risk", {i: round(risks[i], 2) for i in left})
+        keep("utility", {i: order.index(i) for i in left})
+        return next(iter(left)), {i: lost[i] for i in order if i in lost}
 
 
-def _with_bar(cell: Cell, found: tuple[str, ...], bar: str | None) -> tuple[str, ...]:
+def _with_bar(cell: Cell, found: tuple[Objection, ...], bar: Objection | None) -> tuple[Objection, ...]:
     """A search attacks only the settings that it may recommend, so that is why another's risk is unknown."""
     if not bar or cell.status != "ok" or (cell.baseline and found):
         return found
-    return (bar,) if cell.risk is None else found if found and "confirmed" in bar else (bar, *found)
-
-
-def _unwanted(cell: Cell, data: DataSummary, run: RunSummary, limits: Limits) -> Iterator[str]:
-    """Why the cell is not the sort of thing that the user asked for."""
-    if cell.baseline and run.share != "model":
-        yield _BASELINE
-    elif run.share == "table" and not cell.publishes:
-        yield "it yields no table to publish"
-    if limits.require and cell.guarantee.kind != limits.require:
-        yield f"it has no {'DP' if limits.require == 'dp' else limits.require} guarantee"
-    elif limits.require == "dp" and cell.guarantee.partial:
-        yield "its ε does not cover a whole row"
-    elif limits.require == "dp" and (cell.guarantee.delta or 0) * data.rows * run.train_fraction >= 1:
-        yield f"its δ of {cell.guarantee.delta:.2g} is large enough to let a row be published as it is"
-
-
-def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[str]:
-    """Why the attacks do not show the cell to be within the limits."""
-    if cell.dp_check and cell.dp_check.violated:
-        yield "the attacks disprove its DP claim"
-    if cell.guarantee.k == 1:
-        yield "at k=1 it protects nothing"
-    if cell.links_rows and not cell.links_read and run.share != "model" and not cell.assumption(run):
-        yield "its table links a person's rows, and no attack read those links"
-    if cell.errors:
-        yield f"{listed(list(cell.errors))} broke on it"
-    if cell.risk is None:
-        yield "its risk is unknown"
-        return
-    if cell.assumption(run):
-        for name in run.limited:
-            if (high := cell.linkage[name].high) > limits.max_risk:
-                yield f"through the quasi-identifiers, {name} may be {advice.above(high, limits.max_risk)}"
-        return
-    if cell.risk.high > limits.max_risk:
-        yield f"its risk may be {advice.above(cell.risk.high, limits.max_risk)}"
-    for side, exposure in cell.exposures(run.share).items():
-        # Where only the table is shared, the model is just one more way to attack it.
-        needed = side == "table" or run.share != "table"
-        if needed and not (exposure and exposure.strong):
-            yield f"no strong attack ran on its {side}"
-        elif exposure and side == "table" and exposure.copies_rows is None:
-            yield "its table was not tested for copied rows"
-        if exposure is None:
-            continue
-        if exposure.copies_rows:
-            yield "its table copies real rows"
-        for name, found, limit in (
-            ("TPR at 1% FPR", exposure.tpr_at_1pct_fpr, limits.max_tpr_at_1pct_fpr),
-            ("inference risk", exposure.inference, limits.max_inference),
-        ):
-            if found and found.high > limit:
-                yield f"its {side}'s {name} may be {advice.above(found.high, limit)}"
-
-
-def _useless(cell: Cell, run: RunSummary) -> Iterator[str]:
-    """Why the cell is not shown to predict anything about real rows, or its rows make no sense."""
-    yield from advice.unfitness(cell, run)
-    if cell.tested_on == "released":
-        yield "it was tested on released data, not on real rows"
-    metric = run.usefulness or run.headline
-    if metric not in cell.utility or metric not in run.majority or not cell.figure(run.headline):
-        why = cell.skipped.get(metric or "") or cell.skipped.get(run.headline or "")
-        yield "its utility is unknown" + f" ({why})" * bool(why)
-    elif cell.utility[metric].low <= run.majority[metric] + _ROUNDING:
-        yield f"it is not clearly better than {run.guess.removeprefix('always guessing ')}"
-
-
-def _worth(cell: Cell, run: RunSummary, ranking: Sequence[str]) -> float:
-    return sum(run.oriented(metric, found).value for metric in ranking if (found := cell.figure(metric)))
+    return (bar,) if cell.risk is None else found if found and bar[0] == "unconfirmed" else (bar, *found)
 
 
 def _worst_risk(cell: Cell) -> float:
-    return cell.risk.high if cell.risk else math.inf
+    """A screened cell's has no upper end, so its value stands in."""
+    return math.inf if cell.risk is None else cell.risk.value if cell.screened else cell.risk.high
 
 
 def frontier_of(cells: Sequence[Cell], run: RunSummary, metric: str) -> tuple[int, ...]:
     """The cells that no other beats in both the risk of what is handed over and this metric, by rising risk."""
     utility = {i: run.oriented(metric, found) for i, cell in enumerate(cells) if (found := cell.figure(metric))}
-    points = sorted(
-        (risk.value, -found.value, i) for i, found in utility.items() if (risk := cells[i].risk_of(run.share))
-    )
+    risks = {i: risk for i in utility if not cells[i].screened and (risk := cells[i].risk_of(run.share))}
+    points = sorted((risk.value, -utility[i].value, i) for i, risk in risks.items())
     kept: list[tuple[float, float, int]] = []
     for point in points:
         if not kept or point[1] < kept[-1][1] or point[:2] == kept[-1][:2]:
             kept.append(point)
     return tuple(i for _, _, i in kept)
-
-
-def _tied(best: Cell, other: Cell, run: RunSummary, ranking: Sequence[str]) -> bool:
-    """By the paired difference. Stored cells have no draws to pair, so overlapping intervals stand in."""
-    metric = run.headline or ""
-    gaps = [best.draws[name] - other.draws[name] for name in ranking if name in best.draws and name in other.draws]
-    if gaps and (difference := reduce(lambda total, gap: total.combine(gap, operator.add), gaps).estimate()):
-        return run.oriented(metric, difference).low <= 0
-    first, second = best.figure(metric), other.figure(metric)
-    return bool(first and second and run.oriented(metric, second).high >= run.oriented(metric, first).low)
 
 
 def _closest(cells: Sequence[Cell], data: DataSummary, run: RunSummary, limits: Limits) -> int | None:
@@ -203,12 +163,13 @@ def _closest(cells: Sequence[Cell], data: DataSummary, run: RunSummary, limits: 
         cell = cells[index]
         utility = cell.figure(run.headline)
         return (
-            any(_unwanted(cell, data, run, limits)),
-            any(_useless(cell, run)),
+            any(unwanted(cell, data, run, limits)),
+            any(useless(cell, run)),
             max(_worst_risk(cell), limits.max_risk),
             len(list(unsafe(cell, run, limits))),
             -run.oriented(run.headline, utility).value if utility else math.inf,
         )
 
     attacked = [i for i, cell in enumerate(cells) if cell.risk and (not cell.baseline or run.share == "model")]
-    return min(attacked, key=distance, default=None)
+    of_use = [i for i in attacked if run.kind == "audit" or not any(worthless(cells[i], run))]
+    return min(of_use, key=distance, default=None)

@@ -1,7 +1,9 @@
 """What a run found: cells with intervals, and the choice among them."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 from pettk.base import Dial, Estimate, Guarantee
 from pettk.base.errors import listed
@@ -16,7 +18,9 @@ from pettk.risk.records import Assessment, Exposure, Risk
 
 FORMAT = 1
 SCREENED = "glanced"
-"""The stage of a setting that a search measured in two rounds only, as results store it."""
+"""The stage of a cell that was measured in two rounds only, as results store it."""
+FEW_ROUNDS = 2
+TieBreak: TypeAlias = Literal["fairness", "risk", "epsilon", "utility"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +45,10 @@ class RunSummary:
     """The metrics in which a subgroup's loss draws a warning."""
     weak: dict[str, float] = field(default_factory=dict)
     """For the recipient's metrics, the value past which a release is called weak."""
+    findings: dict[str, str] = field(default_factory=dict)
+    """For the same metrics, the sentence that states a release's figure and the real rows', with a {} for each."""
     unfit: dict[str, float] = field(default_factory=dict)
-    """The same for the value past which a DP table is not recommended."""
+    """For the same metrics, the value past which a DP table is not recommended."""
     checked: tuple[str, ...] = ()
     """The recipient's metrics that the answer always gives."""
     decisive: tuple[str, ...] = ()
@@ -54,7 +60,14 @@ class RunSummary:
     """The figures of a cell's `linkage` that the risk limit then applies to."""
     majority: dict[str, float] = field(default_factory=dict)
     """The utility of a guess, such as always predicting the majority class, by metric."""
+    unprotected: dict[str, float] = field(default_factory=dict)
+    """The best figure that any baseline reached, by metric."""
+    unitless: tuple[str, ...] = ()
+    """The metrics whose best value is 1, such as the AUC. The others may be in the target's units."""
     kind: Literal["evaluate", "search", "audit"] = "evaluate"
+    audited: str | None = None
+    """In an audit of a file or folder, its name: the release, or a model's predictions. A file has the hash too."""
+    audited_sha256: str | None = None
     min_utility: float | None = None
     """In a search: the share of the unprotected figure that had to be kept."""
     sampled_from: int | None = None
@@ -63,7 +76,7 @@ class RunSummary:
     unfinished: tuple[str, ...] = ()
     """What had not been measured when it stopped."""
     date: str | None = None
-    """The day of the run, as 2031-01-31. Results of the first release have none."""
+    """The day of the run, as 2031-01-31, if it was stored."""
     versions: dict[str, str] = field(default_factory=dict)
     command: str | None = None
     data_arguments: tuple[str, ...] = ()
@@ -142,7 +155,9 @@ class Cell(Assessment):
     pooled: Pooled | None = None
     """The release of the first round, in the groups of `data.pooled`."""
     stage: Literal["glanced", "tried", "confirmed"] | None = None
-    """In a search: whether its figures come from two rounds, from all, or from fresh splits."""
+    """Whether its figures come from two rounds; and in a search, whether from all, or from fresh splits."""
+    sample: int | None = None
+    """The rows of the sample that its figures come from, if the time ran out before it was measured on all."""
     details: dict[str, float] = field(default_factory=dict)
     """The PET's own figures, such as rows suppressed, averaged over the rounds."""
     seconds: dict[str, float] = field(default_factory=dict)
@@ -156,6 +171,33 @@ class Cell(Assessment):
         if self.model == NO_MODEL:
             return "the real rows" if self.baseline else self.pet_label or self.pet
         return f"{model} with no PET" if self.baseline else f"{self.pet_label or self.pet} with {model}"
+
+    @property
+    def screened(self) -> bool:
+        """Whether it had two rounds only. Its utility is then rough, and each of its risks only a lower bound."""
+        return self.stage == SCREENED
+
+    @property
+    def epsilon(self) -> float:
+        """For one row or person replaced, the scale on which PETs are compared. Infinite without a whole guarantee."""
+        whole = self.guarantee.kind == "dp" and not self.guarantee.partial
+        return self.guarantee.for_replaced_row()[0] if whole else math.inf
+
+    def as_screened(self) -> "Cell":
+        """Two rounds give the attacks no references, so they set no upper end to any risk."""
+
+        def opened(found: Any) -> Any:
+            return found and replace(
+                found, **{name: replace(one, high=1.0) for name, one in vars(found).items() if isinstance(one, Risk)}
+            )
+
+        return replace(
+            opened(self),
+            stage=SCREENED,
+            model_exposure=opened(self.model_exposure),
+            table_exposure=opened(self.table_exposure),
+            subgroups={by: {name: opened(one) for name, one in named.items()} for by, named in self.subgroups.items()},
+        )
 
     def risk_of(self, share: Literal["model", "table"] | None) -> Risk | None:
         """The risk of what would be handed over. Where that is a table, it is None unless a table was attacked."""
@@ -180,6 +222,13 @@ class Cell(Assessment):
         return sides | ({"table": self.table_exposure} if handed_over else {})
 
 
+def best_baseline(cells: Sequence[Cell], run: RunSummary, metric: str | None) -> Cell | None:
+    """The unprotected model that does best in this metric. A PET's cost is stated against it."""
+    figures = [(cell, found) for cell in cells if cell.baseline and (found := cell.figure(metric))]
+    best = max(figures, key=lambda one: (not one[0].sample, run.oriented(metric, one[1]).value), default=None)
+    return best[0] if best else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     """What a cell had to meet to be recommended. Each figure limits the upper end of an interval."""
@@ -189,6 +238,8 @@ class Limits:
     max_inference: float
     require: str | None = None
     """The kind of guarantee that the user asked for."""
+    max_epsilon: float | None = None
+    """The most ε to accept, for one row or person replaced."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,14 +256,22 @@ class Recommendation:
     """Where no cell qualifies: what to try."""
     next_command: str | None = None
     frontier: tuple[int, ...] = ()
-    """The cells that no other beats on both risk and utility, by rising risk."""
+    """The cells that no other beats on both risk and utility, by rising risk. A screened cell is never among them."""
     ties: tuple[int, ...] = ()
-    """The other cells that qualify and whose utility cannot be told from the recommended one's."""
+    """The other cells that qualify and are within `margin` of the most useful one, which may be among them."""
+    margin: float | None = None
+    """Results without one called it a tie where the interval of the difference included 0."""
+    tie_breaks: tuple[TieBreak, ...] = ()
+    """For each of `ties`, the first thing in which the recommended cell is better."""
+    table: int | None = None
+    """Where the recommended cell makes no table and one might be wanted, the best that does and qualifies."""
     closest: int | None = None
     """Where no cell qualifies, the one that came nearest."""
     limits: Limits | None = None
     ruled_out: tuple[tuple[str, ...], ...] = ()
     """For each cell, why it does not qualify; empty where it does."""
+    rules: tuple[tuple[str, ...], ...] = ()
+    """The key of the rule behind each sentence of `ruled_out`. Older results have none."""
 
     def objections(self, index: int) -> tuple[str, ...]:
         """Why this cell does not qualify, as far as that is recorded."""
@@ -231,7 +290,7 @@ class Record(Plain):
 
     def __post_init__(self) -> None:
         advice = self.recommendation
-        for index in (advice.cell, advice.closest, *advice.frontier, *advice.ties):
+        for index in (advice.cell, advice.table, advice.closest, *advice.frontier, *advice.ties):
             if index is not None and not 0 <= index < len(self.cells):
                 raise ValueError(f"the recommendation names cell {index}, and there are {len(self.cells)} cells")
 

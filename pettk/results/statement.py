@@ -64,7 +64,7 @@ def statement(
         "pet_params": {key: plain_parameter(value) for key, value in pet.params.items()},
         "steps": None if steps is None else [step.label for step in steps],
         "guarantee": plain(guarantee),
-        "summary": guarantee.summary if guarantee.kind != "none" else "no formal guarantee",
+        "summary": guarantee.in_full if guarantee.kind != "none" else "no formal guarantee",
         "caveats": guarantee.explained(),
         "target": table.target or None,
     }

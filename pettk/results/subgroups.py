@@ -100,10 +100,11 @@ def group_alerts(
                     excess = own[f"loss/{metric}"] - everyone
                     large = min(excess.value, group.loss[metric].value) > _MUCH_MORE * abs(plain[metric].value)
                     if large and lowest(excess) > 0:
+                        others = "the other classes lose" if own.get("class") and any(rest) else "everyone loses"
                         after, lost = group.utility[metric].value, group.loss[metric].value
                         yield (
                             f"{who} lose much more than others: their {metric} goes from {after + sign * lost:.2f} to "
-                            f"{after:.2f}, a loss of {lost:.2f} against {everyone.value:z.2f}."
+                            f"{after:.2f}, a loss of {lost:.2f}, where {others} {max(everyone.value, 0):.2f}."
                         )
             over = group.risk and "risk" in draws and group.risk.low > yardstick.max_risk
             if (
@@ -115,8 +116,9 @@ def group_alerts(
                     f"{who} have a risk of {group.risk.value:.2f}, over the limit of {yardstick.max_risk:g} and "
                     f"above everyone's {max(draws['risk'].value, 0):.2f}."
                 )
-            if group.kept and (fewer := draws["kept"] - own["kept"]).value > _FEWER_KEPT and lowest(fewer) > 0:
-                yield f"{who} are left out more: {group.kept.value:.0%} are kept, against {draws['kept'].value:.0%}."
+            if (kept := group.kept) and (gap := draws["kept"] - own["kept"]).value > _FEWER_KEPT and lowest(gap) > 0:
+                usual = draws["kept"].value
+                yield f"{who} are left out more: {kept.value:.0%} are kept, against {usual:.0%} of all rows."
 
 
 def _loss(plain: Draws, protected: Draws, sign: float) -> Draws:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,11 +22,11 @@ from pettk.components.attempts import Outcome, attempt
 from pettk.components.specs import result_name
 from pettk.protocol.rounds import Rounds
 from pettk.risk.calibration import Taught
-from pettk.risk.copies import Copies, equal_rows, find_copies
+from pettk.risk.copies import Copies, find_copies
 from pettk.risk.crossfit import Decided, decide
 from pettk.risk.epsilon import EpsilonTest
 from pettk.risk.people import People
-from pettk.risk.records import Assessment, Exposure, Risk
+from pettk.risk.records import Assessment, Curve, Exposure, Risk
 from pettk.risk.scale import Scale
 
 _FEWEST_UNIQUE = 20
@@ -41,6 +41,8 @@ class _Run:
     scores: Sequence[Scores]
     decided: Decided
     guesses: list[tuple[Guesses, Ints]]
+    figures: Mapping[AttackMetric, Outcome]
+    curve: Curve | None
 
     @property
     def blind(self) -> list[Guesses]:
@@ -63,25 +65,25 @@ def assess(
     dp_cells: int,
     most_exposed: int,
     names: Mapping[Attack, str] | None = None,
+    shared: dict[Any, Any] | None = None,
 ) -> Assessment:
     """`scores` holds each attack's scores in every round; `dp_cells` counts the cells whose ε is checked in the run.
 
     Rows are numbered by their place in `table`. `names` is `attack_names` of the whole run, so that a name means the
-    same setting in every cell, whichever attacks gave no scores.
+    same setting in every cell, whichever attacks gave no scores. `shared` is one dict for the cells of a release.
     """
     if not scores and guarantee.kind != "dp":
         return Assessment()
     people = People(table, rounds)
     scale = people.scale
     epsilon = EpsilonTest.of(guarantee, rounds, dp_cells, len(scores))
-    runs = []
+    runs: list[_Run] = []
     names = names or attack_names(scores)
     for attack in scores:
-        pooled = people.pooled(scores[attack], membership=attack.goal == "membership")
-        decided = decide(pooled, scale.rounds.members, scale.folds)
-        guesses = scale.guesses([part.values for part in pooled], decided.decisions)
-        allotted = [(epsilon.allotted(part), at) for part, at in guesses]
-        runs.append(_Run(attack, names[attack], pooled, decided, allotted))
+        kept = shared if shared is not None and "release" in attack.needs else {}
+        asked = attack, names[attack], epsilon, *metrics
+        kept[asked] = kept.get(asked) or _run(attack, names[attack], scores[attack], people, epsilon, metrics)
+        runs.append(kept[asked])
 
     attacks: dict[str, dict[str, Estimate]] = {run.name: {} for run in runs}
     draws: dict[str, Draws] = {}
@@ -89,7 +91,7 @@ def assess(
     for metric in metrics:
         for run in runs:
             key = f"{run.name}/{metric.label}"
-            if (measured := attempt(_measure, metric, run, scale)).ok:
+            if (measured := run.figures[metric]).ok:
                 attacks[run.name][metric.label], draws[key] = measured.value
             else:
                 missed[key] = measured
@@ -114,7 +116,7 @@ def assess(
         model_exposure=_exposure(on_model, model_risk, None, people, most_exposed),
         table_exposure=_exposure(on_table, table_risk, copies_in(on_release, table, rounds), people, most_exposed),
         dp_check=epsilon.check([run.blind for run in runs if run.attack.goal == "membership"]),
-        roc={run.name: scale.curve(run.scores) for run in runs if run.attack.goal == "membership"},
+        roc={run.name: run.curve for run in runs if run.curve},
         skipped={key: str(outcome.reason) for key, outcome in missed.items()},
         errors={key: str(outcome.reason) for key, outcome in missed.items() if outcome.status == "failed"},
         draws=draws,
@@ -130,7 +132,25 @@ def copies_in(scores: Iterable[Sequence[Scores]], table: Table, rounds: Rounds) 
     """The test for copied rows, on the smallest gap that any attack found; None if none looked for copies."""
     gaps = [[part.gaps for part in parts if part.gaps is not None] for parts in scores]
     complete = [np.stack(parts) for parts in gaps if len(parts) == len(rounds)]
-    return find_copies(np.minimum.reduce(complete), rounds, equal_rows(table, rounds)) if complete else None
+    return find_copies(np.minimum.reduce(complete), rounds, table) if complete else None
+
+
+def _run(
+    attack: Attack,
+    name: str,
+    scores: Sequence[Scores],
+    people: People,
+    test: EpsilonTest,
+    metrics: Sequence[AttackMetric],
+) -> _Run:
+    scale, membership = people.scale, attack.goal == "membership"
+    pooled = people.pooled(scores, membership=membership)
+    decided = decide(pooled, scale.rounds.members, scale.folds)
+    guesses = [
+        (test.allotted(part), at) for part, at in scale.guesses([one.values for one in pooled], decided.decisions)
+    ]
+    run = _Run(attack, name, pooled, decided, guesses, {}, scale.curve(decided.places) if membership else None)
+    return replace(run, figures={metric: attempt(_measure, metric, run, scale) for metric in metrics})
 
 
 def _measure(metric: AttackMetric, run: _Run, scale: Scale) -> tuple[Estimate, Draws]:
@@ -179,7 +199,9 @@ def _exposure(
         inference=inference[0] if inference else None,
         copies_rows=copies.copying if copies else None,
         matches_expected=copies.expected if copies else None,
-        copied_rows=copies.excess if copies else None,
+        matched_members=copies.members if copies else None,
+        matched_by_chance=copies.by_chance if copies else None,
+        copied_rows=max(copies.members - copies.by_chance, 0.0) if copies else None,
         copies_p_value=copies.p_value if copies else None,
         most_exposed=tuple(int(people.first_rows[one]) for one in exposed),
     )

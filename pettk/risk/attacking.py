@@ -85,7 +85,7 @@ def score_round(
     if "references" not in attack.needs or attack.calibrates:
         references = None
     elif references is not None:
-        references = References(references.probabilities[:, scored], references.members[:, scored])
+        references = References(references.probabilities.take(scored, axis=1), references.members.take(scored, axis=1))
     evidence = Evidence(
         rows=shown(table, scored),
         predictions=None if predictions is None else predictions[scored],

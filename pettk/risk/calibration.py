@@ -13,7 +13,7 @@ import numpy as np
 from pettk.base import Attack, Evidence, Floats, Incompatible, References, Scores, Table, standardized
 from pettk.base.guesses import ranks
 from pettk.base.seeds import generator
-from pettk.base.signals import weigh
+from pettk.base.signals import weighing
 from pettk.components.attempts import Outcome, attempt
 from pettk.protocol.rounds import Rounds
 from pettk.risk.attacking import restored, shown
@@ -29,7 +29,13 @@ class Taught(Scores):
 
 
 def complete(
-    table: Table, rounds: Rounds, attacks: Sequence[Attack], read: Mapping[Any, Outcome], *, with_model: bool
+    table: Table,
+    rounds: Rounds,
+    attacks: Sequence[Attack],
+    read: Mapping[Any, Outcome],
+    *,
+    with_model: bool,
+    known: Mapping[Attack, Outcome] | None = None,
 ) -> dict[Attack, Outcome]:
     """Each attack's final scores in every round. `read` has the first scores of all but those that join others."""
     found = {attack: read[attack] for attack in attacks if "signals" not in attack.needs}
@@ -47,7 +53,7 @@ def complete(
             }
     for attack, first in found.items():
         if first.ok and attack.calibrates:
-            found[attack] = attempt(calibrated, attack, first.value, rounds)
+            found[attack] = (known or {}).get(attack) or attempt(calibrated, attack, first.value, rounds)
     return {attack: found[attack] for attack in attacks}
 
 
@@ -110,9 +116,9 @@ def _taught(signals: Floats, rounds: Rounds, index: int) -> Floats:
 
     Those four in turn learn from the other four, so nothing that is known of a fold comes back to it.
     """
-    values, folds = np.empty(len(signals)), make_folds(rounds)
-    for fold in np.unique(folds):
-        told = TEACHERS[fold, folds] > 0
-        weighed = weigh(signals, signals[told], rounds.members[index, told])
-        values[folds == fold] = weighed[folds == fold] / max(weighed.std(), 1e-12)
+    values, folds, weigh = np.empty(len(signals)), make_folds(rounds), weighing(signals)
+    for fold in np.flatnonzero(np.bincount(folds)):
+        told, own = np.flatnonzero(TEACHERS[fold][folds]), np.flatnonzero(folds == fold)
+        weighed = weigh(signals.take(told, axis=0), rounds.members[index, told])
+        values[own] = weighed[own] / max(weighed.std(), 1e-12)
     return values

@@ -1,25 +1,29 @@
-"""Whether a release holds more copies of members than of held-out rows."""
+"""Whether a release copies rows. Any faithful release leans towards its members, so the size of the effect decides."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from pettk.base import Bools, Floats, Ints, Table
+from pettk.protocol.checks import far_more
 from pettk.protocol.rounds import Rounds, duplicates
 
 LEVEL = 0.025
-"""How often a release that owes nothing to its members may be said to copy rows: one side of a 95% interval."""
+"""How often a release that owes nothing to its members may seem to lean towards them: one side of a 95% interval."""
 GAPS = (0.0, 0.04, 0.1, 0.15)
 """The values of `Scores.gaps` up to which a row counts as matched. Each is tested, and they share the level."""
 _EXPECTED = 0.02
 """Matches are expected where the release equals this share of the held-out rows that no member equals."""
-_FAR_MORE = 6
+_ONE_SIDED = 6
+"""The factor for rows with no duplicate on the other side. They are the rare ones, where any release leans most."""
+_HANDFUL = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Copies:
-    """The exact matches, and the near ones too if those lean towards members."""
+    """The exact matches, and the near ones too if those are copies."""
 
+    copying: bool
     p_value: float
     matched: Bools
     """Rounds x rows."""
@@ -28,21 +32,12 @@ class Copies:
     """The members matched in a round, and how many the held-out rows' rate would explain."""
     expected: bool
     """Whether so few rows are possible that a release hits real ones without copying them."""
-    plain: bool
-    """Whether members are matched far more often than even such hits would explain."""
+    verbatim: int
+    """In all rounds, the exact matches of members that are too unusual for chance; 0 unless far more than chance."""
 
     @property
     def significant(self) -> bool:
         return self.p_value < LEVEL
-
-    @property
-    def copying(self) -> bool:
-        """Any faithful release of a table of few possible rows leans towards its members. That is risk, not copying."""
-        return self.significant and (self.plain or not self.expected)
-
-    @property
-    def excess(self) -> float:
-        return max(self.members - self.by_chance, 0.0)
 
 
 def equal_rows(table: Table, rounds: Rounds) -> Ints:
@@ -50,32 +45,52 @@ def equal_rows(table: Table, rounds: Rounds) -> Ints:
     return duplicates(table) if rounds.grouped else rounds.clusters
 
 
-def find_copies(gaps: Floats, rounds: Rounds, equal: Ints) -> Copies:
-    """Test rounds x rows of gaps, which are NaN for a row that was not scored. `equal` is from `equal_rows`."""
-    scored = ~np.isnan(gaps)
+def find_copies(gaps: Floats, rounds: Rounds, table: Table) -> Copies:
+    """Judge rounds x rows of gaps, which are NaN for a row that was not scored."""
+    scored, exact, equal = ~np.isnan(gaps), gaps == 0, equal_rows(table, rounds)
     inside, outside = scored & rounds.members, scored & ~rounds.members
-    tails = [len(GAPS) * _p_value(gaps <= gap, scored, rounds) for gap in GAPS]
-    near = [(gaps > 0) & (gaps <= gap) for gap in GAPS[1:]]
-    near_tails = [len(near) * _p_value(matched, scored, rounds) for matched in near]
-    reach = 0.0
-    if min(near_tails) < LEVEL or min(tails) < LEVEL <= tails[0]:
-        # Copies scatter round their typical gap. Listing a chance match does less harm than missing a copy.
-        typical = gaps[near[int(np.argmin(near_tails))] & inside]
-        reach = float(np.clip(3 * np.median(typical), GAPS[1], GAPS[-1])) if len(typical) else 0.0
-    matched = gaps <= reach
-    by_chance = (matched & outside).sum(axis=1) * inside.sum(axis=1) / np.maximum(outside.sum(axis=1), 1)
-    # A copy matches no row that only the held-out side has, and every row that only the members have.
     held, used = (np.array([np.bincount(equal, side)[equal] > 0 for side in sides]) for sides in (outside, inside))
-    own, other = _share(matched, inside & ~held), _share(matched, outside & ~used)
+
+    def counts(matched: Bools, own: Bools = inside, other: Bools = outside) -> tuple[float, float]:
+        return float((matched & own).sum() / len(gaps)), _share(matched, other) * float(own.sum() / len(gaps))
+
+    def large(matched: Bools) -> bool:
+        # A copy of a member also matches its held-out duplicates, but no row that only the held-out side has.
+        own, chance = counts(matched, inside & ~held, outside & ~used)
+        most = ((inside & ~held).sum() / len(gaps) + chance) / 2
+        return far_more(*counts(matched)) or own >= min(_ONE_SIDED * chance, most) + 1
+
+    def tail(matched: Bools) -> float:
+        return len(GAPS) * _p_value(matched, scored, rounds)
+
+    tails = [tail(gaps <= gap) for gap in GAPS]
+    found = [p_value < LEVEL and large(gaps <= gap) for p_value, gap in zip(tails, GAPS, strict=True)]
+    reach = 0.0
+    if any(found[1:]):
+        near = min((~exact & (gaps <= gap) for gap in GAPS[1:]), key=tail)
+        if (near & inside).any() and (not found[0] or (tail(near) < LEVEL and large(near))):
+            # Copies scatter round their typical gap. Listing a chance match does less harm than missing a copy.
+            reach = float(np.clip(3 * np.median(gaps[near & inside]), GAPS[1], GAPS[-1]))
+    twins = np.bincount(equal)[equal] > 1
+    unusual = counts(exact & ~twins & _unusual(table))[0] if far_more(*counts(exact)) else 0.0
+    verbatim = round(unusual * len(gaps)) if far_more(unusual, counts(exact)[1]) else 0
+    # Where real rows do repeat, few held-out rows are a weak sign that chance would not repeat these.
+    weight = min(outside.sum() / inside.sum(), 1) if twins.any() else 1
     crowded = (outside & used).sum() >= 0.95 * outside.sum()
     return Copies(
+        any(found) or round(verbatim * weight) >= _HANDFUL,
         min(1.0, *tails),
-        matched,
-        float((matched & inside).sum(axis=1).mean()),
-        float(by_chance.mean()),
-        expected=_share(gaps == 0, outside if crowded else outside & ~used) >= _EXPECTED,
-        plain=own > min(_FAR_MORE * other, (1 + other) / 2),
+        gaps <= reach,
+        *counts(gaps <= reach),
+        expected=_share(exact, outside if crowded else outside & ~used) >= _EXPECTED,
+        verbatim=verbatim,
     )
+
+
+def _unusual(table: Table) -> Bools:
+    """The rows so unlikely that, were the columns unrelated, a whole table of such rows would have no two alike."""
+    found = (np.unique(cells, return_inverse=True, return_counts=True) for cells in table.with_target_column().values.T)
+    return np.asarray(sum(np.log(counts[codes] / len(table)) for _, codes, counts in found) < -2 * np.log(len(table)))
 
 
 def _share(matched: Bools, among: Bools) -> float:

@@ -36,14 +36,17 @@ class Exposure:
     inference: Risk | None = None
     """How much more often a hidden value is guessed for members than for held-out rows."""
     copies_rows: bool | None = None
-    """Whether the release matches significantly more members than held-out rows; None where that was not tested.
-    Where matches are expected, it must match far more."""
+    """Whether the release matches far more members than chance explains; None where that was not tested."""
     matches_expected: bool | None = None
     """Whether so few rows are possible that the release also matches held-out rows that no member equals."""
+    matched_members: float | None = None
+    """How many members' rows the release matches, exactly or nearly, in a round. Older results have None."""
+    matched_by_chance: float | None = None
+    """How many of those chance explains, by the rate at which held-out rows are matched."""
     copied_rows: float | None = None
-    """How many more, in a round."""
+    """The difference of those two, or 0."""
     copies_p_value: float | None = None
-    """The chance of so many more if the release owed nothing to its members. `copies_rows` needs below 0.025."""
+    """The chance of so many more if the release owed nothing to its members. A slight lean can make it small."""
     most_exposed: tuple[int, ...] = ()
     """On request, the 0-based numbers of the most exposed rows; with groups, the first row of each person."""
 

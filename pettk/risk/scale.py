@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pettk.base import Bools, Draws, Estimate, Floats, Guesses, Ints, Scores
+from pettk.base import Bools, Draws, Estimate, Floats, Guesses, Ints
 from pettk.protocol.rounds import Rounds
 from pettk.risk.crossfit import Decided, best_of, make_folds, merits
 from pettk.risk.records import Curve, Risk
@@ -36,8 +36,8 @@ class Scale:
         """For each round, the guesses on the rows that were scored, and which rows those are."""
         found: list[tuple[Guesses, Ints]] = []
         for members, values, decided in zip(self.rounds.members, scores, decisions, strict=True):
-            rows = np.flatnonzero(~np.isnan(decided))
-            found.append((Guesses(members, values, decided, self.labels).take(rows), rows))
+            rows, whole = np.flatnonzero(~np.isnan(decided)), Guesses(members, values, decided, self.labels)
+            found.append((whole if len(rows) == len(members) else whole.take(rows), rows))
         return found
 
     def draws(self, guesses: Sequence[tuple[Guesses, Ints]], figure: Callable[[Guesses, Floats], Floats]) -> Draws:
@@ -107,8 +107,8 @@ class Scale:
         flagged = np.where(np.isnan(places), np.nan, 0.0)
         for row, place, members, share in zip(flagged, places, self.rounds.members, shares, strict=True):
             inside = np.flatnonzero(members & ~np.isnan(place))
-            _, tie, counts = np.unique(-place[inside], return_inverse=True, return_counts=True)
-            row[inside] = np.clip((share * len(inside) - (np.cumsum(counts) - counts)) / counts, 0, 1)[tie]
+            counts = np.bincount(tie := _from_top(place[inside], len(place)))
+            row[inside] = np.clip((share * len(inside) - (np.cumsum(counts) - counts)[tie]) / counts[tie], 0, 1)
         return flagged
 
     def most_exposed(self, attacks: Mapping[str, Decided], best: str, count: int) -> tuple[int, ...]:
@@ -124,11 +124,11 @@ class Scale:
         order = np.lexsort((-np.sum(list(lifts.values()), axis=0), -lifts[best]))
         return tuple(int(row) for row in order[:count] if lifts[best][row] > 1e-9)
 
-    def curve(self, scores: Sequence[Scores]) -> Curve:
+    def curve(self, places: Floats) -> Curve:
         """The mean ROC curve, from the lowest false-positive rate that the held-out rows can show."""
         sides = [
-            [np.sort(-part.values[side & ~np.isnan(part.values)]) for side in (members, ~members)]
-            for part, members in zip(scores, self.rounds.members, strict=True)
+            [_sorted(_from_top(place[side & ~np.isnan(place)], len(place))) for side in (members, ~members)]
+            for place, members in zip(places, self.rounds.members, strict=True)
         ]
         fpr = np.geomspace(1 / (min(len(outside) for _, outside in sides) + 1), 1, 30)
         curves = []
@@ -141,6 +141,15 @@ class Scale:
             tpr = (above + (through - above) * (place - first) / (last - first + 1)) / len(inside)
             curves.append(np.interp(fpr, np.append(place / (len(outside) + 1), 1), np.append(tpr, 1)))
         return Curve(*(tuple(float(f"{rate:.4g}") for rate in rates) for rates in (fpr, np.mean(curves, axis=0))))
+
+
+def _from_top(places: Floats, rows: int) -> Ints:
+    """Whole numbers that fall as the ranks of at most this many rows rise, so that they can be counted, not sorted."""
+    return ((1 - places) * 2 * rows).astype(np.int64)
+
+
+def _sorted(numbers: Ints) -> Ints:
+    return np.repeat(np.arange(len(counts := np.bincount(numbers))), counts)
 
 
 def _risk(value: float, low: float, high: float, attack: str) -> Risk:

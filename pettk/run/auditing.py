@@ -1,13 +1,16 @@
 """An audit: a run of one round, whose split the user made and whose release or model is given."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pettk.base import Attack, Floats, InputError, Metric, RecipientMetric, Table
+from pettk.base.files import sha256
 from pettk.components.attempts import Outcome, attempt
 from pettk.data.audit import AuditTables
 from pettk.data.pictures import pooled
@@ -83,15 +86,17 @@ class AuditRun:
             share="model" if release is None else "table",
             most_exposed=self.settings.most_exposed,
         )
-        cell = measures.cell(named, context, [given], [], {one: gathered([found]) for one, found in examined.items()})
-        return as_read(cell, self.tables.row_numbers)
+        examined = {one: gathered([found]) for one, found in examined.items()}
+        return as_read(measures.cell(named, context, [given], [], examined, {}), self.tables.row_numbers)
 
-    def record(self, cell: Cell, warnings: Sequence[str], baseline: Cell | None = None) -> Record:
-        """The audited cell comes last. Before it may stand the real training rows."""
+    def record(self, cell: Cell, warnings: Sequence[str], source: Any, baseline: Cell | None = None) -> Record:
+        """The audited cell, which was read from `source`, comes last. Before it may stand the real training rows."""
         context, metrics, max_risk = self.context, self.metrics, self.settings.max_risk
         share: Any = "table" if cell.publishes else "model"
         headline = headline_among(metrics, share)
         run = replace(summarized(context, metrics, headline, headline, map(type, metrics)), kind="audit", share=share)
+        if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).exists():
+            run = replace(run, audited=path.absolute().name, audited_sha256=sha256(path) if path.is_file() else None)
         cell = with_group_alerts(cell, baseline, metrics, yardstick(metrics, headline, max_risk, 1))
         cells = (baseline, cell) if baseline else (cell,)
         if (rows := self.rows["holdout"]) < _FEW:

@@ -13,7 +13,7 @@ from pettk.protocol.recipe import Recipe
 from pettk.run.cache.store import UNCACHED
 from pettk.run.cache.versions import version_key
 from pettk.run.fitting import Fit, FitTask
-from pettk.run.measuring import Measures, MeasureTask, ScoreTask
+from pettk.run.measuring import Measures, MeasureTask, Measuring, ScoreTask
 from pettk.run.releasing import Examiner, ExamineTask, ReleaseTask, Side, TableMetric
 from pettk.run.task import Context, Task
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _ON_THE_MODEL = {"queries", "refits", "contents"}
 """What an attack can have only while the model is at hand."""
-_MOST_RUNS = 64
+_MOST_RUNS, _MOST_MODELS = 64, 2
 _MOST_VALUES = 2**27
 """A stack holds a table for each run; this many values of the whole table bound its memory."""
 
@@ -61,6 +61,7 @@ def build_graph(
     fits = builder.fits(runnable)
     private = {p for p, cell in runnable.items() if builder.is_private(cell)}
     results = {}
+    by_release: dict[object, list[tuple[str, Measuring]]] = {}
     for position, cell in runnable.items():
         rounds = [fits[position, index] for index in range(len(context.rounds))]
         examined = builder.examinations(cell, rounds)
@@ -78,9 +79,10 @@ def build_graph(
             dp_cells=dp_cells,
             most_exposed=most_exposed,
         )
-        task = MeasureTask(key=key, cell=cell, fitted=fitted, tested=tested, examined=examined, measures=measures)
-        builder.tasks.append(task)
-    return TaskGraph(builder.tasks, results)
+        measuring = Measuring(cell=cell, fitted=fitted, tested=tested, examined=examined, measures=measures)
+        by_release.setdefault(rounds[0].release or key, []).append((key, measuring))
+    parts = (part for together in by_release.values() for part in _chunks(together, _MOST_MODELS))
+    return TaskGraph([*builder.tasks, *(MeasureTask(cells=dict(part)) for part in parts)], results)
 
 
 class _Builder:
@@ -89,7 +91,8 @@ class _Builder:
         self.tasks: list[Task] = []
         self._indexes = range(len(context.rounds))
         self._train = context.train(0)
-        rounds = context.rounds
+        # The seed settles the later rounds too, so a run with more of them finds the earlier ones in the cache.
+        rounds = context.rounds.first(1)
         self._run = digest(
             fingerprint, rounds.seed, rounds.fingerprint, context.train_fraction, context.device, version_key(None)
         )

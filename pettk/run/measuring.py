@@ -82,12 +82,9 @@ class ScoreTask(Task):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class MeasureTask(Task):
-    """One cell's result."""
+class Measuring:
+    """One cell, with the keys of what it needs."""
 
-    stage = 3
-    label = "measuring"
-    key: str
     cell: PlannedCell
     fitted: Sequence[str]
     tested: Sequence[str]
@@ -95,39 +92,58 @@ class MeasureTask(Task):
     """One key a round, or one for all rounds."""
     measures: "Measures"
 
-    @property
-    def outputs(self) -> Sequence[str]:
-        return [self.key]
-
-    @property
-    def needs(self) -> Sequence[str]:
-        return [*self.fitted, *self.tested, *(key for keys in self.examined.values() for key in keys)]
-
-    @property
-    def components(self) -> Sequence[Component]:
-        later = [attack for attack in self.cell.attacks if "signals" in attack.needs]
-        return [*later, *(metric for metric in self.cell.metrics if not isinstance(metric, TableMetric))]
-
-    def effort(self, context: Context) -> float:
-        least, each = _EFFORT
-        return len(self.fitted) * (len(self.cell.attacks) + 2) * (least + each * len(context.table))
-
-    def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
+    def result(self, context: Context, inputs: Mapping[str, Outcome], shared: dict[Any, Any]) -> Outcome:
         fitted, tested = gathered(inputs[key] for key in self.fitted), gathered(inputs[key] for key in self.tested)
         if not (fitted.ok and tested.ok):
-            return {self.key: tested if fitted.ok else fitted}
+            return tested if fitted.ok else fitted
         examined = {examiner: gathered(inputs[key] for key in keys) for examiner, keys in self.examined.items()}
         named = replace(unmeasured(self.cell, Outcome()), skipped=self.cell.skipped)
-        measured = attempt(self.measures.cell, named, context, fitted.value, tested.value, examined)
+        measured = attempt(self.measures.cell, named, context, fitted.value, tested.value, examined, shared)
         if not measured.ok:
-            return {self.key: measured}
+            return measured
         seconds = {
             "release": sum(found.release_seconds for found in fitted.value),
             "fit": fitted.seconds,
             "measure": measured.seconds + tested.seconds + sum(found.seconds for found in examined.values()),
         }
         cell = replace(measured.value, seconds={stage: round(spent, 3) for stage, spent in seconds.items()})
-        return {self.key: Outcome(cell, planned=not cell.errors)}
+        return Outcome(cell, planned=not cell.errors)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MeasureTask(Task):
+    """One cell's result, or those of cells that have one release, whose attacks are then assessed only once."""
+
+    stage = 3
+    label = "measuring"
+    cells: Mapping[str, Measuring]
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        return list(self.cells)
+
+    @property
+    def needs(self) -> Sequence[str]:
+        lists = (keys for one in self.cells.values() for keys in (one.fitted, one.tested, *one.examined.values()))
+        return list(dict.fromkeys(key for keys in lists for key in keys))
+
+    @property
+    def components(self) -> Sequence[Component]:
+        cells = [one.cell for one in self.cells.values()]
+        later = [attack for cell in cells for attack in cell.attacks if "signals" in attack.needs]
+        return [*later, *(metric for cell in cells for metric in cell.metrics if not isinstance(metric, TableMetric))]
+
+    def effort(self, context: Context) -> float:
+        (least, each), (first, *others) = _EFFORT, self.cells.values()
+        attacks = len(first.cell.attacks) * (1 + len(others) / 2) + 2 * len(self.cells)
+        return len(first.fitted) * attacks * (least + each * len(context.table))
+
+    def run(self, context: Context, inputs: Mapping[str, Outcome], wanted: Set[str]) -> dict[str, Outcome]:
+        shared: dict[Any, Any] = {}
+        return {key: one.result(context, inputs, shared) for key, one in self.cells.items() if key in wanted}
+
+    def split(self, wanted: Set[str]) -> list[tuple[Task, Set[str]]]:
+        return [(self, {key}) for key in wanted]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -144,7 +160,13 @@ class Measures:
     most_exposed: int
 
     def cell(
-        self, named: Cell, context: Context, fitted: list[Fitted], tested: list[Tested], examined: Mapping[Any, Outcome]
+        self,
+        named: Cell,
+        context: Context,
+        fitted: list[Fitted],
+        tested: list[Tested],
+        examined: Mapping[Any, Outcome],
+        shared: dict[Any, Any],
     ) -> Cell:
         """`named` with its figures. `examined` has, for all rounds, each attack's scores and table metric's values."""
         rounds = context.rounds
@@ -167,7 +189,8 @@ class Measures:
         limits = {result_name(metric, self.metrics): metric.limits for metric in found}
         missed = {result_name(metric, self.metrics): outcome for metric, outcome in found.items() if not outcome.ok}
         names = attack_names([*self.attacks, *self.other_attacks])
-        attacked = complete(context.table, rounds, self.attacks, examined, with_model=self.share is None)
+        attacked = complete(context.table, rounds, self.attacks, examined, with_model=self.share is None, known=shared)
+        shared |= {attack: outcome for attack, outcome in attacked.items() if "release" in attack.needs}
         missed |= {names[attack]: outcome for attack, outcome in attacked.items() if not outcome.ok}
         guarantee = _weakest([one.guarantee for one in fitted])
         assessment = assess(
@@ -181,6 +204,7 @@ class Measures:
             dp_cells=self.dp_cells,
             most_exposed=self.most_exposed,
             names=names,
+            shared=shared,
         )
         scores = {names[attack]: outcome.value for attack, outcome in attacked.items()}
         breakdown = Breakdown(

@@ -9,10 +9,17 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from pettk.results.preview import in_words
+from pettk.results.preview import Forecast, in_words
 from pettk.run.task import Task
 
 _SECONDS_BETWEEN_LINES = 30
+_LONG = 60
+"""From this many seconds, a run starts by saying how long it will take."""
+
+
+def announce(forecast: Forecast) -> None:
+    if forecast.seconds > _LONG:
+        print(f"pettk: {forecast.words}", file=sys.stderr)
 
 
 class Waiting:
@@ -46,13 +53,13 @@ class Waiting:
 class ProgressBar(Waiting):
     """Tasks differ a thousandfold in cost, so each counts by its forecast, which the pace so far corrects."""
 
-    def __init__(self, efforts: Mapping[Task, float], forecast: float, *, shown: bool) -> None:
-        self._efforts, self._forecast = dict(efforts), forecast
+    def __init__(self, efforts: Mapping[Task, float], forecast: float, stage: str = "", *, shown: bool) -> None:
+        self._efforts, self._forecast, self._stage = dict(efforts), forecast, stage
         self._total, self._done, self._left = max(sum(efforts.values()), 1e-9), 0.0, ""
         super().__init__("starting", shown=shown, total=self._total)
 
     def started(self, task: Task) -> None:
-        self._doing = self._left + task.label
+        self._doing = self._stage + self._left + task.label
         self._progress.update(self._bar, description=self._doing)
 
     def finished(self, task: Task) -> None:

@@ -1,9 +1,9 @@
 """One table under one set of settings, on which cells are planned and measured."""
 
+import copy
 import itertools
 import math
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -25,7 +25,8 @@ from pettk.protocol.population import positive_class, sampled, subgroups_by
 from pettk.protocol.rounds import make_rounds
 from pettk.protocol.settings import Settings
 from pettk.results.preview import Forecast
-from pettk.results.records import Cell, RunSummary
+from pettk.results.recommendation import recommend
+from pettk.results.records import Cell, Recommendation, RunSummary
 from pettk.run import schedule
 from pettk.run.assembly import assemble, summarized, yardstick
 from pettk.run.cache.store import Store
@@ -36,10 +37,9 @@ from pettk.run.forecast import forecast, in_order
 from pettk.run.graph import TaskGraph, build_graph
 from pettk.run.progress import ProgressBar
 from pettk.run.schedule import Schedule
-from pettk.run.task import Context
+from pettk.run.task import Context, Task
 
-_LONG = 60
-"""From this many seconds, a run starts by saying how long it will take."""
+_MOST_REMEMBERED = 300_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,7 +50,8 @@ class Plan:
     context: Context
     cells: Sequence[PlannedCell]
     graph: TaskGraph
-    schedule: Schedule
+    order: list[int]
+    """The positions of its cells, in the order in which they are best finished."""
 
 
 class Session:
@@ -58,22 +59,33 @@ class Session:
         self.settings = settings
         self.deadline = schedule.clock() + (settings.time_limit or math.inf)
         self.stopped: Literal["time limit", "interrupted"] | None = None
-        whole, self._data_options = load_data(data, options, beside=settings.by or ())
-        self._whole = whole.summary.rows
-        self.loaded = sampled(whole, settings.sample, settings.seed)
-        table = self.loaded.table
+        self._whole, self._data_options = load_data(data, options, beside=settings.by or ())
+        self._take(settings.sample)
+        whole, table = self._whole.table, self.loaded.table
         self.choices = choose(settings, table, reserves=reserves)
         for step in self.choices.steps:
-            step.check(whole.table, whole.summary.dropped, private=False)
+            step.check(whole, self._whole.summary.dropped, private=False)
         self._positive = positive_class(table, settings.positive)
-        self._by = subgroups_by(self.loaded.with_beside(), settings.by or ())
         self.data = replace(
-            self.loaded.summary, fingerprint=fingerprint(whole.table), pooled=pooled(table, outline(table))
+            self.loaded.summary,
+            fingerprint=fingerprint(whole),
+            pooled=pooled(table, outline(table)),
+            reidentification=reidentification_of(whole),
         )
-        self.data = replace(self.data, reidentification=reidentification_of(whole.table))
         self._store = Store(enabled=settings.cache)
         self._baselines: dict[str, Outcome] = {}
         """Every plan has them, so they are kept even where nothing is cached."""
+
+    def _take(self, rows: int | None) -> None:
+        self.loaded = sampled(self._whole, rows, self.settings.seed)
+        self._by = subgroups_by(self.loaded.with_beside(), self.settings.by or ())
+
+    def on_sample(self, rows: int) -> "Session":
+        """The same choices and deadline, on fewer of its rows."""
+        smaller = copy.copy(self)
+        smaller._take(rows)
+        smaller.data = smaller.loaded.summary
+        return smaller
 
     def plan(self, choices: Choices, *, repeats: int | None = None, seed: int | None = None) -> Plan:
         settings, table = self.settings, self.loaded.table
@@ -92,62 +104,68 @@ class Session:
             device=settings.device,
             by=self._by,
         )
-        cells = plan_cells(choices, self.loaded, rounds, settings.test_on)
-        key = digest(self.loaded.key, len(table), settings.sample and settings.seed)
-        graph = build_graph(context, cells, fingerprint=key, share=choices.share, most_exposed=settings.most_exposed)
+        return self.arranged(choices, context, plan_cells(choices, self.loaded, rounds, settings.test_on))
+
+    def arranged(self, choices: Choices, context: Context, cells: Sequence[PlannedCell]) -> Plan:
+        key, most = digest(self.loaded.key, len(context.table)), self.settings.most_exposed
+        graph = build_graph(context, cells, fingerprint=key, share=choices.share, most_exposed=most)
         # An exact sum, since a set's order must not decide which of two equal cells runs first.
         efforts = {
             at: math.fsum(task.effort(context) for task in graph.behind(key)) for at, key in graph.results.items()
         }
-        wanted = [graph.results[at] for at in in_order({at: cells[at] for at in graph.results}, efforts)]
-        return Plan(
-            choices=choices,
-            context=context,
-            cells=cells,
-            graph=graph,
-            schedule=Schedule(graph, wanted, self._store, self._baselines),
-        )
+        order = [*in_order({at: cells[at] for at in graph.results}, efforts), *range(len(cells))]
+        return Plan(choices=choices, context=context, cells=cells, graph=graph, order=list(dict.fromkeys(order)))
 
-    def forecast(self, plan: Plan) -> Forecast:
+    def schedule(self, plan: Plan, wanted: Sequence[int]) -> Schedule:
+        keys = [plan.graph.results[at] for at in wanted if at in plan.graph.results]
+        return Schedule(plan.graph, keys, self._store, self._baselines)
+
+    def forecast(self, plan: Plan, tasks: Sequence[Task]) -> Forecast:
         settings, rows = self.settings, len(self.loaded.table)
-        found = forecast(plan.context, plan.schedule.tasks, settings.jobs or default_jobs(plan.context))
+        found = forecast(plan.context, tasks, settings.jobs or default_jobs(plan.context))
         savings = {
             "--sample 5000 evaluates on fewer rows": rows > 10_000,
-            "--time-limit SECONDS recommends from what has finished by then": not settings.time_limit,
+            "--time-limit SECONDS gives the best answer that fits": not settings.time_limit,
             "--pet NAME tries only the PETs that you name": plan.choices.panel,
             "--jobs 1 needs less memory": found.processes > 1 and found.megabytes > 4000,
         }
         return replace(found, savings=tuple(flag for flag, helps in savings.items() if helps and found.seconds > 20))
 
-    def measure(self, plan: Plan, *, progress: bool) -> list[Cell | None]:
-        """None for each cell that had not finished when the time ran out or the user interrupted."""
-        if len(plan.schedule) and not self.stopped:
-            expected = self.forecast(plan)
-            if progress and expected.seconds > _LONG:
-                print(f"pettk: {expected.words}", file=sys.stderr)
-            efforts = {task: task.effort(plan.context) for task in plan.schedule.tasks}
+    def measure(
+        self, plan: Plan, wanted: Sequence[int], *, progress: bool, doing: str = "", screening: bool = False
+    ) -> dict[int, Cell]:
+        """The cells at these positions, but for those unfinished when the time ran out or the user interrupted."""
+        # The finalists need a screening's rounds again. These are about the bytes of its releases and of its scores.
+        table = plan.context.table
+        self._store.remembers = screening and 12 * table.values.nbytes + 9000 * len(table) < _MOST_REMEMBERED
+        work = self.schedule(plan, wanted)
+        if len(work) and not self.stopped:
+            efforts = {task: task.effort(plan.context) for task in work.tasks}
             try:
                 with (
                     closing(self._store),
                     closing(self._workers(plan)) as workers,
-                    ProgressBar(efforts, expected.seconds, shown=progress) as bar,
+                    ProgressBar(efforts, self.forecast(plan, work.tasks).seconds, doing, shown=progress) as bar,
                 ):
-                    plan.schedule.run(workers, bar, self.deadline)
+                    work.run(workers, bar, self.deadline)
             except KeyboardInterrupt:
                 self.stopped = "interrupted"
-        outcomes = {
-            position: outcome
-            for position, cell in enumerate(plan.cells)
-            if (outcome := plan.schedule.results.get(plan.graph.results[position]) if cell.adapted.ok else cell.adapted)
-        }
-        plain_keys = (key for position, key in plan.graph.results.items() if plan.cells[position].pet.baseline)
-        self._baselines |= {key: plan.schedule.results[key] for key in plain_keys if key in plan.schedule.results}
-        if len(outcomes) < len(plan.cells):
+        keys, planned = plan.graph.results, {at: plan.cells[at] for at in sorted(wanted)}
+        found = {at: work.results.get(keys[at]) if at in keys else cell.adapted for at, cell in planned.items()}
+        outcomes = {at: outcome for at, outcome in found.items() if outcome}
+        self._baselines |= {keys[at]: one for at, one in outcomes.items() if at in keys and planned[at].pet.baseline}
+        if len(outcomes) < len(planned):
             self.stopped = self.stopped or "time limit"
         ruler = yardstick(plan.choices.metrics, plan.choices.headline, self.settings.max_risk, len(plan.cells))
-        cells = assemble([(plan.cells[at], outcome) for at, outcome in outcomes.items()], self.loaded, ruler)
-        finished = dict(zip(outcomes, cells, strict=True))
-        return [finished.get(position) for position in range(len(plan.cells))]
+        cells = assemble([(planned[at], outcome) for at, outcome in outcomes.items()], self.loaded, ruler)
+        return dict(zip(outcomes, cells, strict=True))
+
+    def recommend(
+        self, cells: Sequence[Cell], run: RunSummary, barred: Mapping[int, tuple[str, str]] | None = None
+    ) -> Recommendation:
+        asked = self.settings
+        limits: Any = {"max_risk": asked.max_risk, "require": asked.required, "max_epsilon": asked.max_epsilon}
+        return recommend(cells, self.data, run, barred=barred, **limits)
 
     def summary(self, plan: Plan) -> RunSummary:
         settings, choices = self.settings, self.choices
@@ -161,7 +179,7 @@ class Session:
             share=choices.share,
             attacker_knows=() if settings.attacker == "strongest" else self.loaded.table.identifying,
             ranks_alone=settings.rank_by is not None or bool(choices.headline and choices.headline.precedence),
-            sampled_from=self._whole if self._whole > self.data.rows else None,
+            sampled_from=whole if (whole := self._whole.summary.rows) > self.data.rows else None,
             stopped=self.stopped,
             data_arguments=tuple(flags(self._data_options)),
             data_options=plain(self._data_options),

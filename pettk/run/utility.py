@@ -34,7 +34,9 @@ def measured(context: Context, metric: UtilityMetric, tests: Sequence[Tested], p
         weights = weights * whole_weights(context.table).astype(weights.dtype)
     for row, test in zip(values, tests, strict=True):
         if len(test.rows):
-            row[:] = metric.measure_resamples(kind(test.labels, test.probabilities, positive), weights[:, test.rows])
+            row[:] = metric.measure_resamples(
+                kind(test.labels, test.probabilities, positive), weights.T.take(test.rows, axis=0).T
+            )
     return values
 
 

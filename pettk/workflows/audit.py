@@ -72,11 +72,10 @@ def audit(train: Any, holdout: Any, release: Any, *, settings: AuditSettings, **
             f"{shared['train']:,} released rows have the quasi-identifiers of exactly one training row, against "
             f"{shared['holdout']:,} for the held-out rows; whoever knows those values can find that person's row"
         )
-    # A few copies cannot be significant, but are still worth naming where held-out rows hardly ever match.
-    few = copies and not copies.expected and copies.members > 2 * copies.by_chance + 1
-    copied = spoiled or few or (copies and copies.copying)
+    # Two unusual rows are too few for the verdict, but are worth naming.
+    copied = spoiled or (copies and (copies.copying or copies.verbatim > 1))
     return Audit(
-        results=Results(**vars(run.record(cell, warnings, real))),
+        results=Results(**vars(run.record(cell, warnings, release, real))),
         rows=run.rows | {"release": len(tables.release)},
         fair_control=not spoiled,
         copied_rows=matched if copied else (),

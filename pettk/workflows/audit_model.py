@@ -116,7 +116,7 @@ def audit_predictions(
     if tables.table.task == "none":
         raise InputError("name the column that the model predicts in --target")
     model = read_predictions(predictions, tables.table, labelled, options), None
-    return _audit("the model", model, tables, None, None, settings, Guarantee())
+    return _audit("the model", model, tables, None, None, settings, Guarantee(), predictions)
 
 
 def _audit(
@@ -127,6 +127,7 @@ def _audit(
     count: int | None,
     settings: AuditSettings,
     claim: Guarantee,
+    source: Any = None,
 ) -> Audit:
     (outputs, stored), table, members, warnings = model, tables.table, tables.members, []
     metrics = [m for flag in ("default", "always", "headline") for m in flagged("metrics", flag, table.task)]
@@ -164,7 +165,7 @@ def _audit(
         each = gathered(one[attack] for one in (scores, *read))
         scores[attack] = attempt(calibrated_alone, attack, each.value, rounds) if each.ok else each
     named = Cell(pet=name, pet_params={}, model=name, model_params={}, status="ok", guarantee=claim)
-    record = run.record(run.cell(named, attacks, scores, outputs=outputs), warnings)
+    record = run.record(run.cell(named, attacks, scores, outputs=outputs), warnings, source)
     return Audit(results=Results(**vars(record)), rows=run.rows)
 
 

@@ -10,9 +10,11 @@ from pettk.data.options import TableOptions
 from pettk.protocol.settings import Settings
 from pettk.report.results import Results
 from pettk.results.preview import Preview, PreviewCell
-from pettk.results.recommendation import recommend
+from pettk.results.recommendation import with_baselines
 from pettk.results.records import Cell, RunSummary
 from pettk.run.measuring import unmeasured
+from pettk.run.progress import announce
+from pettk.run.screening import Comparison
 from pettk.run.session import Plan, Session
 
 
@@ -38,19 +40,20 @@ def evaluate(
     Bad input raises `InputError` before any training. A cell that fails has a status and a reason, and raises nothing.
     """
     session = Session(data, TableOptions(target=target, **table_options), settings)
-    plan = session.plan(session.choices)
-    found = session.measure(plan, progress=progress)
-    left = (unmeasured(planned, Outcome()) for planned, cell in zip(plan.cells, found, strict=True) if cell is None)
-    run = replace(session.summary(plan), unfinished=tuple(cell.label for cell in left))
-    return concluded(session, run, [cell for cell in found if cell])
+    comparison = Comparison(session)
+    if progress and not settings.time_limit:
+        announce(comparison.forecast())
+    found, planned = comparison.cells(progress=progress), comparison.plan.cells
+    left = tuple(unmeasured(one, Outcome()).label for one, cell in zip(planned, found, strict=True) if cell is None)
+    return concluded(session, replace(comparison.run, stopped=session.stopped, unfinished=left), [*filter(None, found)])
 
 
 def concluded(
-    session: Session, run: RunSummary, cells: Sequence[Cell], barred: Mapping[int, str] | None = None
+    session: Session, run: RunSummary, cells: Sequence[Cell], barred: Mapping[int, tuple[str, str]] | None = None
 ) -> Results:
     """The results with their recommendation. After Ctrl-C they are raised."""
-    settings = session.settings
-    chosen = recommend(cells, session.data, run, max_risk=settings.max_risk, require=settings.require, barred=barred)
+    run = with_baselines(run, cells)
+    chosen = session.recommend(cells, run, barred)
     results = Results(data=session.data, run=run, cells=tuple(cells), recommendation=chosen)
     if session.stopped == "interrupted":
         raise Interrupted(results)
@@ -60,14 +63,15 @@ def concluded(
 @taking(Settings, beside=TableOptions)
 def preview(data: Any = None, *, settings: Settings, progress: bool = False, **arguments: Any) -> Preview:
     """The plan for `evaluate` with the same arguments, what of it is cached, and a forecast. It trains nothing."""
-    session = Session(data, TableOptions(**arguments), settings)
-    return previewed(session, session.plan(session.choices))
+    comparison = Comparison(Session(data, TableOptions(**arguments), settings))
+    stage = comparison.next_stage() or (comparison.plan, [])
+    return replace(previewed(comparison.session, *stage), forecast=comparison.forecast())
 
 
-def previewed(session: Session, plan: Plan) -> Preview:
-    cells = []
+def previewed(session: Session, plan: Plan, wanted: Sequence[int]) -> Preview:
+    cells, work = [], session.schedule(plan, wanted)
     for position, cell in enumerate(plan.cells):
-        tasks = len(plan.schedule.pending(plan.graph.results[position])) if cell.adapted.ok else 0
+        tasks = len(work.pending(plan.graph.results[position])) if cell.adapted.ok and position in wanted else 0
         status = cell.adapted.status
         cells.append(
             PreviewCell(
@@ -82,8 +86,8 @@ def previewed(session: Session, plan: Plan) -> Preview:
         data=session.data,
         run=session.summary(plan),
         cells=tuple(cells),
-        tasks=len(plan.schedule),
+        tasks=len(work),
         attacks=tuple(attack.label for attack in plan.choices.attacks),
         metrics=tuple(metric.label for metric in plan.choices.metrics),
-        forecast=session.forecast(plan),
+        forecast=session.forecast(plan, work.tasks),
     )

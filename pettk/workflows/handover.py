@@ -20,7 +20,7 @@ from pettk.data.loading import Loaded
 from pettk.data.options import TableOptions
 from pettk.data.reader import Style
 from pettk.data.sources import load_data
-from pettk.protocol.checks import Checks, copying, examine, warnings_about, warnings_from
+from pettk.protocol.checks import Checks, copying, examine, pairs, warnings_about, warnings_from
 from pettk.protocol.choices import default_model, offered_steps, resolve_models
 from pettk.protocol.judging import losses
 from pettk.protocol.linked import in_order, ordered_below
@@ -95,7 +95,11 @@ class Job:
         """Set a release beside the real rows. Made-up rows that turn out to be real ones are refused."""
         checks = examine(self.loaded.table, made)
         synthetic = self.recipe.pet.synthesizes or (made.sources is None and made.guarantee.kind != "k-anonymity")
-        if synthetic and self.measured.max_risk != 1 and (found := copying(checks, self.loaded.table, made.table)):
+        found = copying(checks, self.loaded.table, made.table)
+        for name, *both in pairs(self.loaded.table, made.table):
+            whole = [f"a copy of the column {column!r}" for column in checks.linked[name].unchanged_columns]
+            found += [f"{one} (in the table {name!r})" for one in (*copying(checks.linked[name], *both), *whole)]
+        if synthetic and self.measured.max_risk != 1 and found:
             raise InputError(
                 f"{self.recipe.pet.label} made {found[0]}, so nothing was handed over; choose a more protective "
                 "setting, or accept copies with --max-risk 1"
@@ -116,14 +120,16 @@ class Job:
 
     def warnings(self, made: Made, checks: Checks | None = None) -> tuple[str, ...]:
         found = (self.unmeasured(made), *self.loaded.summary.warnings, *made.notes, *self.measured.warnings)
-        seen = warnings_from(checks, self.loaded.table, made.table) if checks else ()
+        seen = [*warnings_from(checks, self.loaded.table, made.table)] if checks else []
+        for name, *both in pairs(self.loaded.table, made.table):
+            seen += [f"{name}: {one}" for one in warnings_from(checks.linked[name], *both)] if checks else []
         return *filter(None, found), *warnings_about(made.guarantee, self.loaded.table), *seen
 
     def statement(self, made: Made) -> Callable[[Path | None], dict[str, Any]]:
         """What the side file says, given the file that it is about."""
         real, more = self.loaded.table, made.stated if isinstance(self.recipe.model, NoModel) else {}
         # What the real rows would show is outside any ε, so under DP the note names nothing.
-        if "note" in more and made.guarantee.kind != "dp" and (lost := losses(real, made.table)):
+        if "note" in more and made.guarantee.kind != "dp" and (lost := losses(real, made.table, secure_generator())):
             more = more | {"note": [*more["note"], f"Set beside the real rows: {listed(lost, most=20)}."]}
         return partial(statement, self.recipe.pet, made.guarantee, real, steps=self.recipe.steps, more=more)
 

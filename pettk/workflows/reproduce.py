@@ -1,19 +1,21 @@
 """Running a study: its experiments through `evaluate`, then its findings to a folder."""
 
+import json
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 
-from pettk.base import Claim, Dataset, Experiment, InputError, Study, Table, Unavailable
+from pettk.base import Claim, Dataset, Experiment, Findings, InputError, Study, Table, Unavailable
+from pettk.base.files import replacing, write_text
 from pettk.base.jsonable import plain
 from pettk.base.options import flags, taking
+from pettk.components.registry import registry
 from pettk.components.specs import resolve, resolve_one
 from pettk.data.options import TableOptions
 from pettk.protocol.settings import Execution
-from pettk.report.findings import write_findings
 from pettk.report.results import Results
 from pettk.workflows.evaluate import evaluate
 
@@ -76,8 +78,24 @@ def reproduce(
 
     findings = chosen.findings(results)
     findings = replace(findings, notes=(*findings.notes, *notes, *_unmeasured(results)))
-    write_findings(findings, folder, title=f"{chosen.label}, seed {settings.seed}")
+    _write(findings, folder, title=f"{chosen.label}, seed {settings.seed}")
     return Reproduction(claims=tuple(findings.claims), notes=tuple(findings.notes), results=results)
+
+
+def claims_json(claims: Sequence[Claim]) -> str:
+    return json.dumps([asdict(claim) for claim in claims], indent=1) + "\n"
+
+
+def _write(findings: Findings, folder: Path, *, title: str) -> None:
+    write_text(folder / "claims.json", claims_json(findings.claims))
+    for name, text in registry().ask("pettk_findings", findings=findings, title=title).items():
+        write_text(folder / name, text)
+    try:
+        for name, figure in findings.figures.items():
+            with replacing(folder / f"{name}.png") as partial:
+                figure.savefig(partial)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}; name another folder in --out") from None
 
 
 def _with_data(

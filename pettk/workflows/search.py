@@ -1,7 +1,6 @@
 """`pettk.search`: the best setting of each PET, confirmed on fresh splits."""
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -12,17 +11,17 @@ from pettk.base.seeds import generator
 from pettk.components.attempts import attempt
 from pettk.data.options import TableOptions
 from pettk.protocol.bisection import Bisection
-from pettk.protocol.choices import Choices
+from pettk.protocol.choices import Choices, at_epsilon
 from pettk.protocol.settings import SearchSettings
 from pettk.report.results import Results
+from pettk.results.objections import Objection, limits_for, objections, unsafe
 from pettk.results.preview import Preview
-from pettk.results.recommendation import limits_for, objections, unsafe
-from pettk.results.records import SCREENED, Cell, Limits
-from pettk.run.progress import Waiting
+from pettk.results.recommendation import Ranking
+from pettk.results.records import FEW_ROUNDS, SCREENED, Cell, Limits
+from pettk.run.progress import Waiting, announce
 from pettk.run.session import Session
 from pettk.workflows.evaluate import concluded, previewed
 
-_FEW_ROUNDS = 2
 _CLEARLY = 0.03
 """How far from the goal two rounds must leave a probe to settle it, as a share of the unprotected figure."""
 _MOST_CONFIRMATIONS = 8
@@ -64,8 +63,11 @@ class _Search:
         self.goal = settings.min_utility
         if not session.choices.attacks or session.choices.headline is None:
             raise InputError("a search needs a risk and a utility to go by; leave --attack none out")
+        table, most = session.loaded.table, settings.max_epsilon
         dials = (
-            Bisection(*pair, safest_first=bool(self.goal)) for pair in session.choices.pairs if not pair[0].baseline
+            Bisection(pet, model, safest_first=bool(self.goal), loosest=at_epsilon(pet, model, table, most))
+            for pet, model in session.choices.pairs
+            if not pet.baseline
         )
         self.dials = list({(dial.settings[0].spec, dial.model.spec): dial for dial in dials}.values())
         if not self.dials:
@@ -73,21 +75,21 @@ class _Search:
         self.first = session.plan(self._choices([(w.settings[w.next or 0], w.model) for w in self.dials], attack=True))
         self.run_summary = replace(session.summary(self.first), kind="search", min_utility=self.goal)
         self.cells: dict[tuple[str, str], Cell] = {}
-        self.shortfalls: dict[tuple[str, str], str] = {}
-        if settings.require:
+        self.shortfalls: dict[tuple[str, str], Objection] = {}
+        if settings.required:
             train = self.first.context.train(0)
             stated = {dial: attempt(dial.settings[0].guarantee, train, dial.model) for dial in self.dials}
             self.dials = [
-                w for w, said in stated.items() if not said.ok or said.value.kind == settings.require
+                w for w, said in stated.items() if not said.ok or said.value.kind == settings.required
             ] or self.dials
 
     def preview(self) -> Preview:
-        found = previewed(self.session, self.first)
+        found = previewed(self.session, self.first, self.first.order)
         return replace(found, forecast=replace(found.forecast, seconds=found.forecast.seconds * _PROBES))
 
     def run(self) -> Results:
-        if self.progress and (expected := self.preview().forecast).seconds > 60:
-            print(f"pettk: {expected.words}", file=sys.stderr)
+        if self.progress:
+            announce(self.preview().forecast)
         session, deadline = self.session, self.session.deadline
         # A third of any time limit is kept for the confirmation, without which nothing can be recommended.
         session.deadline -= (self.settings.time_limit or 0) / 3
@@ -96,9 +98,8 @@ class _Search:
         session.deadline, session.stopped = deadline, stopped if stopped == "interrupted" else None
         confirmed = self._confirm()
         keys = sorted(self.cells, key=self._place)
-        unconfirmed = (
-            "the search put another choice first, so " * bool(confirmed) + "it was not confirmed on fresh splits"
-        )
+        first = "the search put another choice first, so " * bool(confirmed)
+        unconfirmed = "unconfirmed", f"{first}it was not confirmed on fresh splits"
         barred = {index: self.shortfalls.get(key, unconfirmed) for index, key in enumerate(keys) if key != confirmed}
         names = (f"the search of {dial.settings[0].name}" for dial in unfinished)
         run = replace(self.run_summary, stopped=session.stopped or stopped, unfinished=tuple(dict.fromkeys(names)))
@@ -107,7 +108,7 @@ class _Search:
     def _bisect(self) -> None:
         """All PETs step together, so that the workers stay busy and each has an answer early."""
         while (dials := [dial for dial in self.dials if dial.next is not None]) and not self.session.stopped:
-            few = self.settings.repeats > _FEW_ROUNDS and any(dial.screens for dial in dials)
+            few = self.settings.screening and self.settings.repeats > FEW_ROUNDS and any(dial.screens for dial in dials)
             probes = {dial: dial.next or 0 for dial in dials if dial.screens or not few}
             pairs = [(dial.settings[index], dial.model) for dial, index in probes.items()]
             measured = self._measure(pairs, SCREENED if few else "tried", attack=not self.goal)
@@ -140,10 +141,8 @@ class _Search:
         return kept >= self.goal
 
     def _fell_short(self, pair: Pair, kept: float, goal: float) -> None:
-        self.shortfalls[_key(pair)] = (
-            f"it may keep only {math.floor(max(kept, 0) * 1000) / 10:g}% of the {self.run_summary.headline} "
-            f"(goal {goal * 100:g}%)"
-        )
+        share = f"{math.floor(max(kept, 0) * 1000) / 10:g}% of the {self.run_summary.headline}"
+        self.shortfalls[_key(pair)] = "goal", f"it may keep only {share}, where the goal is {goal * 100:g}%"
 
     def _kept(self, cell: Cell, baseline: Cell | None, end: str) -> float:
         """The share of the baseline's figure that the cell keeps. Where lower is better, the inverse ratio."""
@@ -158,28 +157,27 @@ class _Search:
 
     def _confirm(self) -> tuple[str, str] | None:
         """The winner of a search is partly lucky, so it must pass again on splits that had no part in choosing it."""
-        places = {dial: self._winner(dial) for dial in self.dials if dial.found is not None}
-        merit = dict.fromkeys(places, 0.0)
-        if len(places) > 1 or not self.goal:
-            pairs = {dial: (dial.settings[index], dial.model) for dial, index in places.items()}
+        places = {at: self._winner(dial) for at, dial in enumerate(self.dials) if dial.found is not None}
+        pairs = {at: (self.dials[at].settings[index], self.dials[at].model) for at, index in places.items()}
+        if len(pairs) > 1 or not self.goal:
             self._measure(list(pairs.values()) if self.goal else [], "tried", attack=True)
-            merit = {dial: self._merit(pair) for dial, pair in pairs.items()}
-        places = {dial: index for dial, index in places.items() if merit[dial] < math.inf}
+            pairs = {at: pair for at, pair in pairs.items() if self._merit(pair) < math.inf}
+        field = {at: self.cells[_key(pair)] for at, pair in pairs.items()}
         for turn in range(_MOST_CONFIRMATIONS):
-            if not places or self.session.stopped:
+            if not field or self.session.stopped:
                 break
-            dial = min(places, key=merit.__getitem__)
-            pair = dial.settings[places[dial]], dial.model
+            at = Ranking(self.run_summary, [*field.values()]).choose(field)[0]
+            pair = self.dials[at].settings[places[at]], self.dials[at].model
             fresh = int(generator(self.settings.seed, "confirm", turn).integers(2**31))
             found = self._measure([pair], "confirmed", attack=True, seed=fresh).get(_key(pair))
             if found and self._passes(pair, *found) and self._merit(pair) < math.inf:
                 return _key(pair)
             # The next setting of this PET is about as good. One that failed for another reason gives up its place.
-            places[dial] += 1
-            if places[dial] == len(dial.settings) or (found and self._passes(pair, *found)):
-                del places[dial]
-            elif found:
-                merit[dial] = max(merit[dial], self._standing(found[0]))
+            places[at] += 1
+            if places[at] == len(self.dials[at].settings) or (found and self._passes(pair, *found)):
+                del field[at]
+            elif found and found[0].figure(self.run_summary.headline):
+                field[at] = found[0]
         return None
 
     def _winner(self, dial: Bisection) -> int:
@@ -191,15 +189,9 @@ class _Search:
 
     def _merit(self, pair: Pair) -> float:
         """Lower is better; infinite for a cell that cannot be recommended."""
-        cell = self.cells.get(_key(pair))
-        fit = cell and not objections(cell, self.session.data, self.run_summary, self._limits)
-        return self._standing(cell) if cell and fit else math.inf
-
-    def _standing(self, cell: Cell) -> float:
-        run, figure = self.run_summary, cell.figure(self.run_summary.headline)
-        if self.goal:
-            return cell.risk.high if cell.risk else 1.0
-        return -run.oriented(run.headline, figure).value if figure else 1e300
+        cell, run = self.cells.get(_key(pair)), self.run_summary
+        figure = cell and not objections(cell, self.session.data, run, self._limits) and cell.figure(run.headline)
+        return -run.oriented(run.headline, figure).value if figure else math.inf
 
     def _measure(
         self, pairs: Sequence[Pair], stage: Any, *, attack: bool, seed: int | None = None
@@ -207,12 +199,13 @@ class _Search:
         """Each finished pair's cell beside its baseline's. A later measurement of a setting replaces an earlier one."""
         if not pairs or self.session.stopped:
             return {}
-        choices = self._choices(pairs, attack=attack)
-        plan = self.session.plan(choices, repeats=_FEW_ROUNDS if stage == SCREENED else None, seed=seed)
+        choices = self._choices(pairs, attack=attack, every=stage == "confirmed")
+        plan = self.session.plan(choices, repeats=FEW_ROUNDS if stage == SCREENED else None, seed=seed)
         with Waiting(f"searching; {len(self.cells)} settings tried", shown=self.progress):
-            cells = self.session.measure(plan, progress=False)
+            cells = self.session.measure(plan, plan.order, progress=False)
         found = {
-            _key(pair): replace(cell, stage=stage) for pair, cell in zip(choices.pairs, cells, strict=True) if cell
+            _key(choices.pairs[at]): cell.as_screened() if stage == SCREENED else replace(cell, stage=stage)
+            for at, cell in cells.items()
         }
         baselines = {model: cell for (_, model), cell in found.items() if cell.baseline}
         self.cells |= {key: cell for key, cell in found.items() if stage != SCREENED or key not in self.cells}
@@ -222,10 +215,11 @@ class _Search:
             if key[1] in baselines or not self.session.stopped
         }
 
-    def _choices(self, pairs: Sequence[Pair], *, attack: bool) -> Choices:
+    def _choices(self, pairs: Sequence[Pair], *, attack: bool, every: bool = False) -> Choices:
+        """With their own baselines, or with `every` one, for the cost to be stated against the best."""
         whole = self.session.choices
         models = {model.spec for _, model in pairs}
-        baselines = [pair for pair in whole.pairs if pair[0].baseline and pair[1].spec in models]
+        baselines = [pair for pair in whole.pairs if pair[0].baseline and (every or pair[1].spec in models)]
         whole = replace(whole, pairs=(*baselines, *pairs), panel=True)
         if attack or not isinstance(whole.headline, UtilityMetric | RecipientMetric):
             return whole
@@ -241,7 +235,7 @@ class _Search:
 
     @property
     def _limits(self) -> Limits:
-        return limits_for(self.settings.max_risk, self.settings.require)
+        return limits_for(self.settings.max_risk, self.settings.required, self.settings.max_epsilon)
 
 
 def _key(pair: Pair) -> tuple[str, str]:

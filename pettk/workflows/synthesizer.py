@@ -11,22 +11,28 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pettk.base import PET, Column, Guarantee, InputError, PettkError, Table
+from pettk.base import PET, Attack, Column, Floats, Guarantee, InputError, PettkError, Scores, Table
 from pettk.base.files import sha256
 from pettk.base.jsonable import plain
 from pettk.base.options import taking
 from pettk.base.seeds import generator, secure_generator
+from pettk.components.attempts import Outcome, attempt
 from pettk.components.registry import registry
 from pettk.components.specs import resolve_one
-from pettk.data.conditions import drawn_where
+from pettk.data.formats.opening import read_source
 from pettk.data.options import TableOptions
-from pettk.data.reader import Style
+from pettk.data.reader import Style, reader_of
 from pettk.data.writing import to_frame
-from pettk.protocol.recipe import Kept
+from pettk.protocol.population import sampled
+from pettk.protocol.recipe import Kept, Recipe
+from pettk.protocol.rounds import make_rounds
 from pettk.protocol.settings import DEFAULT_MAX_RISK, Handover, ModelHandover, StepOptions
 from pettk.results.output import Output
+from pettk.risk.assess import assess
+from pettk.risk.calibration import calibrated
 from pettk.risk.records import Risk
 from pettk.run.cache import codec
 from pettk.workflows.evaluate import evaluate
@@ -36,7 +42,11 @@ FORMAT = 1
 _MAGIC = b"pettk synthesizer\n"
 _TIMES = 50
 """Rows for each of the table's in a round that measures it. Half are members, and beyond 100 each no attack gains."""
-_MOST_MEASURED = 2000
+_MOST_MEASURED, _QUICK = 2000, 0.1
+
+
+class _File(Attack):
+    name = "file"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,7 +56,7 @@ class Synthesizer:
     guarantee: Guarantee
     """For all the rows that it will ever give, together."""
     risk: Risk | None
-    """Of a release of many times the table's size. None under DP, or if it was not measured."""
+    """Of its file, or of many times the table's rows if that is higher. None under DP, or if it was not measured."""
     statement: dict[str, Any] = field(repr=False)
     """What the side file holds."""
     total: dict[str, Any] | None = field(default=None, repr=False)
@@ -62,7 +72,8 @@ class Synthesizer:
         if not isinstance(rows, Integral) or rows < 1 or not isinstance(seed, Integral | None):
             raise InputError("rows is a whole number from 1, and seed is a whole number or None")
         rng = secure_generator() if seed is None else generator("synthesizer", int(seed))
-        return to_frame(drawn_where(partial(self._kept.batch, rng), int(rows), where), self._style)
+        asked = {"batch": partial(self._kept.batch, rng), "rows": int(rows), "where": where}
+        return to_frame(registry().ask("pettk_draw_where", **asked, read=_values), self._style)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to a file that `pettk.load_synthesizer` opens, and its guarantee to `path` + ".json"."""
@@ -95,8 +106,8 @@ def synthesizer(
 ) -> Synthesizer:
     """Fit `pet` once on the whole table, with noise from a cryptographic generator. Under DP this spends its ε.
 
-    Without DP or `evidence`, it is first attacked at many times the table's size, unless `measure` is False. The other
-    arguments, and the reasons to refuse, are those of `protect`.
+    Without DP, its file and many times the table's rows are first attacked, unless `measure` is False. Over the usual
+    limit a safer setting is fitted, unless `max_risk` is given. The other arguments are those of `protect`.
     """
     options, chosen = TableOptions.of({"target": target, **table_options}), resolve_one("pets", pet)
     if type(chosen).sampler is PET.sampler and not chosen.baseline:
@@ -113,7 +124,7 @@ def synthesizer(
             "unlimited sampling shows more than that evidence measured; leave evidence out, or give the PET "
             f"rows={_TIMES * len(real)} both there and here"
         )
-    if not (private or settings.evidence) and (measure or settings.max_risk not in (None, 1)):
+    if not private and (measure or settings.evidence or settings.max_risk not in (None, 1)):
         job = _measured(job, data, options, settings)
     made, kept = job.recipe.keep(real, secure_generator())
     # What the steps say of one release, such as its standard errors, does not hold for another size.
@@ -151,27 +162,67 @@ def load_synthesizer(path: str | os.PathLike[str]) -> Synthesizer:
 
 
 def _measured(job: Job, data: Any, options: TableOptions, settings: ModelHandover) -> Job:
-    """With the risk of a release so large that more rows would show no more."""
-    size = min(len(job.loaded.table), _MOST_MEASURED)
-    pet = replace(job.recipe.pet, **{"rows": _TIMES * size})  # noqa: PIE804
+    """With the risk of its file and its rows. Unless the user set the limit, the dial is turned until that is met."""
+    asked, dial, limit = job.recipe.pet, job.recipe.pet.privacy_dial(), job.measured.max_risk
+    # The file states the risk. Under a known seed, that figure would confirm a guess at the whole table.
+    seed, tried, said = int(secure_generator().integers(2**63)), [asked], []
+    real = sampled(job.loaded, _MOST_MEASURED, seed).table
+    if dial and limit is None:
+        turns = asked.params[dial.parameter] * (3 if dial.safer == "higher" else 1 / 3) ** np.arange(1, 7)
+        tried += [replace(asked, **{dial.parameter: to}) for to in turns.tolist() if dial.span[0] <= to <= dial.span[1]]
+    for pet in tried:
+        risk = _needed(attempt(_of_file, recipe := replace(job.recipe, pet=pet), real, seed))
+        if pet is tried[-1] or risk.value <= DEFAULT_MAX_RISK:
+            rows = job.measured.risk or _of_rows(pet, real, seed, data, options, settings)
+            risk = replace(max(rows, risk, key=lambda one: one.value), high=max(rows.high, risk.high))
+        said.append(f"as a synthesizer to keep, {pet.label} has a risk of {risk.value:.2f} (up to {risk.high:.2f})")
+        # With nothing safer left to try, noise alone does not rule out a small table.
+        if (risk.low if pet is tried[-1] else risk.value) <= DEFAULT_MAX_RISK if limit is None else risk.high <= limit:
+            break
+    else:
+        raise InputError(f"{said[-1]}, which is over max_risk; choose a safer setting or DP, or give a higher max_risk")
+    notes = [f"{said[0]}, so {pet.label} was fitted in its place; max_risk=1 keeps your setting"] * (pet is not asked)
+    notes += [f"{said[-1]}, so it may be over {DEFAULT_MAX_RISK}"] * (limit is None and risk.high > DEFAULT_MAX_RISK)
+    notes += ["the risk is that of a sample; the whole table's is usually lower"] * (real is not job.loaded.table)
+    measured = replace(job.measured, risk=risk, warnings=(*job.measured.warnings, *notes))
+    return replace(job, recipe=recipe, measured=measured)
+
+
+def _of_file(recipe: Recipe, real: Table, seed: int) -> Risk | None:
+    """From the sampler's own numbers. The file also says what the steps do, so the attacker has the prepared rows."""
+    table, attack, scores = recipe.prepared(real, rng := generator(seed, "file")), _File(), []
+    # More references make the attack stronger, so a quick PET gets many.
+    repeats = 32 if recipe.pet.effort[0] < _QUICK else 8
+    rounds = make_rounds(table, repeats=repeats, train_fraction=0.5, seed=seed, groups=table.people)
+    for members in rounds.members:
+        if (signals := recipe.pet.signals(recipe.pet.sampler(table.take(members), rng), table, rng)) is None:
+            return Risk(0.0, 0.0, 1.0, attack.name)
+        scores.append(Scores(signals[:, 0], signals=signals))
+    alone: dict[str, Any] = {"metrics": (), "publishes": False, "share": None, "dp_cells": 0, "most_exposed": 0}
+    return assess(table, rounds, {attack: calibrated(attack, scores, rounds)}, guarantee=Guarantee(), **alone).risk
+
+
+def _of_rows(pet: PET, real: Table, seed: int, data: Any, options: TableOptions, settings: ModelHandover) -> Risk:
+    """That of a release so large that more rows would show no more."""
+    pet = replace(pet, **{"rows": _TIMES * len(real)})  # noqa: PIE804
     given = {name: value for name, value in settings.given().items() if name in StepOptions.__dataclass_fields__}
-    sample = size if size < len(job.loaded.table) else None
     # No model is handed over, so the quickest will do.
-    models = [model for model in registry().components("models") if job.loaded.table.task in model.tasks]
-    given["models"] = min(models, key=lambda model: model.effort[::-1]) if job.loaded.table.target else None
-    run: dict[str, Any] = {"share": "table", "metrics": [], "sample": sample, "jobs": 1, "cache": False}
-    cell = next(
-        cell for cell in evaluate(data, pets=[pet], **run, **given, **options.given()).cells if not cell.baseline
-    )
-    if (risk := cell.risk) is None:
-        raise InputError(f"the risk of {job.label} could not be measured: {cell.reason}; to go on, give measure=False")
-    found = f"under unlimited sampling, {job.label} has a risk of {risk.value:.2f} (up to {risk.high:.2f})"
-    if settings.max_risk is not None and risk.high > settings.max_risk:
-        raise InputError(f"{found}, which is over max_risk; choose a more protective setting")
-    notes = [f"{found}, over the usual limit of {DEFAULT_MAX_RISK}; choose a more protective setting, or DP"]
-    notes *= settings.max_risk is None and risk.high > DEFAULT_MAX_RISK
-    notes += [f"the risk was measured on a sample of {size:,} rows; the whole table's is usually lower"] * bool(sample)
-    return replace(job, measured=replace(job.measured, risk=risk, warnings=tuple(notes)))
+    models = [model for model in registry().components("models") if real.task in model.tasks]
+    given["models"] = min(models, key=lambda model: model.effort[::-1]) if real.target else None
+    run: dict[str, Any] = {"share": "table", "metrics": [], "sample": _MOST_MEASURED, "jobs": 1, "cache": False}
+    cell = evaluate(data, pets=[pet], seed=seed, **run, **given, **options.given()).cells[-1]
+    return _needed(Outcome(cell.risk, reason=cell.reason))
+
+
+def _needed(found: Outcome) -> Risk:
+    if not isinstance(found.value, Risk):
+        raise InputError(f"the synthesizer's risk could not be measured: {found.reason}; to go on, give measure=False")
+    return found.value
+
+
+def _values(column: Column, cells: list[Any]) -> Floats:
+    raw = read_source(pd.DataFrame({"cells": pd.Series(cells, dtype=object)}), options := TableOptions())
+    return reader_of(raw, options).like(column, raw.column(0))
 
 
 def _unmarked(record: Any) -> Any:

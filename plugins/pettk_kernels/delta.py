@@ -10,7 +10,7 @@ def count_people(table: Table) -> int:
 
     With people, their number is public and that of their rows is not.
     """
-    return len(np.unique(table.persons))
+    return len(table) if table.people is None else len(np.unique(table.people))
 
 
 def default_delta(table: Table) -> float:

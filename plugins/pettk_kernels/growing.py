@@ -57,7 +57,7 @@ class Grower:
         ranks, levels, uppers = np.empty((features.shape[1], rows), dtype=np.uint32), [], []
         for own, whole in zip(ranks, features.T, strict=True):
             levels.append(np.unique(column := whole[first]))
-            own[:] = np.searchsorted(levels[-1], column)
+            own[:] = column > levels[-1][0] if len(levels[-1]) == 2 else np.searchsorted(levels[-1], column)
             uppers.append(np.flatnonzero(own if len(levels[-1]) == 2 and width == 1 else []).astype(np.uint32))
         self._data = (
             ranks,

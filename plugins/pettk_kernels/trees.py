@@ -11,6 +11,9 @@ from pettk.base import Floats, Ints, TargetScale
 from pettk_kernels.graph import Graph
 from pettk_kernels.growing import LEAF, Grower, Tree
 
+_CACHED = 2_000_000
+"""About the most values that stay in a processor's cache."""
+
 
 @dataclass(frozen=True, eq=False)
 class Trees:
@@ -44,8 +47,9 @@ class Trees:
         if classes is not None and not 0 <= truth.min() <= truth.max() < classes:
             raise ValueError(f"the labels must lie between 0 and {classes - 1}")
         outputs, amounts, weights, bias = _amounts(truth) if classes is None else _indicators(truth, classes)
-        grower = Grower(features, outputs, amounts, len(weights), max(leaf, 1))
-        trees = [grower.grow(sample, rng, tried=tried, depth=depth) for sample in samples]
+        order = _alike_together(features)
+        grower = Grower(features[order], outputs[order], amounts[order], len(weights), max(leaf, 1))
+        trees = [grower.grow(np.asarray(sample)[order], rng, tried=tried, depth=depth) for sample in samples]
         return cls(trees, features.shape[1], weights, bias)
 
     def predict(self, features: Floats) -> Floats:
@@ -74,12 +78,23 @@ class Trees:
             raise ValueError(
                 f"the trees were grown on {self._width} features, and these have the shape {features.shape}"
             )
-        columns = np.ascontiguousarray(features.T, dtype=np.float32)
+        order = _alike_together(features)
+        columns = np.ascontiguousarray(features[order].T, dtype=np.float32)
         for trees in groups:
             total = np.zeros((len(features), len(self._weights)))
             for tree in trees:
                 tree.add_to(total, columns)
+            total[order] = total.copy()
             yield total / len(trees) @ self._weights + self._bias
+
+
+def _alike_together(features: Floats) -> Ints | slice:
+    """An order of a large matrix's rows in which those of one node lie near each other in memory."""
+    if features.size <= _CACHED:
+        return slice(None)
+    above = features > features.mean(axis=0)
+    evenest = np.argsort(np.abs(above.mean(axis=0) - 0.5))[:64]
+    return np.lexsort(np.packbits(above.take(evenest, axis=1), axis=1).T[::-1])
 
 
 def _amounts(truth: Floats | Ints) -> tuple[Ints, Floats, Floats, Floats]:

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from pettk.api import Guesses, References
+from pettk.base.guesses import ranks
 
 
 def ones(rows):
@@ -77,3 +79,8 @@ def test_balanced_references_come_from_the_right_side_in_equal_numbers():
     assert (inside.shape, outside.shape) == ((4, 300), (2, 300))
     assert inside.all()
     assert not outside.any()
+
+
+@given(st.lists(st.floats(allow_nan=False) | st.floats(1, 1 + 1e-9) | st.sampled_from([0.0, -0.0]), min_size=1))
+def test_ranks_agree_with_scipy_for_any_floats(scores):
+    np.testing.assert_allclose(ranks(np.array(scores)), (rankdata(scores) - 0.5) / len(scores))

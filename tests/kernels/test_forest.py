@@ -110,3 +110,14 @@ def test_what_the_compiled_loops_would_misread_is_refused(features, truth, sampl
     given = np.array(features), np.array(truth), [np.array(sample)], np.random.default_rng(0)
     with pytest.raises(ValueError, match=message):
         Trees.grow(*given, classes=3, tried=1).predict(np.zeros((1, 1)))
+
+
+def test_the_order_in_which_a_large_matrix_is_held_changes_no_prediction(monkeypatch):
+    table = example_table(300, classes=3)
+
+    def predicted():
+        return Forest(trees=5).fit(table.take(np.arange(200)), np.random.default_rng(0))(table)
+
+    usual = predicted()
+    monkeypatch.setattr("pettk_kernels.trees._CACHED", 0)
+    np.testing.assert_array_equal(predicted(), usual)

@@ -41,6 +41,26 @@ def table(rows=200):
     )
 
 
+def test_each_step_must_give_back_its_own_columns_and_their_lists_are_joined():
+    class Narrow(Step):
+        name, order = "narrow", 90
+
+        def prepare(self, train, pet, guarantee, budget, rng):
+            return Prepared(train.select(train.names[1:]))
+
+    class Saying(Step):
+        name = "saying"
+
+        def states(self, release, prepared):
+            return {"remarks": ["one"], "count": 1}
+
+    jobs = [(declared(), np.random.default_rng(0))]
+    with pytest.raises(ValueError, match="narrow did not give back the columns"):
+        Recipe(pet=Jitter(), steps=(Saying(), Narrow())).make(jobs)
+    (made,) = Recipe(pet=Jitter(), steps=(Saying(), Saying())).make(jobs)
+    assert made.stated == {"remarks": ["one", "one"], "count": 1}
+
+
 def declared():
     real = read_table(table(), target="outcome")
     return replace(real, columns=tuple(replace(one, declared=True) for one in real.columns), classes_declared=True)

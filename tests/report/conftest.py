@@ -83,3 +83,52 @@ def made_up():
         return Results(data=data, run=summary, cells=cells, recommendation=recommend(cells, data, summary))
 
     return make
+
+
+def _private(pet, epsilon, utility, risk, neighbours="replace", **more):
+    claim = Guarantee(kind="dp", epsilon=epsilon, delta=0.0, neighbours=neighbours, caveats=("row-count-public",))
+    return _cell(pet, {"epsilon": epsilon}, utility, risk, guarantee=claim, portable=True, **more)
+
+
+def _tables(pet, params, utility, risk):
+    """One release, with a forest and with a logistic regression."""
+    made = _cell(pet, params, utility, risk, publishes=True)
+    made = replace(made, table_risk=made.risk, table_exposure=replace(made.model_exposure, copies_rows=False))
+    lower = {METRIC: Estimate(utility - 0.004, utility - 0.034, utility + 0.026)}
+    return made, replace(made, model="logistic", model_label="logistic", model_params={}, utility=lower)
+
+
+@pytest.fixture(scope="session")
+def kinds(made_up):
+    """Results of a screened panel with ties, of a search with a goal, and of a run in which nothing qualifies."""
+    plain = made_up()
+    data, run = plain.data, replace(plain.run, unitless=(METRIC,), data_options={"data": "my rows.csv", "target": "y"})
+    baselines = [
+        _cell("none", {}, 0.8, 0.6, baseline=True),
+        _cell("none", {}, 0.83, 0.2, baseline=True, model="logistic", model_label="logistic", model_params={}),
+    ]
+
+    def results(cells, run, data=data, **options):
+        return Results(data=data, run=run, cells=tuple(cells), recommendation=recommend(cells, data, run, **options))
+
+    panel = [
+        *baselines,
+        _private("dp:logistic", 10.0, 0.796, 0.02),
+        _private("dp:sgd", 0.5, 0.66, 0.056, "add-remove").as_screened(),
+        _private("dp:sgd", 0.25, 0.55, 0.0, "add-remove").as_screened(),
+        _private("dp:sgd", 10.0, 0.8, 0.03, "add-remove"),
+        _private("dp:forest", 0.6, 0.7, 0.01, sample=400),
+        *_tables("synthetic:cart", {"smoothing": 5}, 0.795, 0.1),
+        *(cell.as_screened() for cell in _tables("anonymize:mondrian", {"k": 5}, 0.78, 0.9)),
+    ]
+    tried = [_private("dp:sgd", epsilon, 0.62 + 0.04 * at, 0.01 + 0.02 * at, "add-remove", stage="tried")
+             for at, epsilon in enumerate((0.1, 0.2, 0.5, 1.0, 4.0))]  # fmt: skip
+    rival = _private("dp:logistic", 5.0, 0.76, 0.11, stage="tried")
+    barred = dict.fromkeys((2, 3, 4), ("goal", f"it may keep only 80% of the {METRIC}, where the goal is 90%"))
+    barred |= dict.fromkeys((0, 1, 6, 7), ("unconfirmed", "it was not confirmed on fresh splits"))
+    hebrew = made_up("גיל (שנים/חודשים) 2")
+    return {
+        "panel": results(panel, run),
+        "search": results([*baselines, *tried, rival], replace(run, kind="search", min_utility=0.9), barred=barred),
+        "refused": results([*baselines, *_tables("synthetic:cart", {}, 0.7, 0.3)], hebrew.run, hebrew.data),
+    }

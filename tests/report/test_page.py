@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import shlex
@@ -16,7 +17,8 @@ from pettk_plugins.reports.html.page import render
 
 
 def text_of(page):
-    return " ".join(re.sub(r"<style.*?</style>|<[^>]+>", " ", page, flags=re.DOTALL).split())
+    inline = re.sub(r"</?(span|bdi)[^>]*>", "", page)
+    return html.unescape(" ".join(re.sub(r"<style.*?</style>|<[^>]+>", " ", inline, flags=re.DOTALL).split()))
 
 
 def test_sections_come_in_order_and_nothing_is_fetched(made_up):
@@ -60,7 +62,7 @@ def test_a_run_in_which_every_cell_failed(made_up):
 def test_hundreds_of_cells_are_all_listed_and_what_is_not_drawn_is_said(made_up):
     page = render(made_up(families=75))
     assert page.count("<details") == 304
-    assert "52 more series are not drawn" in page
+    assert "51 more series are not drawn" in page
 
 
 def test_a_notebook_shows_an_escaped_table_and_plots_the_frontier(made_up):
@@ -112,7 +114,7 @@ def test_a_file_with_only_the_required_fields_gives_a_report(tmp_path):
     data = {"rows": 3, "target": "y", "classes": {"0": 2, "1": 1}, "columns": {"x": "numeric"}}
     stored = {"format": 1, "data": data, "cells": [cell], "recommendation": {"cell": 0, "reason": "Because."}}
     (tmp_path / "results.json").write_text(json.dumps(stored))
-    assert "Its accuracy is 0.660 (0.630 to 0.690)" in text_of(render(Results.load(tmp_path / "results.json")))
+    assert "(accuracy) is 0.660 (0.630 to 0.690)" in text_of(render(Results.load(tmp_path / "results.json")))
 
 
 def test_the_first_page_says_what_a_signer_needs(made_up):
@@ -120,10 +122,12 @@ def test_the_first_page_says_what_a_signer_needs(made_up):
     first = text_of(page[: page.index("<nav")])
     for words in (
         "2031-01-31",
-        "Its balanced-accuracy is 0.640 (0.610 to 0.670), against 0.800 with no protection",
+        "Its average share of each class found (balanced-accuracy) is 0.640 (0.610 to 0.670)",
+        "against 0.800 for the best unprotected model, a random forest (forest)",
+        "Not measured Whether the model reveals a person's hidden value",
         "52 times in 100, and at worst 54; a coin gets 50",
         "Differential privacy (ε=10)",
-        "qualifies too: its balanced-accuracy of 0.570 is clearly worse than the winner&#39;s 0.640",
+        "of 0.570 is too far from 0.640, the best within the limits, for a tie",
         "is ruled out: the attacks disprove its DP claim",
         "Warnings about the data",
         "import pettk model = pettk.private_model(",

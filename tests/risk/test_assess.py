@@ -167,7 +167,7 @@ def test_chance_matches_are_called_copies_no_more_often_than_the_level(rng, frac
     groups = np.arange(400) // size
     rounds = make_rounds(TABLE, repeats=1, train_fraction=fraction, seed=0, groups=groups)
     gaps = np.maximum(rng.uniform(-0.1, 3, (400, 1, 400)), 0)[..., groups]
-    assert np.mean([find_copies(one, rounds, np.arange(400)).significant for one in gaps]) <= LEVEL
+    assert np.mean([find_copies(one, rounds, TABLE).significant for one in gaps]) <= LEVEL
 
 
 def test_a_few_rows_that_are_copied_in_every_round_are_found(rng):

@@ -189,3 +189,13 @@ def test_a_metric_is_measured_once_its_library_is_installed(install, csv):
     assert "late_library" in pettk.evaluate(csv, **settings).cells[0].skipped["late"]
     install("late_library", "")
     assert "late" in pettk.evaluate(csv, **settings).cells[0].utility
+
+
+@pytest.mark.parametrize("repeats", [2, 4])
+def test_a_cell_has_the_same_figures_beside_another_model_of_its_release(probe, repeats):
+    asked = {"attacks": None, "repeats": repeats, "cache": False}
+    alone, beside = (run(models=models, **asked).cells[-1] for models in (["logistic"], ["centroid", "logistic"]))
+    assert (beside.pet, beside.model) == ("jitter", "logistic")
+    assert {"marginals", "combined", "parameters"} <= beside.attacks.keys()
+    assert (beside.attacks, beside.risk, beside.roc) == (alone.attacks, alone.risk, alone.roc)
+    assert beside.table_exposure == alone.table_exposure

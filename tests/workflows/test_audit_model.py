@@ -36,7 +36,7 @@ def test_a_forest_has_the_risk_that_evaluate_finds_and_a_constant_model_none(fit
     assert found.utility["accuracy"].value == pytest.approx(fitted.score(HOLDOUT.drop(columns="y"), HOLDOUT.y))
     assert list(found.subgroups["ward"]) == [*"xyz"]
     found.save(tmp_path)
-    assert "Not shown to be within the limits" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ">Do not release<" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert pettk.Results.load(tmp_path / "results.json").cells[0].risk == found.risk
     constant = DummyClassifier().fit(TRAIN[[*"abcd"]], TRAIN.y)
     assert pettk.audit_model(constant, TRAIN, HOLDOUT, target="y").risk.value < 0.05

@@ -146,6 +146,7 @@ def test_each_pet_brings_its_model_and_that_models_baseline():
         ("none", "forest"),
         ("dp:logistic", "logistic"),
         ("input:laplace", "forest"),
+        ("input:laplace", "logistic"),
     ]
 
 

@@ -136,7 +136,7 @@ def test_a_setting_that_was_ruled_out_is_refused_until_the_limit_admits_it(tmp_p
     frame, pet, evidence = table(), "anonymize:mondrian", tmp_path / "results.json"
     pettk.evaluate(frame, target="outcome", pets=pet, **QUICK | {"repeats": 4}).save(tmp_path)
     given = {"target": "outcome", "pet": pet, "evidence": evidence, "out": tmp_path / "out.csv"}
-    with pytest.raises(pettk.InputError, match=r"ruled out .*its risk may be") as refusal:
+    with pytest.raises(pettk.InputError, match=r"ruled out .*its risk is .*, where the limit is 0.15") as refusal:
         pettk.protect(frame, **given)
     needed = float(str(refusal.value).split()[-1])
     with pytest.raises(pettk.InputError, match="ruled out"):

@@ -203,7 +203,7 @@ def test_domains_that_are_found_privately_lift_the_caveat_and_cost_a_part_of_eps
     assert (
         guarantee == pettk.private_model(rows, target="cost", pet="dp:linear epsilon=40", find_domain=0.25).guarantee_
     )
-    assert (guarantee.epsilon, "Of this ε, 10 went" in guarantee.note) == (40, True)
+    assert (guarantee.epsilon, "Of this ε, 25% went" in guarantee.note) == (40, True)
     assert "bounds-from-data" not in guarantee.caveats
     assert not np.isin([(LOWEST + HIGHEST) / 2, (HIGHEST - LOWEST) / 2], numbers_in(path)).any()
 

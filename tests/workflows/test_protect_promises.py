@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 import pytest
 
 import pettk
-from pettk.api import ANY_TASK, PET, Guarantee, Release
+from pettk.api import ANY_TASK, PET, Release
 
 
 def table(rows=300, seed=7):
@@ -52,26 +51,13 @@ def test_rarity_counts_people():
     assert set(made.job.dropna()) == {"nurse", "clerk"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Echo(PET):
-    """It claims DP and adds no noise."""
-
-    name = "echo"
-    publishes = True
-    tasks = ANY_TASK
-
-    def guarantee(self, train, model=None):
-        return Guarantee(kind="dp", epsilon=1, delta=0, neighbours="replace")
-
-    def release(self, train, rng):
-        return Release(train, np.arange(len(train)))
-
-
 def test_exports_draw_from_a_cryptographic_generator():
-    class Spy(Echo):
+    class Spy(PET):
+        name, publishes, tasks = "spy", True, ANY_TASK
+
         def release(self, train, rng):
             used.append(type(rng.bit_generator).__name__)
-            return super().release(train, rng)
+            return Release(train, np.arange(len(train)))
 
     used = []
     pettk.protect(table(), pet=Spy())

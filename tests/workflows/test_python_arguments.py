@@ -97,7 +97,8 @@ def test_data_given_in_the_wrong_place_is_refused_unseen(frame):
     shown = []
     for function, usual in calls.items():
         names = {*inspect.signature(function).parameters, *TableOptions.__dataclass_fields__}
-        for name in sorted(names - {"table_options", "arguments", "options", "progress", "cache", "overwrite"}):
+        switches = {"progress", "cache", "screening", "overwrite"}
+        for name in sorted(names - {"table_options", "arguments", "options", *switches}):
             wrong = [secret, secret.who, secret.to_numpy(), secret.to_dict("records")]
             for value in wrong[name == "data" :] + [secret.to_csv()] * (name == "data"):
                 try:

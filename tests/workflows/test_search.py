@@ -189,7 +189,7 @@ def test_ctrl_c_writes_what_has_finished(cli, tmp_path, monkeypatch):
 
     monkeypatch.setattr("pettk.run.progress.ProgressBar.finished", finished)
     words = ["--pet", "dp:naive-bayes epsilon=30,40,50", "--attack", "rmia", "--repeats", 4, "--max-risk", 0.3]
-    assert cli("evaluate", *words, "--jobs", 1, "--no-cache", "--out", tmp_path)[0] == 130
+    assert cli("evaluate", *words, "--model", "naive-bayes", "--jobs", 1, "--no-cache", "--out", tmp_path)[0] == 130
     results = pettk.Results.load(tmp_path / "results.json")
     assert (results.run.stopped, results.recommendation.cell, len(results.run.unfinished)) == ("interrupted", 1, 2)
 

@@ -77,6 +77,7 @@ def test_figures_agree_with_fairlearn_and_the_group_that_pays_is_named():
     assert "mean-score" in women.utility
     said = " ".join(unfair.warnings)
     assert "Rows with sex 'f' lose much more than others: their recall" in said
+    assert ", where everyone loses 0." in said
     assert "Rows with sex 'f' are left out more" in said
     assert ("'m'" in said, "chance" in said, plain.warnings) == (False, False, ())
 

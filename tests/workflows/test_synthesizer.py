@@ -2,7 +2,7 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,7 +12,9 @@ import pytest
 from scipy.stats import ks_2samp
 
 import pettk
-from pettk.api import Prepared, Step
+from pettk.api import PET, Prepared, Step
+from pettk.risk.records import Risk
+from pettk_plugins.synthesis.cart import CART
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -133,7 +135,7 @@ def test_conditions_on_the_target_a_number_and_a_date(saved):
     ],
 )
 def test_an_impossible_condition_is_refused_by_name(saved, where, message, monkeypatch):
-    monkeypatch.setattr("pettk.data.conditions._RAREST", 20_000)
+    monkeypatch.setattr("pettk_plugins.kinds.conditions._RAREST", 20_000)
     with pytest.raises(pettk.InputError, match=message):
         saved[PETS[0]][0].sample(10, where=where)
 
@@ -153,18 +155,72 @@ def test_no_members_value_can_be_read_from_the_file(saved, real, pet):
 def test_the_stated_risk_is_that_of_many_times_the_table_and_can_refuse(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.lognormal(size=(100, 4)).round(3)).add_prefix("x")
-    fitted = pettk.synthesizer(frame, pet="synthetic:cart")
+    fitted = pettk.synthesizer(frame, pet="synthetic:cart", max_risk=1)
     small = pettk.evaluate(frame, pets=["synthetic:cart"], metrics=[], jobs=1)
     assert fitted.risk.value > small.cells[-1].risk.value
     assert "release-likelihood" not in small.cells[-1].attacks
     fitted.save(tmp_path / "s")
     assert pettk.load_synthesizer(tmp_path / "s").risk == fitted.risk
     assert json.loads((tmp_path / "s.json").read_text())["risk"]["value"] == fitted.risk.value
-    with pytest.raises(pettk.InputError, match=r"under unlimited sampling.*over max_risk"):
+    with pytest.raises(pettk.InputError, match=r"smoothing=1 has a risk.*over max_risk"):
         pettk.synthesizer(frame.head(40), pet="synthetic:cart", max_risk=0.01, measure=False)
     small.save(tmp_path / "results")
     with pytest.raises(pettk.InputError, match="rows=5000 both there and here"):
         pettk.synthesizer(frame, pet="synthetic:cart", evidence=tmp_path / "results/results.json", max_risk=1)
+
+
+@pytest.fixture
+def harmless_rows(monkeypatch):
+    """Leaves the attack on the file by itself."""
+    monkeypatch.setattr("pettk.workflows.synthesizer._of_rows", lambda *_: Risk(0.0, 0.0, 0.0, "rows"))
+
+
+def related(rows=300):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame((rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 8))).round(2)).add_prefix("x")
+
+
+@pytest.mark.usefixtures("harmless_rows")
+def test_a_file_over_the_limit_is_made_only_for_one_who_names_a_limit():
+    with pytest.warns(UserWarning, match=r"smoothing=1 has a risk of .* was fitted in its place") as caught:
+        plain = pettk.synthesizer(related(), pet="synthetic:cart")
+    smoothing = plain.statement["pet_params"]["smoothing"]
+    assert (smoothing > 1, plain.risk.attack) == (True, "file")
+    assert plain.risk.value <= 0.15
+    assert any(f"smoothing={smoothing:g} was fitted" in str(one.message) for one in caught)
+    asked, again = (pettk.synthesizer(related(), pet="synthetic:cart", max_risk=1) for _ in range(2))
+    assert asked.statement["pet_params"]["smoothing"] == 1
+    assert asked.risk.low > 0.25
+    assert asked.risk != again.risk, "a figure that can be computed again would confirm a guess at the table"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unread(CART):
+    name = "unread"
+    signals = PET.signals
+
+
+@dataclass(frozen=True, kw_only=True)
+class Telling(CART):
+    """Whatever its smoothing, it keeps a number of each member."""
+
+    name = "telling"
+
+    def sampler(self, train, rng):
+        return train.values.sum(axis=1)
+
+    def signals(self, sampler, rows, rng):
+        return np.isin(rows.values.sum(axis=1), sampler)[:, None] * 1.0
+
+
+@pytest.mark.usefixtures("harmless_rows")
+def test_a_file_that_names_its_members_is_refused_and_an_unread_one_has_no_upper_end():
+    frame = related(100)[["x0", "x1"]]
+    with pytest.raises(pettk.InputError, match=r"smoothing=15 .*has a risk of 0\.[789]"):
+        pettk.synthesizer(frame, pet=Telling(smoothing=5))
+    assert pettk.synthesizer(frame, pet=Unread()).risk.high == 1
+    with pytest.raises(pettk.InputError, match=r"up to 1\.00"):
+        pettk.synthesizer(frame, pet=Unread(), max_risk=0.9)
 
 
 def test_a_large_release_is_attacked_by_learning_the_synthesizer_again():
@@ -172,6 +228,20 @@ def test_a_large_release_is_attacked_by_learning_the_synthesizer_again():
     frame = pd.DataFrame((rng.normal(size=(300, 1)) + rng.normal(size=(300, 6))).round(2)).add_prefix("x")
     cell = pettk.evaluate(frame, pets=["synthetic:cart rows=6000"], metrics=[], repeats=4, jobs=1).cells[-1]
     assert cell.attacks["release-likelihood"]["advantage"].low > 0.05
+
+
+def test_the_file_of_a_generator_is_read_too(real):
+    from pettk.data.options import TableOptions
+    from pettk.data.sources import load_data
+    from pettk_plugins.synthesis.actgan import ACTGAN
+
+    table, rng = load_data(real, TableOptions(target="ill"))[0].table, np.random.default_rng(0)
+    fitted = (pet := ACTGAN(steps=5)).sampler(table, rng)
+    own, swapped = (
+        pet.signals(fitted, replace(table, labels=labels), rng) for labels in (table.labels, 1 - table.labels)
+    )
+    assert np.isfinite(own).all()
+    assert own[:, -1].mean() > swapped[:, -1].mean() + 1
 
 
 def test_cells_with_several_answers_stay_right_across_batches_and_rare_ones_stay_out(tmp_path):

@@ -88,7 +88,14 @@ def test_the_panel_for_a_table_has_only_pets_that_publish_one():
 
 
 def test_a_metric_that_is_better_when_lower_can_rank(frame):
-    options = {"pets": "dp:linear epsilon=1,30", "attacks": "rmia", "repeats": 4, "jobs": 1, "max_risk": 1}
+    options = {
+        "pets": "dp:linear epsilon=1,30",
+        "models": "linear",
+        "attacks": "rmia",
+        "repeats": 4,
+        "jobs": 1,
+        "max_risk": 1,
+    }
     results = pettk.evaluate(frame, target="charges", rank_by="mae", **options)
     assert results.cells[1].utility["mae"].value > results.cells[2].utility["mae"].value
     assert (results.run.headline, results.recommendation.cell) == ("mae", 2)

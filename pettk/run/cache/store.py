@@ -50,7 +50,7 @@ def cache_limit() -> int:
 
 
 class Store:
-    """Outcomes by key. With `enabled` false it holds nothing."""
+    """Outcomes by key. With `enabled` false it holds nothing, but in memory what it is given while it `remembers`."""
 
     def __init__(self, *, enabled: bool) -> None:
         self._folder = cache_folder()
@@ -58,11 +58,13 @@ class Store:
         self._reads = self._writes = enabled
         self._in_use: set[Path] = set()
         self._unpruned = 0
+        self.remembers = False
+        self._memory: dict[str, Outcome] = {}
 
     def get(self, key: str) -> Outcome | None:
         """None if the entry is absent or damaged."""
         if not self._reads or key.startswith(UNCACHED):
-            return None
+            return self._memory.get(key)
         path = self._folder / f"{key}.npz"
         try:
             with path.open("rb") as file:
@@ -78,6 +80,8 @@ class Store:
 
     def put(self, key: str, outcome: Outcome) -> None:
         """Failures are not kept, nor is an entry so large that it would push out many others."""
+        if self.remembers and outcome.lasting and not self._reads:
+            self._memory[key] = outcome
         if not self._writes or key.startswith(UNCACHED) or not outcome.lasting:
             return
         try:

@@ -22,6 +22,8 @@ class Analysis(RecipientMetric):
     """
 
     name = "analysis"
+    title = "agreement with the real analyses"
+    finding = "The named analyses' intervals overlap the real ones by {:.0%}, where the real rows reach {:.0%}"
     default = True
     headline = True
     precedence = 1

@@ -8,25 +8,16 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import PET, Budget, Guarantee, InputError, Prepared, Step, Table, param, suggest
+from pettk_kernels.unread import Unread
 from pettk_plugins.analyses.design import Design
 from pettk_plugins.analyses.formula import FUNCTIONS, Formula, parse, refusal
 from pettk_plugins.analyses.glm import Fit, errors
 from pettk_plugins.analyses.targets import Target, perturbed, private
 
-_LEAST_VARIANCE = 0.5
 _MOST_MISS = 1.0
 """An analysis is kept if no coefficient of the release misses its target by more standard errors."""
 _SEPARATED = 0.05
 """The share of the rows whose response the terms may fix, as they do in a small group with no event."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Unread:
-    """The real rows, until the first release is there."""
-
-    real: Table
-    variance: float
-    rho: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +60,13 @@ class Analyses(Step):
 
     def prepare(self, train: Table, pet: PET, guarantee: Guarantee, budget: Budget, rng: Generator) -> Prepared:
         if guarantee.kind != "dp":
-            return Prepared(train, state=_Unread(train, max(pet.added_variance(), _LEAST_VARIANCE), None))
+            return Prepared(train, state=Unread.weighted(train, pet))
         from pettk_kernels.gaussian import rho_for
 
         real = train.take(train.at_most(1, rng)) if guarantee.unit == "person" else train
         # A replaced row moves a sum twice as far as an added one.
         rho = rho_for(budget.epsilon, budget.delta) / (4 if guarantee.neighbours == "replace" else 1)
-        return Prepared(train, state=_Unread(real, 0.0, rho / max(len(train.analyses), 1)))
+        return Prepared(train, state=Unread(real, rho=rho / max(len(train.analyses), 1)))
 
     def settle(self, release: Table, prepared: Prepared, rng: Generator) -> Prepared:
         unread, targets, notes = prepared.state, [], []

@@ -21,6 +21,7 @@ class Generalize(Anonymizer):
     """
 
     name = "anonymize:generalize"
+    title = "coarsening values until rows look alike"
     effort = (0.06, 0.03)
     panel = ({"k": 5},)
 

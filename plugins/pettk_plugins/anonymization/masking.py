@@ -66,6 +66,7 @@ class Pram(Masking):
     """
 
     name = "anonymize:pram"
+    title = "changing categories at random"
     dial = Dial("share", "higher", (0.02, 1))
     works_on = "categories"
 
@@ -93,6 +94,7 @@ class Swap(Masking):
     """
 
     name = "anonymize:swap"
+    title = "swapping numbers between rows"
     dial = Dial("window", "higher", (0.005, 1))
     works_on = "numbers"
 

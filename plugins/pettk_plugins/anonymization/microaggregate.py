@@ -24,6 +24,7 @@ class Microaggregate(Masking):
     """
 
     name = "anonymize:microaggregate"
+    title = "averaging similar rows"
     dial = Dial("k", "higher", (2, 500))
     promise = "k-anonymity"
     effort = (0.01, 0.05)

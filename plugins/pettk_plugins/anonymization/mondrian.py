@@ -27,6 +27,7 @@ class Mondrian(Anonymizer):
     """
 
     name = "anonymize:mondrian"
+    title = "blurring similar rows into ranges"
     effort = (0.006, 0.008)
     panel = ({"k": 5}, {"k": 25})
 

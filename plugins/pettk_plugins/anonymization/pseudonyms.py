@@ -44,6 +44,7 @@ class Pseudonymize(Deidentifier):
     """
 
     name = "anonymize:pseudonymize"
+    title = "replacing identifiers with pseudonyms"
     tasks = ANY_TASK
     keyed = links_rows = True
     dial = Dial("days", "higher", (7, 3650))

@@ -67,6 +67,7 @@ class SafeHarbor(Deidentifier):
     """
 
     name = "anonymize:safe-harbor"
+    title = "the HIPAA Safe Harbor rules"
     tasks = ANY_TASK
     steps = (Coarsen(),)
     effort = (0.003, 0.003)

@@ -26,6 +26,7 @@ class Suppress(Anonymizer):
     """
 
     name = "anonymize:suppress"
+    title = "blanking values until rows look alike"
     effort = (0.02, 0.04)
 
     def release(self, train: Table, rng: Generator) -> Release:

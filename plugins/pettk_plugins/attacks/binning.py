@@ -26,6 +26,8 @@ _INDICATED = 24
 """How many of a column's commonest categories the coordinates tell apart."""
 _AT_ONCE = 1 << 17
 """About the most cells in one `Axes`, which bounds the size of temporary arrays."""
+_SAMPLE = 100
+"""How many cells show whether a column's values repeat."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,17 +177,30 @@ def ranked(real: Floats, released: Floats) -> tuple[Floats, Ints, Ints, Floats]:
 
     A released row's place is counted from its column's start, and lies between two for a number between their values.
     """
-    order = np.argsort(real, axis=1) + np.arange(0, real.size, real.shape[1])[:, None]
-    ordered, new = real.take(order), np.ones(real.shape, dtype=bool)
-    new[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
-    firsts = np.flatnonzero(new)
-    values, starts = ordered.take(firsts), np.searchsorted(firsts, np.arange(len(real) + 1) * real.shape[1])
-    levels, places = np.empty(real.size, dtype=np.int64), np.zeros(released.shape)
-    levels[order.ravel()] = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=real.size))
+    (values, starts, levels), places = levels_of(real), np.zeros(released.shape)
     for j, (first, stop) in enumerate(pairwise(starts.tolist())):
         if count := stop - first - math.isnan(values[stop - 1]):
             places[j] = np.interp(released[j], values[first : first + count], np.arange(count))
-    return values, starts, levels.reshape(real.shape), np.fmax(places, 0, out=places)
+    return values, starts, levels, np.fmax(places, 0, out=places)
+
+
+def levels_of(columns: Floats) -> tuple[Floats, Ints, Ints]:
+    """Each column's distinct values in rising order with NaN last, where each column's start, and each cell's place."""
+    from pandas import factorize
+
+    values, starts, levels = [], [0], np.empty(columns.shape, dtype=np.int64)
+    for column, own in zip(columns, levels, strict=True):
+        if len(set(column[:_SAMPLE].tolist())) > 0.9 * _SAMPLE:
+            distinct, places = np.unique(column, return_inverse=True)
+        else:
+            # Where values repeat, it is much quicker to hash the cells and sort only the distinct ones.
+            codes, found = factorize(column, use_na_sentinel=False)
+            distinct, places = np.unique(found, return_inverse=True)
+            places = places[codes]
+        np.add(places, starts[-1], out=own)
+        values.append(distinct)
+        starts.append(starts[-1] + len(distinct))
+    return np.concatenate(values), np.array(starts), levels
 
 
 def _normal_scores(axes: Axes) -> Floats:

@@ -56,7 +56,7 @@ class NearestRecord(Attack):
 
     name = "nearest-record"
     tasks = ANY_TASK
-    effort = (0.002, 0.016)
+    effort = (0.002, 0.022)
     needs = frozenset({"release"})
     strong = True
     default = True

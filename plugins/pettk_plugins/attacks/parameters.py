@@ -23,7 +23,7 @@ class Parameters(Attack):
 
     name = "parameters"
     tasks = PREDICTION
-    effort = (0.006, 0.008)
+    effort = (0.006, 0.006)
     needs = frozenset({"contents", "predictions", "references"})
     strong = True
     default = True

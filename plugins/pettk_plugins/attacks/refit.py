@@ -35,7 +35,7 @@ class Refit(Attack):
 
     name = "refit"
     tasks = ANY_TASK
-    effort = (0.006, 0.008)
+    effort = (0.006, 0.004)
     needs = frozenset({"release", "references"})
     strong = True
     default = True

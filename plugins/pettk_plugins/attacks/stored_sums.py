@@ -53,11 +53,14 @@ def moments(stored: Stored) -> Floats:
 
 def _near_moments(view: View, group: Bools, vectors: Floats) -> Iterator[_Equations]:
     """For the first and for the second moment, the vector that is likeliest to be it, if any is near enough."""
-    cells = view.cells[group, :_MOST_EQUATIONS].astype(np.float64)
+    cells = view.cells[:, :_MOST_EQUATIONS].compress(group, axis=0)
+    # All that follows sums over the rows, which is slow where they are short and lie one after another.
+    cells = cells.astype(np.float64, order="F" if cells.shape[1] < 32 else "C")
     vectors, present = vectors[:, :_MOST_EQUATIONS], ~np.isnan(cells)
     counts = np.maximum(present.sum(axis=0), 1)
-    mean = cells.sum(axis=0, where=present) / counts
-    first = np.where(present, cells - mean, 0)
+    cells[~present] = 0
+    mean = cells.sum(axis=0) / counts
+    first = (cells - mean) * present
     variance = np.einsum("ij,ij->j", first, first) / counts
     with np.errstate(all="ignore"):
         # A frequency may be stored as its logarithm, and a variance as its root.
@@ -67,7 +70,7 @@ def _near_moments(view: View, group: Bools, vectors: Floats) -> Iterator[_Equati
             yield nearest[0]
         # A variance is about the members' own mean, and the terms are about the candidates'.
         variances = np.vstack([spreads, spreads**2]) - variance + (nearest[1] ** 2 if nearest else 0)
-        if len(variances) and (nearest := _nearest(np.where(present, first**2 - variance, 0), variances, counts, view)):
+        if len(variances) and (nearest := _nearest((first**2 - variance) * present, variances, counts, view)):
             yield nearest[0]
 
 
@@ -101,10 +104,9 @@ def weights(stored: Stored, outputs: Floats) -> Floats:
     """
     rows, found = stored.rows, np.zeros((len(_RIDGES), len(stored.rows)))
     views = stored.encoded or [view for view in stored.scaled if view.cells.shape[1] == len(rows.features.names)]
-    features = np.nan_to_num(views[0].cells) if views else Encoder.fit(rows).transform(rows)
-    if not 0 < features.shape[1] <= _MOST_EQUATIONS:
+    cells = views[0].cells if views else Encoder.fit(rows).transform(rows)
+    if not 0 < cells.shape[1] <= _MOST_EQUATIONS:
         return found
-    features = np.c_[features - features.mean(axis=0), np.ones(len(rows))]
     if rows.task == "regression":
         scores, residuals, known = outputs, rows.truth[:, None] - outputs, np.ones(len(rows), dtype=bool)
     else:
@@ -116,35 +118,35 @@ def weights(stored: Stored, outputs: Floats) -> Floats:
         )
     if known.mean() < 0.5 or not residuals.any():
         return found
+    cells, features = cells if stored.encoded else np.nan_to_num(cells), np.ones((len(rows), cells.shape[1] + 1))
+    features[:, :-1] = cells - cells.mean(axis=0)
     # The weights in these coordinates, whichever way the file lays them out.
-    seen, scores = features[known], scores[known] - scores[known].mean(axis=0)
+    seen, scores = features if known.all() else features[known], scores[known] - scores[known].mean(axis=0)
     gram = seen.T @ seen
     linear = np.linalg.solve(gram + 1e-9 * np.trace(gram) / len(gram) * np.eye(len(gram)), seen.T @ scores)
     if not np.square(scores - seen @ linear).sum() < 0.2 * np.square(scores).sum():
         return found
     linear[-1] = 0
-    sizes = np.square(residuals).mean(axis=1)
-    roots, axes = np.linalg.eigh(features.T * sizes @ features)
-    features, linear = features @ axes, axes.T @ linear
+    rooted = features * np.sqrt(np.square(residuals).mean(axis=1, keepdims=True))
+    (roots, axes), sums = np.linalg.eigh(rooted.T @ rooted), np.stack([features.T @ residuals, linear])
     for signal, ridge in zip(found, _RIDGES, strict=True):
-        total, penalty = _solved(
-            features, residuals, np.stack([features.T @ residuals, linear]), roots, ridge * roots.mean()
-        )
+        total, penalty = _solved(features, residuals, sums, (roots, axes), ridge * roots.mean())
         # The penalty's strength is whatever leaves least to explain.
         strength = max(np.vdot(linear, total), 0) / max(np.vdot(linear, penalty), 1e-300)
         signal[:] = (features @ (strength * penalty - total) * residuals).sum(axis=1)
     return found
 
 
-def _solved(features: Floats, residuals: Floats, sums: Floats, roots: Floats, ridge: float) -> Floats:
+def _solved(features: Floats, residuals: Floats, sums: Floats, eigen: tuple[Floats, Floats], ridge: float) -> Floats:
     """(GᵀG + ridge)⁻¹ of each of `sums`, where a row of G is the outer product of its features and its residuals."""
     from scipy.sparse.linalg import LinearOperator, cg
 
-    diagonal = roots[:, None] + ridge
+    roots, axes = eigen
+    inverse = axes / (roots + ridge) @ axes.T
     steps = min(_MOST_PRODUCTS // (features.size * residuals.shape[1]), _MOST_STEPS)
     # That is exact for one output. For many, it serves where the table is too large to go further.
     if residuals.shape[1] == 1 or steps < 3:
-        return sums / diagonal
+        return inverse @ sums
     shape, size = sums.shape[1:], sums[0].size
 
     def gram(flat: Floats) -> Floats:
@@ -152,5 +154,5 @@ def _solved(features: Floats, residuals: Floats, sums: Floats, roots: Floats, ri
         return (features.T @ (along * residuals)).ravel() + ridge * flat
 
     system = LinearOperator((size, size), gram, dtype=np.float64)
-    rough = LinearOperator((size, size), lambda flat: (flat.reshape(shape) / diagonal).ravel(), dtype=np.float64)
+    rough = LinearOperator((size, size), lambda flat: (inverse @ flat.reshape(shape)).ravel(), dtype=np.float64)
     return np.stack([cg(system, one.ravel(), M=rough, rtol=1e-3, maxiter=steps)[0].reshape(shape) for one in sums])

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from pettk.api import Bools, Floats, Ints
+from pettk_plugins.attacks.binning import levels_of
 from pettk_plugins.attacks.views import Stored, View
 
 _FEW = 16
@@ -29,16 +30,11 @@ class _Levels:
 
     @classmethod
     def of(cls, cells: Floats, *, scaled: bool) -> Self:
-        order = np.argsort(cells.T, axis=1)
-        ordered = np.take_along_axis(cells.T, order, axis=1).astype(np.float64)
-        first = (np.diff(ordered, axis=1, prepend=-np.inf) > 0) & np.isfinite(ordered)
-        of_cell = np.empty_like(order)
-        np.put_along_axis(
-            of_cell, order, np.where(np.isfinite(ordered), first.cumsum().reshape(first.shape) - 1, -1), 1
-        )
-        values = ordered[first]
-        holders = np.bincount(of_cell[of_cell >= 0], minlength=len(values))
-        return cls(values, first.nonzero()[0], holders, of_cell, 1.5e-7 * (np.abs(values) + 0.1 * scaled))
+        values, starts, levels = levels_of(cells.T)
+        kept, column = np.isfinite(values), np.repeat(np.arange(cells.shape[1]), np.diff(starts))
+        values, holders = values[kept].astype(np.float64), np.bincount(levels.ravel())[kept]
+        of_cell = np.where(kept, kept.cumsum() - 1, -1).take(levels)
+        return cls(values, column[kept], holders, of_cell, 1.5e-7 * (np.abs(values) + 0.1 * scaled))
 
     def by_row(self, weights: Floats) -> Floats:
         """Each row's sum of its levels' weights, which their holders share."""
@@ -46,7 +42,9 @@ class _Levels:
 
 
 def _pool(arrays: Iterable[Floats]) -> Floats:
-    pool = np.unique(np.concatenate([np.zeros(0), *(array.ravel() for array in arrays)]))
+    from pandas import unique
+
+    pool = np.sort(unique(np.concatenate([np.zeros(0), *(array.ravel() for array in arrays)])))
     return pool[np.isfinite(pool)]
 
 
@@ -60,7 +58,8 @@ def values_and_cuts(stored: Stored) -> Floats:
     """3 x rows: a column's statistic equals the row's value; any stored number does; a cut lies midway to the next."""
     signals = np.zeros((3, len(stored.rows)))
     floats = [array for array in stored.contents.numbers.values() if array.dtype.kind == "f"]
-    pool, cuts = _pool(floats), _pool(array for array in floats if array.ndim < 2)
+    cuts = _pool(array for array in floats if array.ndim < 2)
+    pool = _pool([cuts, *(array for array in floats if array.ndim >= 2)])
     for view in (*stored.raw, *stored.scaled):
         # A column of few values has no rare one, or hardly any.
         sample = np.sort(view.cells[:256], axis=0)
@@ -107,13 +106,14 @@ def _cuts(pool: Floats, levels: _Levels) -> Floats:
     A tree cuts midway between two members. Where several pairs have that middle, they share it, the nearest most.
     """
     count = len(levels.values)
-    pairs = []
+    pairs, met = [], np.zeros(len(pool), dtype=bool)
     for step in range(1, min(_FARTHEST_PAIR, max(_MOST_PAIRS // max(count, 1), 3), count - 1) + 1):
         low = np.flatnonzero(levels.column[:-step] == levels.column[step:])
         middles = (levels.values[low] + levels.values[low + step]) / 2
         hit, places = _places(pool, middles, np.maximum(levels.slack[low], levels.slack[low + step]))
         pairs.append(np.stack([low[hit], low[hit] + step, places[hit]]))
-        if step > 2 and len(np.unique(np.concatenate(pairs, axis=1)[2])) < step + 2:
+        met[places[hit]] = True
+        if step > 2 and np.count_nonzero(met) < step + 2:
             break
     low, high, places = np.concatenate([np.empty((3, 0), np.int64), *pairs], axis=1)
     odds = 1.0 / (high - low) ** 2

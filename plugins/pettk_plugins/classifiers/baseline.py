@@ -22,6 +22,7 @@ class Majority(Model):
     """Ignores the features and predicts the class frequencies, or the mean."""
 
     name = "majority"
+    title = "a constant guess"
     effort = (0.002, 0.002)
     tasks = PREDICTION
 

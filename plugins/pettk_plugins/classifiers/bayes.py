@@ -19,6 +19,7 @@ class NaiveBayes(Model):
     """
 
     name = "naive-bayes"
+    title = "a naive Bayes classifier"
     effort = (0.004, 0.002)
     tags = frozenset({"naive-bayes"})
     requires = ("sklearn.naive_bayes",)

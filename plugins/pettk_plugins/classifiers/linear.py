@@ -14,10 +14,12 @@ class Logistic(Model):
     """Multinomial logistic regression with an L2 penalty, on standardised features."""
 
     name = "logistic"
+    title = "logistic regression"
     effort = (0.006, 0.016)
     tags = frozenset({"logistic"})
     requires = ("sklearn.linear_model",)
     portable = True
+    also_tried = True
 
     c: float = param(1.0, "The inverse of the L2 penalty; a smaller one overfits less.", above=0)
     iterations: int = param(300, "The most L-BFGS steps.", at_least=1)
@@ -35,11 +37,13 @@ class Linear(Model):
     """Linear regression with an L2 penalty, on standardised features."""
 
     name = "linear"
+    title = "linear regression"
     effort = (0.006, 0.006)
     tags = frozenset({"linear"})
     tasks = frozenset({"regression"})
     requires = ("sklearn.linear_model",)
     portable = True
+    also_tried = True
 
     l2: float = param(1.0, "The L2 penalty; a larger one overfits less.", above=0)
 

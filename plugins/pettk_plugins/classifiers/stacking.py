@@ -19,6 +19,7 @@ class Stacking(Model):
     """
 
     name = "stacking"
+    title = "a stack of three models"
     effort = (0.04, 0.04)
     requires = Logistic.requires
 

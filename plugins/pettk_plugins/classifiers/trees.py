@@ -13,6 +13,7 @@ class Forest(Model):
     """A random forest (Breiman 2001)."""
 
     name = "forest"
+    title = "a random forest"
     effort = (0.008, 0.07)
     tags = frozenset({"forest"})
     default = True
@@ -32,6 +33,7 @@ class Boosting(Model):
     """Gradient-boosted trees on binned features, in the manner of LightGBM (Ke et al. 2017)."""
 
     name = "boosting"
+    title = "boosted trees"
     effort = (0.2, 0.05)
     tasks = PREDICTION
     requires = ("sklearn.ensemble",)

@@ -56,7 +56,7 @@ def to_onnx(predictor: Predictor, about: About) -> bytes:
     else:
         label = graph.op("Gather", np.array(table.classes, dtype=object), graph.op("ArgMax", found, axis=1, keepdims=0))
         model = graph.model({"label": (label, object, ()), "probabilities": (found, np.float64, (len(table.classes),))})
-    model.doc_string = " ".join([f"{about.pet}; guarantee: {about.guarantee.summary}.", *about.guarantee.explained()])
+    model.doc_string = " ".join([f"{about.pet}; guarantee: {about.guarantee.in_full}.", *about.guarantee.explained()])
     # Reading rows needs no bounds, so the file has only those that the graph itself uses.
     columns = tuple(replace(column, bounds=(0.0, 0.0), hierarchy=None, bands=None) for column in about.columns)
     stored = TypeAdapter(About).dump_json(replace(about, columns=columns), exclude_defaults=True)

@@ -84,6 +84,10 @@ class Lengths(_OfHistories):
     """1 less the Kolmogorov-Smirnov distance of the number of rows for each person, averaged over the tables."""
 
     name = "lengths"
+    title = "likeness in rows per person"
+    finding = (
+        "Its numbers of rows per person match the real ones by {:.0%}, where a second real sample's match by {:.0%}"
+    )
     weak = 0.85
 
     def judge(self, samples: Samples, rng: Generator) -> Judgement:
@@ -107,6 +111,8 @@ class Transitions(_OfHistories):
     """The total variation distance of (this row, the next) at ten bins, averaged over the columns that change."""
 
     name = "transitions"
+    title = "error in steps from row to row"
+    finding = "Counts of steps from one row to the next are off by {:.0%}, where a second real sample is off by {:.0%}"
     better = "lower"
     weak = 0.25
 
@@ -134,6 +140,8 @@ class Relations(_OfHistories):
     """
 
     name = "relations"
+    title = "error in counts across tables"
+    finding = "Counts across two linked tables are off by {:.0%}, where a second real sample is off by {:.0%}"
     better = "lower"
     weak = 0.25
 
@@ -180,6 +188,8 @@ class PersonColumns(_OfHistories):
     """
 
     name = "person-columns"
+    title = "share of predictive power kept"
+    finding = "It keeps {:.0%} of the real rows' power to predict one fact about a person from the others"
     headline = True
     precedence = 1
     limits = RecipientMetric.limits
@@ -229,6 +239,8 @@ class PersonDetection(_OfHistories):
     """
 
     name = "person-detection"
+    title = "ease of telling it from real people"
+    finding = "A program tells its people from real ones {:.0%} of the time, and real people from others {:.0%}"
     better = "lower"
     weak = 0.8
     requires = ("sklearn.ensemble",)

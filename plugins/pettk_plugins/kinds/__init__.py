@@ -1,6 +1,6 @@
 """The kinds of column: how cells become numbers, dates or categories, and how those are written again."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pettk.api import Ints, Step, Table, hookimpl
 from pettk_plugins.kinds.steps import Codes, Parts
@@ -28,3 +28,10 @@ def pettk_frame(table: Table, style: "Style", text: bool) -> "pd.DataFrame":
     from pettk_plugins.kinds.frames import to_frame
 
     return to_frame(table, style, text)
+
+
+@hookimpl
+def pettk_draw_where(batch: Any, rows: int, where: Any, read: Any) -> Table:
+    from pettk_plugins.kinds.conditions import drawn_where
+
+    return drawn_where(batch, rows, where, read)

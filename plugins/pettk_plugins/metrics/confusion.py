@@ -61,6 +61,7 @@ class Accuracy(Weighted):
     """The share of test rows that are classed rightly."""
 
     name = "accuracy"
+    title = "share of right answers"
 
     def support(self, labels: Ints, positive: int | None) -> float:
         return len(labels)
@@ -79,6 +80,7 @@ class AccuracyLoss(RelativeMetric):
     """
 
     name = "accuracy-loss"
+    title = "share of right answers lost"
     of = Accuracy
     better = "lower"
     limits = (-math.inf, 1.0)
@@ -93,6 +95,7 @@ class TrainTestGap(Accuracy):
     """Accuracy on members less that on held-out rows: overfitting."""
 
     name = "train-test-gap"
+    title = "advantage on its own training rows"
     gap = True
     better = "lower"
     limits = (-1.0, 1.0)
@@ -103,6 +106,7 @@ class BalancedAccuracy(Weighted):
     """The mean recall of the classes; a guess gets 1/classes."""
 
     name = "balanced-accuracy"
+    title = "average share of each class found"
     always = True
 
     def measure_resamples(self, predictions: Predictions, weights: Floats) -> Floats:
@@ -119,6 +123,7 @@ class Precision(PerClass):
     """
 
     name = "precision"
+    title = "share of flagged cases that are true"
 
     def by_class(self, counts: Counts) -> Floats:
         return np.nan_to_num(ratio(counts.hits, counts.predicted))
@@ -129,6 +134,7 @@ class Recall(PerClass):
     """The share of positive rows that are found."""
 
     name = "recall"
+    title = "share of true cases found"
     watched = True
 
     def by_class(self, counts: Counts) -> Floats:
@@ -140,6 +146,7 @@ class Specificity(PerClass):
     """The share of negative rows that are called negative."""
 
     name = "specificity"
+    title = "share of negative cases cleared"
 
     def support(self, labels: Ints, positive: int | None) -> float:
         return super().support(labels, None) if positive is None else float(np.sum(labels != positive))
@@ -153,6 +160,7 @@ class F1(PerClass):
     """The harmonic mean of precision and recall."""
 
     name = "f1"
+    title = "score for finding true cases"
 
     def by_class(self, counts: Counts) -> Floats:
         return ratio(2 * counts.hits, counts.actual + counts.predicted)
@@ -177,4 +185,4 @@ def _count(predictions: Predictions, weights: Floats) -> Counts:
 
 def _totals(weights: Floats, kinds: Bools) -> Floats:
     """Resamples x kinds, from kinds x rows."""
-    return (weights @ kinds.astype(weights.dtype).T).astype(np.float64)
+    return (kinds.astype(weights.dtype) @ weights.T).T.astype(np.float64, order="C")

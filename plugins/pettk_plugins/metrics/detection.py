@@ -27,6 +27,8 @@ class Detection(RecipientMetric):
     """
 
     name = "detection"
+    title = "ease of telling it from real rows"
+    finding = "A program tells its rows from real ones {:.0%} of the time, and real rows from others {:.0%}"
     default = True
     better = "lower"
     limits = (0.0, 1.0)

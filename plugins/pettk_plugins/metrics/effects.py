@@ -28,6 +28,8 @@ class Effects(RecipientMetric):
     """
 
     name = "effects"
+    title = "share of real effects kept"
+    finding = "It keeps {:.0%} of the size of the real effects of one column on another"
     default = True
     decisive = True
     limits = (0.0, 1.0)

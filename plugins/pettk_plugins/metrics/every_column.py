@@ -32,6 +32,8 @@ class EveryColumn(RecipientMetric):
     """
 
     name = "every-column"
+    title = "share of predictive power kept"
+    finding = "It keeps {:.0%} of the real rows' power to predict one column from the others"
     default = True
     headline = True
     chance = 0.0

@@ -24,6 +24,7 @@ class ColumnShapes(ReleaseMetric):
     """
 
     name = "column-shapes"
+    title = "likeness of single columns"
     tasks = ANY_TASK
     limits = (0.0, 1.0)
 
@@ -45,6 +46,7 @@ class PairwiseDependence(ReleaseMetric):
     """
 
     name = "pairwise-dependence"
+    title = "share of dependence kept"
     tasks = ANY_TASK
     limits = (0.0, 1.0)
 
@@ -67,6 +69,7 @@ class Exaggeration(ReleaseMetric):
     """
 
     name = "exaggeration"
+    title = "overstatement of predictive power"
     requires = ("sklearn",)
     better = "lower"
     limits = (-1.0, 1.0)
@@ -86,6 +89,7 @@ class ClassOverlap(Exaggeration):
     """
 
     name = "class-overlap"
+    title = "error in predictive power"
     limits = (0.0, 1.0)
 
     def measure(self, train: Table, release: Release, rng: Generator) -> float:

@@ -17,6 +17,7 @@ class InformationLoss(ReleaseMetric):
     """
 
     name = "information-loss"
+    title = "average error in a value"
     tasks = ANY_TASK
     better = "lower"
     limits = (0.0, 1.0)
@@ -36,6 +37,7 @@ class MutualInformation(ReleaseMetric):
     """
 
     name = "mutual-information"
+    title = "share of information revealed"
     tasks = ANY_TASK
     better = "lower"
     limits = (0.0, 1.0)

@@ -25,6 +25,8 @@ class IntervalOverlap(RecipientMetric):
     """
 
     name = "interval-overlap"
+    title = "agreement of regression results"
+    finding = "A regression's intervals overlap the real ones by {:.0%}, where a second real sample's overlap by {:.0%}"
     default = True
     limits = (0.0, 1.0)
     weak = 0.6

@@ -16,6 +16,7 @@ class AUC(Weighted):
     """
 
     name = "auc"
+    title = "prediction score"
     headline = True
 
     def measure_resamples(self, predictions: Predictions, weights: Floats) -> Floats:

@@ -22,6 +22,7 @@ class R2(Residual):
     """The share of the target's variance that the model explains; guessing the mean gets 0."""
 
     name = "r2"
+    title = "share of variation explained"
     headline = True
     limits = (-math.inf, 1.0)
 
@@ -37,6 +38,7 @@ class RMSE(Residual):
     """The root of the mean squared error, in the target's units."""
 
     name = "rmse"
+    title = "typical error"
     better = "lower"
     limits = (0.0, math.inf)
 
@@ -49,6 +51,7 @@ class MAE(Residual):
     """The mean absolute error, in the target's units."""
 
     name = "mae"
+    title = "average error"
     better = "lower"
     limits = (0.0, math.inf)
 

@@ -25,6 +25,8 @@ class ThreeWay(RecipientMetric):
     """
 
     name = "three-way"
+    title = "error in counts over three columns"
+    finding = "Tables of counts over three columns are off by {:.0%}, where a second real sample is off by {:.0%}"
     default = True
     better = "lower"
     limits = (0.0, 1.0)

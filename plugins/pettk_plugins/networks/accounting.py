@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from pettk.api import Budget
 from pettk_kernels.gaussian import classic_sigma
-from pettk_plugins.networks.opacus_import import import_opacus
+from pettk_plugins.networks.opacus_import import rdp_analysis
 
 # Opacus's own orders stop at 63, which cannot reach an ε below 0.1. Its binomial coefficients overflow above 1029.
 _ORDERS = (
@@ -76,7 +76,7 @@ def _rdp_at_order(order: float, epsilon: float, delta: float, rate: float, steps
     allowed = epsilon + (math.log(delta) + math.log(order)) / (order - 1) - math.log1p(-1 / order)
     if allowed <= 0:
         return math.inf
-    compute_rdp = import_opacus().accountants.analysis.rdp.compute_rdp
+    compute_rdp = rdp_analysis()["compute_rdp"]
 
     @cache
     def excess(log_sigma: float) -> float:

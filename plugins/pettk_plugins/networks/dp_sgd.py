@@ -22,6 +22,7 @@ class DPSGD(GradientPET):
     """
 
     name = "dp:sgd"
+    title = "private training of a neural network"
     promise = "(ε, δ)-DP for one row, or person, added or removed"
     dial = Dial("epsilon", "lower", (0.01, 1000), "ε")
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})

@@ -19,17 +19,10 @@ class Feed:
 
     def __init__(self, stack: Stack, runs: Sequence[Run]) -> None:
         self._stack, self._runs = stack, runs
-        starts: dict[int, int] = {}
-        encoded: list[Floats] = []
-        labels: list[NDArray[Any]] = []
-        for run in runs:
-            if id(run.table) not in starts:
-                starts[id(run.table)] = sum(map(len, labels))
-                rows = run.encoder.transform(run.table)
-                lacking = max(stack.widths) - rows.shape[1]
-                encoded.append(np.pad(rows, ((0, 0), (0, lacking))) if lacking else rows)
-                labels.append(run.truth)
-        self._starts = np.array([starts[id(run.table)] for run in runs])[:, None]
+        # Runs on one table cannot share its encoding, since each draws its own centres and scales.
+        encoded = [_widened(run.encoder.transform(run.table), max(stack.widths)) for run in runs]
+        labels = [run.truth for run in runs]
+        self._starts = np.cumsum([0, *map(len, labels[:-1])])[:, None]
         self._rows = self._tensor(np.concatenate(encoded) if len(encoded) > 1 else encoded[0])
         self._labels = np.concatenate(labels).astype(np.float32 if stack.architecture.outputs == 1 else np.int64)
         clips = [run.clip for run in runs if run.clip is not None]
@@ -91,6 +84,10 @@ class Feed:
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._stack.values.device)
+
+
+def _widened(rows: Floats, width: int) -> Floats:
+    return np.pad(rows, ((0, 0), (0, width - rows.shape[1]))) if rows.shape[1] < width else rows
 
 
 def _steps_at_once(numbers: int) -> int:

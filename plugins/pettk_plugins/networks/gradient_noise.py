@@ -48,6 +48,7 @@ def gradient_pet(mechanism: type[Mechanism]) -> type[GradientNoise]:
         "__module__": __name__,
         "__annotations__": {name: hints[name] for name in carried},
         "name": f"gradient:{mechanism.name}",
+        "title": "training a neural network with noise",
         "mechanism": mechanism,
         "parts": (mechanism,),
         "requires": (*GradientNoise.requires, *mechanism.requires),

@@ -48,6 +48,7 @@ class MLP(Differentiable):
     """
 
     name = "mlp"
+    title = "a neural network"
     effort = (0.04, 0.01)
     tasks = PREDICTION
     portable = True

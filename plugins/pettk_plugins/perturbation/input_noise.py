@@ -145,6 +145,7 @@ def input_pet(mechanism: type[Mechanism]) -> type[InputNoise]:
     namespace = {
         "__doc__": _HELP.format(name=mechanism.name, mechanism=inspect.getdoc(mechanism)),
         "name": f"input:{mechanism.name}",
+        "title": "adding noise to every value",
         "mechanism_class": mechanism,
         "mechanism_params": names,
         "parts": (mechanism,),

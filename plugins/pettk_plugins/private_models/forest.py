@@ -25,6 +25,7 @@ class PrivateForest(PrivateLearner):
     """
 
     name = "dp:forest"
+    title = "a private random forest"
     tag = "forest"
     default_model = "forest"
     exact = True

@@ -40,6 +40,7 @@ class PrivateLinear(PrivateLearner):
     """
 
     name = "dp:linear"
+    title = "private linear regression"
     effort = (0.006, 0.006)
     tag = "linear"
     default_model = "linear"

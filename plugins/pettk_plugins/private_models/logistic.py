@@ -56,6 +56,7 @@ class PrivateLogistic(PrivateLearner):
     """
 
     name = "dp:logistic"
+    title = "private logistic regression"
     effort = (0.006, 0.016)
     tag = "logistic"
     default_model = "logistic"

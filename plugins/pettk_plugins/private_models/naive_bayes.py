@@ -50,6 +50,7 @@ class PrivateNaiveBayes(PrivateLearner):
     """
 
     name = "dp:naive-bayes"
+    title = "a private naive Bayes classifier"
     effort = (0.006, 0.004)
     tag = "naive-bayes"
     default_model = "naive-bayes"

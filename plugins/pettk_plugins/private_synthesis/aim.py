@@ -36,6 +36,7 @@ class AIM(PrivateSynthesizer):
     """
 
     name = "synthetic:aim"
+    title = "private synthesis from chosen counts"
     effort = (0.6, 0.1)
     reserve = ({"epsilon": 1.0}, {"epsilon": 10.0})
 

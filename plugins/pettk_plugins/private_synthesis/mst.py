@@ -25,6 +25,7 @@ class MST(PrivateSynthesizer):
     """
 
     name = "synthetic:mst"
+    title = "private synthesis from pairs of columns"
     effort = (0.08, 0.012)
     panel = ({"epsilon": 1.0}, {"epsilon": 10.0})
 

@@ -53,7 +53,10 @@ class PrivateSynthesizer(PET):
         None, "Rows to make; by default, a noisy count of those it learns from.", at_least=1, at_most=10_000_000
     )
     epsilon: float = param(
-        1.0, "The privacy budget ε, for one row added or removed; with --group, one person.", at_least=1e-6, at_most=1e6
+        1.0,
+        "The privacy budget, for one row or person added or removed. Results show twice this, for one replaced.",
+        at_least=1e-6,
+        at_most=1e6,
     )
     delta: float = param(1e-9, "The δ of the guarantee. It must be below 1/rows, or 1/people.", above=0, below=1)
     rows_per_person: int = param(1, "With --group, the most rows of one person that it learns from.", at_least=1)

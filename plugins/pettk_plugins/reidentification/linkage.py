@@ -62,6 +62,7 @@ class Reidentified(Linkage):
     """
 
     name = "reidentified"
+    title = "share of people whose row is found"
     outsider = "limited"
     figure = 0
 
@@ -74,6 +75,7 @@ class SensitiveGuessed(Linkage):
     """
 
     name = "sensitive-guessed"
+    title = "share of sensitive values guessed"
     outsider = "shown"
     figure = 1
 
@@ -83,6 +85,7 @@ class SensitiveGained(Linkage):
     """How much more often that guess is right than it would be if the person's own rows were not in the release."""
 
     name = "sensitive-gained"
+    title = "gain in guessing a sensitive value"
     outsider = "limited"
     limits = (-1.0, 1.0)
     figure = 2

@@ -1,15 +1,30 @@
-"""Results as people read them: the HTML report, its main chart, and the terminal's tables."""
+"""Results as people read them: the HTML report, its main chart, the terminal's answer, and CSV files."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pettk.api import Rule, Table, hookimpl
+from pettk.api import Findings, Rule, Table, hookimpl
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from pandas import DataFrame
     from rich.console import Console
 
     from pettk.api import Audit, Inspection, Preview, Results
+
+
+@hookimpl
+def pettk_cells(results: "Results", text: bool) -> "DataFrame | str":
+    from pettk_plugins.reports.frame import cells_csv, cells_frame
+
+    return cells_csv(results) if text else cells_frame(results)
+
+
+@hookimpl
+def pettk_findings(findings: Findings, title: str) -> dict[str, str]:
+    from pettk_plugins.reports.findings import texts
+
+    return texts(findings, title)
 
 
 @hookimpl
@@ -32,7 +47,21 @@ def pettk_chart(results: "Results", ax: "Axes | None") -> "Axes":
 
 
 @hookimpl
-def pettk_print(found: "Results | Audit | Preview | Inspection", console: "Console", verbose: bool) -> bool:
+def pettk_print(found: Any, console: "Console", verbose: bool) -> bool:
+    from pettk_plugins.reports.terminal import catalogue, claims
+
+    if isinstance(found, dict):
+        catalogue.print_listing(console, found)
+    elif isinstance(found, list):
+        catalogue.print_descriptions(console, found)
+    elif isinstance(found, Findings):
+        claims.print_claims(console, found.claims)
+    else:
+        _print_figures(found, console, verbose)
+    return True
+
+
+def _print_figures(found: "Results | Audit | Preview | Inspection", console: "Console", verbose: bool) -> None:
     from pettk.api import Audit, Inspection, Preview
     from pettk_plugins.reports.terminal import answer, audit, inspection, results
 
@@ -46,7 +75,6 @@ def pettk_print(found: "Results | Audit | Preview | Inspection", console: "Conso
         answer.print_answer(console, found, verbose=verbose)
         if verbose:
             results.print_details(console, found)
-    return True
 
 
 @hookimpl

@@ -7,14 +7,16 @@ from pettk.api import CAVEATS, Cell, Estimate
 MATCHES_EXPECTED = (
     "So few different rows are possible that matches with real rows are expected; the risk covers what they give away."
 )
+CHOSEN = (
+    "The attacker picks an attack on some rows and is scored on others, so the risk can differ a little from the "
+    "highest advantage of a single attack."
+)
 QUERIES_ONLY = "The model's risk is for queries only: no attack read the parameters in its file, which may tell more."
 
 
 def caveats(cell: Cell) -> Iterator[str]:
     for caveat in cell.guarantee.caveats:
         yield f"{caveat}: {CAVEATS[caveat]}" if caveat in CAVEATS else caveat
-    if cell.guarantee.neighbours == "add-remove":
-        yield f"ε is for one {cell.guarantee.unit} added or removed; for one replaced it is twice that."
     if cell.guarantee.note:
         yield cell.guarantee.note
 
@@ -54,8 +56,18 @@ def alarms(cell: Cell) -> Iterator[str]:
             f"above the {cell.dp_check.epsilon_claimed:.3g} that is claimed for one row replaced."
         )
     if cell.table_exposure and cell.table_exposure.copies_rows:
-        excess = cell.table_exposure.copied_rows
-        yield f"The release COPIES ROWS: it matches {excess:,.0f} more members than chance would."
+        yield f"The release COPIES ROWS: it {matches(cell)}."
+
+
+def matches(cell: Cell) -> str:
+    """The count of matched rows beside what chance gives. Older results have only the difference."""
+    found = cell.table_exposure
+    assert found
+    if found.matched_members is not None and found.matched_by_chance is not None:
+        count, chance = found.matched_members, found.matched_by_chance
+        return f"matches {count:,.0f} of the rows that it was made from, where chance explains {chance:,.0f}"
+    more = "more" if found.copied_rows is None else f"{found.copied_rows:,.0f} more"
+    return f"matches {more} of the rows that it was made from than chance explains"
 
 
 def coefficient(found: Estimate | None) -> str:

@@ -29,6 +29,8 @@ class BrokenRules(RecipientMetric):
     """
 
     name = "broken-rules"
+    title = "share of rows that break a rule"
+    finding = "Of its rows, {:.1%} break a rule that the real rows keep, against {:.1%} of a second real sample"
     better = "lower"
     limits = (0.0, 1.0)
     default = True
@@ -58,6 +60,8 @@ class ImplausibleRows(RecipientMetric):
     """
 
     name = "implausible-rows"
+    title = "excess of implausible rows"
+    finding = "Its share of rows in which a value does not fit the others differs from the real share by {:+z.1%}"
     better = "lower"
     limits = (-1.0, 1.0)
     default = True

@@ -5,7 +5,8 @@ from typing import Any, cast
 
 from numpy.random import Generator
 
-from pettk.api import Table, param
+from pettk.api import Floats, Table, param
+from pettk_plugins.synthesis.likelihood import read
 from pettk_plugins.synthesis.person_weights import PersonWeights
 from pettk_plugins.synthesis.synthesizer import Fitted, Sampler, Smoothed
 
@@ -24,7 +25,8 @@ class ACTGAN(Smoothed):
     """
 
     name = "synthetic:actgan"
-    effort = (0.58, 0.05)
+    title = "synthesis by a neural network"
+    effort = (1.0, 0.04)
     requires = ("torch", "sklearn")
     panel = ({},)
 
@@ -48,6 +50,9 @@ class ACTGAN(Smoothed):
         features = learnt.encoder.transform(plain.sample(_TAUGHT, rng)).clip(-4, 4)
         student: Any = Student.fit(features, learnt.model.logits(features), rng)
         return replace(fitted, sampler=replace(learnt, sampler=plain.sampler, model=student))
+
+    def signals(self, sampler: Any, rows: Table, rng: Generator) -> Floats:
+        return read(sampler, rows, rng)
 
     def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
         from pettk_plugins.synthesis.actgan_network import ConditionalGAN

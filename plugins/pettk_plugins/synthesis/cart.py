@@ -1,11 +1,13 @@
 """Synthesis by sequential trees."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import Release, Table, param
+from pettk.api import Floats, Release, Table, param
+from pettk_plugins.synthesis.likelihood import read
 from pettk_plugins.synthesis.person_weights import FEW, PersonWeights
 from pettk_plugins.synthesis.synthesizer import Fitted, Sampler, Smoothed
 
@@ -25,7 +27,8 @@ class CART(Smoothed):
     """
 
     name = "synthetic:cart"
-    effort = (0.024, 0.012)
+    title = "synthesis by decision trees"
+    effort = (0.024, 0.026)
     requires = ("scipy",)
     links_rows = takes_linked = True
     panel = ({}, {"smoothing": 5.0})
@@ -45,6 +48,9 @@ class CART(Smoothed):
 
     def sampler(self, train: Table, rng: Generator) -> Fitted:
         return replace(self, rows=_POOL).fit(train, rng)
+
+    def signals(self, sampler: Any, rows: Table, rng: Generator) -> Floats:
+        return read(sampler, rows, rng)
 
     def _learn(self, train: Table, weighting: PersonWeights, rng: Generator) -> Sampler:
         from pettk_plugins.synthesis.cart_trees import Chain

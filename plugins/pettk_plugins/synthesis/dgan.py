@@ -18,6 +18,7 @@ class DGAN(Smoothed):
     """
 
     name = "synthetic:dgan"
+    title = "synthesis by a neural network"
     effort = (3, 0.1)
     requires = ("torch", "scipy")
 

@@ -115,6 +115,7 @@ class CTGAN(_Network):
     """SDV's conditional tabular GAN (Xu et al. 2019)."""
 
     name = "synthetic:ctgan"
+    title = "synthesis by a neural network"
     effort = (5, 15)
     _class_name = "CTGANSynthesizer"
 
@@ -124,6 +125,7 @@ class TVAE(_Network):
     """SDV's tabular variational autoencoder (Xu et al. 2019)."""
 
     name = "synthetic:tvae"
+    title = "synthesis by a neural network"
     effort = (3, 5)
     _class_name = "TVAESynthesizer"
 
@@ -133,4 +135,5 @@ class Copula(_FromSDV):
     """SDV's Gaussian copula (Patki, Wedge and Veeramachaneni 2016)."""
 
     name = "synthetic:copula"
+    title = "synthesis from correlations"
     _class_name = "GaussianCopulaSynthesizer"

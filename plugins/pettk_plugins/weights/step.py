@@ -6,20 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from pettk.api import PET, Budget, Floats, Guarantee, Prepared, Step, Table
+from pettk_kernels.unread import Unread
 from pettk_plugins.weights.margins import cuts_of, groups_of
 
-_LEAST_VARIANCE = 0.5
 _SWEEPS = 30
 _MOST_FACTOR = 4.0
 """The most by which calibration multiplies or divides a row's weight."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Unread:
-    """The real rows, until the first release is there."""
-
-    real: Table
-    variance: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +43,7 @@ class Weights(Step):
         return pet.publishes and guarantee.kind != "dp"
 
     def prepare(self, train: Table, pet: PET, guarantee: Guarantee, budget: Budget, rng: Generator) -> Prepared:
-        unread = _Unread(train, max(pet.added_variance(), _LEAST_VARIANCE)) if pet.synthesizes else None
+        unread = Unread.weighted(train, pet) if pet.synthesizes else None
         table = _with_weights(train, _pooled(train))
         return Prepared(table, details={"weights-pooled": int((table.weights != train.weights).sum())}, state=unread)
 

@@ -214,6 +214,16 @@ def test_from_the_schema_to_the_report_the_command_and_the_note(tmp_path, cli, m
     assert "synthetic" not in (tmp_path / "protected.csv.txt").read_text()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_outlier_neither_adds_a_relation_to_the_note_nor_takes_one_away(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(50, 10, (800, 4)).round(1), columns=[*"abcd"])
+    frame["d"] = (frame.d + 0.4 * frame.c).round(1)
+    frame.loc[0, [*"abcd"]] = 400, 400, 50, 5000
+    lost = pettk.protect(frame, pet=Scrambler(), max_risk=1).statement["note"][-1]
+    assert lost == "Set beside the real rows: the relation of 'c' to 'd' is flattened."
+
+
 def test_the_answer_and_the_note_name_a_lost_effect_but_the_note_not_under_dp():
     frame = cohort(800)[["age", "sex", "pressure"]]
     lost = "the relation of 'age' to 'pressure' is flattened"

@@ -13,6 +13,7 @@ from pettk.components.specs import resolve_one
 from pettk.risk.attacking import Ordering, score_round
 from pettk.testing.tables import example_table, generalized
 from pettk_plugins.attacks import binning, reconstruction, refit
+from pettk_plugins.attacks.binning import levels_of
 from pettk_plugins.attacks.counting import Cells, excess, summed_excess
 
 
@@ -220,3 +221,14 @@ def test_refit_is_sure_of_five_people_whose_category_appears(score, rng):
     members = (codes < 4) | (np.arange(200) % 5 < 2)
     appears = score("refit", table, members, release=table.take(codes < 4)).signals[:, -1]
     assert appears[codes < 4].min() > 1 > 0 > appears[codes >= 4].max()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_levels_are_those_of_numpy_whether_or_not_values_repeat(dtype):
+    rng = np.random.default_rng(0)
+    columns = np.array([rng.normal(size=300), rng.normal(size=300).round(), np.full(300, np.nan)], dtype=dtype)
+    columns[:, 5::40] = np.nan
+    values, starts, levels = levels_of(columns)
+    np.testing.assert_array_equal(values[levels], columns)
+    for column, start, stop in zip(columns, starts[:-1], starts[1:], strict=True):
+        np.testing.assert_array_equal(values[start:stop], np.unique(column), strict=True)

@@ -7,6 +7,7 @@ import secrets
 import shlex
 import sqlite3
 from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,9 @@ import pytest
 import sqlalchemy as sa
 
 import pettk
+from pettk.api import Release, param
 from pettk.cli import main
+from pettk_plugins.synthesis.cart import CART as Cart
 
 CART = "synthetic:cart"
 PUBLIC = {"subject": "patients", "time": "admitted", "tables": {"wards": {"public": True}}}
@@ -169,6 +172,48 @@ def test_a_lookup_table_is_never_copied_unless_declared_public():
     assert "North" not in made["wards"].to_csv()
     assert made["visits"].ward_id.dropna().isin(made["wards"].ward_id).all()
     assert any("public = true" in warning for warning in protected.warnings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Careless(Cart):
+    """It makes up the people, and hands over the real cells of one of their tables."""
+
+    name = "careless"
+    copied: str = param("", "That table.")
+
+    def release(self, train, rng):
+        def spoilt(made, real):
+            links = []
+            for link, own in zip(made.linked, real.linked, strict=True):
+                rows = spoilt(link.table, own.table)
+                if link.name == self.copied:
+                    rows = replace(rows, values=np.resize(own.table.values, rows.values.shape))
+                links.append(replace(link, table=rows))
+            return replace(made, linked=tuple(links))
+
+        return Release(spoilt(super().release(train, rng).table, train))
+
+
+@pytest.mark.parametrize("table", ["doctors", "visits", "tests"])
+def test_copies_in_any_table_stop_the_whole_database(table, tmp_path):
+    real = hospital(120)
+    real["tests"]["sodium"] = np.random.default_rng(0).normal(140, 3, len(real["tests"])).round(2)
+    with pytest.raises(pettk.InputError, match=rf"a copy of .*\(in the table '{table}'\), so nothing"):
+        pettk.protect(real, pet=Careless(copied=table), schema=PUBLIC, out=tmp_path / "copy")
+    assert not list(tmp_path.iterdir())
+
+
+def test_matches_by_chance_in_narrow_tables_and_in_repeated_rows_are_no_copies():
+    rng, real = np.random.default_rng(0), {name: hospital(120)[name] for name in ("patients", "visits")}
+    real["doctors"] = pd.DataFrame({"doctor_id": range(1, 101), "share": rng.permutation(100) / 100, "on": [0, 1] * 50})
+    plans = pd.DataFrame(
+        {"patient_id": range(1, 121), "fee": rng.integers(60, size=120), "day": rng.integers(60, size=120)}
+    )
+    real["payments"] = plans.loc[plans.index.repeat(40)]
+    checks = pettk.protect(real, pet=CART, subject="patients").checks
+    assert checks.linked.keys() == {"visits", "doctors", "payments"}
+    assert checks.linked["doctors"].copied_rows > 12
+    assert checks.linked["payments"].copied_rows < 12
 
 
 def test_a_rare_category_is_not_even_listed_and_small_numbers_are_no_links():

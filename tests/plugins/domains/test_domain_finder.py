@@ -174,7 +174,7 @@ def test_the_share_follows_the_size_unless_it_is_given():
         return pettk.protect(patients(rows), target="outcome", pet="synthetic:mst epsilon=2", **options).guarantee
 
     small, large, given = guarantee(100), guarantee(20_000), guarantee(3000, find_domain=0.25)
-    assert [one.note.split()[3] for one in (small, large, given)] == ["0.8", "0.2", "0.5"]
+    assert [one.note.split()[3] for one in (small, large, given)] == ["40%", "10%", "25%"]
     assert ["row-count-public" in one.caveats for one in (small, large, given)] == [True, True, False]
     assert {(one.epsilon, "bounds-from-data" in one.caveats, one.exact) for one in (small, large)} == {(2, False, True)}
 

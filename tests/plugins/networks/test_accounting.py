@@ -71,6 +71,14 @@ def test_the_extremes_have_an_answer(accountant, epsilon, delta):
     assert 0 < noise_multiplier(accountant, epsilon, delta, 0.5, 60) < math.inf
 
 
+def test_the_accountant_loads_no_torch():
+    code = (
+        "import sys; from pettk_plugins.networks.accounting import noise_multiplier; "
+        "noise_multiplier('rdp', 1, 1e-5, 0.02, 50); print('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"
+
+
 def test_importing_opacus_leaves_logging_alone():
     code = (
         "import logging; from pettk_plugins.networks.opacus_import import import_opacus; import_opacus(); "

@@ -40,6 +40,15 @@ def test_a_run_in_a_stack_is_the_run_alone(pets):
         np.testing.assert_allclose(stacked[seed](table), model.fit(table, default_rng(seed))(table), atol=1e-4)
 
 
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_runs_that_share_a_table_each_learn_from_their_own_scaling(task):
+    table = example_table(100, task=task)
+    models = [MLP(epochs=3, batch_size=16, learning_rate=rate) for rate in (0.001, 0.01, 0.003, 0.02)]
+    stacked = MLP.fit_many([(model, table, default_rng(seed)) for seed, model in enumerate(models)])
+    for seed, model in enumerate(models):
+        np.testing.assert_allclose(stacked[seed](table), model.fit(table, default_rng(seed))(table), rtol=1e-3)
+
+
 def test_a_run_that_diverges_says_so_and_spares_its_neighbours():
     table = example_table(100)
     sound, diverging = Deep(epochs=3), Deep(epochs=3, learning_rate=1e30)

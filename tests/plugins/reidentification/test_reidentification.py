@@ -100,7 +100,8 @@ def test_the_weaker_attacker_decides_only_by_name_and_its_assumption_goes_with_t
     assert [cell.linkage for cell in strong.cells] == [cell.linkage for cell in weak.cells]
     chosen = weak.cells[weak.recommendation.cell]
     assert (chosen.pet_params["k"], chosen.risk.value > 0.8, "reidentified" in chosen.utility) == (20, True, False)
-    assert "reidentified may be" in weak.recommendation.objections(1)[0]
+    assert weak.recommendation.rules[1][0] == "linkage"
+    assert "its reidentified" in weak.recommendation.objections(1)[0]
     assumption = "knows more of a person than"
     for name, results in (("strong", strong), ("weak", weak)):
         results.save(tmp_path / name)
@@ -110,7 +111,7 @@ def test_the_weaker_attacker_decides_only_by_name_and_its_assumption_goes_with_t
     assert assumption in str(pettk.protect(rows, evidence=tmp_path / "weak/results.json", **given).warnings)
     with pytest.raises(InputError, match="is ruled out"):
         pettk.protect(rows, evidence=tmp_path / "strong/results.json", **given)
-    with pytest.raises(InputError, match="reidentified may be"):
+    with pytest.raises(InputError, match="quasi-identifiers, its reidentified"):
         pettk.protect(rows, evidence=tmp_path / "weak/results.json", **given | {"pet": "anonymize:suppress k=2"})
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import ks_2samp
 
 import pettk
-from pettk.api import ANY_TASK, PET, Release, read_table
+from pettk.api import PET, Release, read_table
 from pettk.data.rules import rules_of, with_rules
 
 ROWS = 500
@@ -51,23 +51,6 @@ def broken(frame):
         "hours": ~(seen.dt.hour + seen.dt.minute / 60).between(9, 17),
         "weekdays": seen.dt.weekday > 4,
     }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Independent(PET):
-    """A stranger's synthesizer. It knows nothing of how columns go together."""
-
-    name = "independent"
-    publishes = True
-    synthesizes = True
-    tasks = ANY_TASK
-
-    def release(self, train, rng):
-        values = np.column_stack([rng.permutation(column) for column in train.values.T])
-        for j, column in enumerate(train.columns):
-            if column.date_format and not column.integer:
-                values[:, j] += rng.normal(0, 2, len(train))
-        return Release(train.with_rows(values, train.labels))
 
 
 def test_each_kind_of_rule_is_found_and_can_be_written_back():
@@ -117,10 +100,10 @@ def test_independent_columns_give_no_rule():
     assert sum(map(any_rule, range(100))) <= 5
 
 
-@pytest.mark.parametrize("pet", ["synthetic:cart", "synthetic:actgan", Independent()], ids=str)
-def test_found_rules_are_kept_without_skewing_the_columns(pet):
+@pytest.mark.parametrize("pet", ["synthetic:cart", "synthetic:actgan", None], ids=["cart", "actgan", "shuffled"])
+def test_found_rules_are_kept_without_skewing_the_columns(pet, shuffled):
     real = clinic()
-    made = pettk.protect(real, target="y", pet=pet).to_frame()
+    made = pettk.protect(real, target="y", pet=pet or shuffled).to_frame()
     assert (list(made.columns), len(made)) == (list(real.columns), ROWS)
     assert {kind: share for kind, rows in broken(made).items() if (share := rows.mean()) >= 0.01} == {}
     for name in ("age", "rent", "total", "packs"):

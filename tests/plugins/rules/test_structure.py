@@ -8,32 +8,12 @@ import pytest
 from scipy.stats import ks_2samp
 
 import pettk
-from pettk.api import ANY_TASK, PET, Budget, Guarantee, Release, Samples, read_table
+from pettk.api import Budget, Guarantee, Samples, read_table
 from pettk.data.rules import rules_of, with_rules
 from pettk_plugins.rules.metric import ImplausibleRows
 from pettk_plugins.rules.step import Rules
 
 ROWS = 600
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Shuffled(PET):
-    """The worst synthesizer for structure: every column by itself, with numbers drawn between the real ones."""
-
-    name = "shuffled"
-    publishes = True
-    synthesizes = True
-    tasks = ANY_TASK
-
-    def release(self, train, rng):
-        values = np.column_stack([rng.permutation(cells) for cells in train.values.T])
-        for cells, column in zip(values.T, train.columns, strict=True):
-            known = ~np.isnan(cells)
-            if column.numeric and len(np.unique(cells[known])) > 24:
-                knots = np.quantile(cells[known], np.linspace(0, 1, 30))
-                cells[known] = np.interp(rng.random(known.sum()) * 29, range(30), knots).round(column.decimals or 6)
-                cells[:] = cells.round() if column.integer else cells
-        return Release(train.with_rows(values, train.labels))
 
 
 def day(days):
@@ -178,10 +158,10 @@ def faults(wrong, frame):
 @pytest.mark.parametrize(
     ("maker", "missing"), [*((one, 0) for one in TABLES), *((one, 0.12) for one in (shop, body, budget, trial))]
 )
-def test_structure_is_kept_with_nothing_declared_and_no_column_is_skewed(maker, missing):
+def test_structure_is_kept_with_nothing_declared_and_no_column_is_skewed(maker, missing, shuffled):
     real, wrong = made_up(maker, missing)
     assert faults(wrong, real) == {}
-    made = pettk.protect(real, pet=Shuffled()).to_frame()
+    made = pettk.protect(real, pet=shuffled).to_frame()
     assert faults(wrong, made) == {}
     assert (made.isna().mean() - real.isna().mean()).abs().max() < 0.05
     # Where each source is shuffled by itself, a ratio of two related ones cannot keep its distribution.
@@ -189,12 +169,12 @@ def test_structure_is_kept_with_nothing_declared_and_no_column_is_skewed(maker, 
         assert ks_2samp(made[name].dropna().astype(float), real[name].dropna(), method="asymp").statistic < 0.2, name
 
 
-def test_a_scale_keeps_its_reliability():
+def test_a_scale_keeps_its_reliability(shuffled):
     def alpha(t):
         return 6 / 5 * (1 - t.filter(like="q").var().sum() / t.total.var())
 
     real = made_up(scale)[0]
-    assert alpha(pettk.protect(real, pet=Shuffled()).to_frame()) == pytest.approx(alpha(real), abs=0.05)
+    assert alpha(pettk.protect(real, pet=shuffled).to_frame()) == pytest.approx(alpha(real), abs=0.05)
 
 
 @pytest.mark.parametrize("maker", TABLES)
@@ -230,10 +210,10 @@ def test_implausible_rows_sees_cells_from_other_rows_and_passes_real_ones(maker,
     assert f"{column!r} does not fit the rest of its row" in found.remarks
 
 
-def test_protect_gives_implausible_rows_where_no_rule_is_kept(cli, tmp_path):
+def test_protect_gives_implausible_rows_where_no_rule_is_kept(cli, tmp_path, shuffled):
     made_up(shop)[0].to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "s.toml").write_text('rules = ["off: all"]')
-    bare = pettk.protect(tmp_path / "t.csv", pet=Shuffled(), schema=tmp_path / "s.toml")
+    bare = pettk.protect(tmp_path / "t.csv", pet=shuffled, schema=tmp_path / "s.toml")
     assert (bare.checks.impossible_rows, bare.checks.figures["implausible-rows"] > 0.9) == (0, True)
     assert "'pieces' does not fit" in " ".join(bare.warnings)
     shown = cli("protect", "--data", tmp_path / "t.csv", "--pet", "synthetic:cart", "--out", tmp_path / "out.csv")[1]
@@ -280,14 +260,14 @@ def test_a_dp_synthesizer_keeps_declared_formulas(maker):
     assert made.duplicated().mean() < 0.2
 
 
-def test_repair_moves_no_share():
+def test_repair_moves_no_share(shuffled):
     rng = np.random.default_rng(0)
     age = rng.integers(0, 60, 2000)
     real = pd.DataFrame(
         {"age": age, "drives": (age >= 20) & (rng.random(2000) < 0.7), "sex": rng.choice(["f", "m"], 2000)}
     )
     real["pregnant"] = (real.sex == "f") & (rng.random(2000) < 0.3)
-    made = pettk.protect(real, pet=Shuffled()).to_frame()
+    made = pettk.protect(real, pet=shuffled).to_frame()
     assert not (made.drives & (made.age < 20)).any()
     assert not (made.pregnant & (made.sex == "m")).any()
     for name in ("drives", "sex", "pregnant"):
@@ -303,33 +283,33 @@ def test_a_rule_that_follows_from_others_or_from_two_ranges_is_not_listed():
     assert {rule.text for rule in rules_of(read_table(frame))} == {"b > a", "c > b"}
 
 
-def test_values_that_many_share_stay_as_they_are_within_their_range():
+def test_values_that_many_share_stay_as_they_are_within_their_range(shuffled):
     rng = np.random.default_rng(0)
     grade = rng.integers(0, 5, ROWS)
     pay = 1000 * grade + rng.choice([13, 170, 485, 611], ROWS)
     real = pd.DataFrame({"grade": [f"grade {one}" for one in grade], "pay": pay})
     assert "pay by grade" in [rule.text for rule in rules_of(read_table(real))]
-    made = pettk.protect(real, pet=Shuffled()).to_frame()
+    made = pettk.protect(real, pet=shuffled).to_frame()
     assert {*zip(made.grade, made.pay, strict=True)} == {*zip(real.grade, real.pay, strict=True)}
 
 
-def test_one_odd_person_never_shows_through_a_rule_a_grid_or_a_gap():
+def test_one_odd_person_never_shows_through_a_rule_a_grid_or_a_gap(shuffled):
     rng = np.random.default_rng(0)
     real = made_up(laboratory)[0].assign(amount=250 * rng.integers(4, 120, ROWS), sex=rng.choice(["f", "m"], ROWS))
     real["ward"] = np.where((real.sex == "f") & (rng.random(ROWS) < 0.17), "maternity", "general")
     real.loc[0, ["test", "value", "dose", "amount", "sex", "ward"]] = "ph", 11.0, 120.0, 10_137, "m", "maternity"
     table = read_table(real)
     for _ in range(30):
-        prepared = Rules().prepare(table, Shuffled(), Guarantee(), Budget(0.0), rng)
-        made = Rules().finish(Shuffled().release(prepared.table, rng).table, prepared, rng)
+        prepared = Rules().prepare(table, shuffled, Guarantee(), Budget(0.0), rng)
+        made = Rules().finish(shuffled.release(prepared.table, rng).table, prepared, rng)
         m = pd.DataFrame(made.values, columns=made.names)
         assert not (m.value.between(7.71, 17.9) | m.dose.between(41, 199) | (m.amount % 250 > 0)).any()
         assert not ((m.sex == table.values[0, table.index("sex")]) & (m.ward == table.values[0, -1])).any()
 
 
-def test_the_state_holds_no_real_extreme():
+def test_the_state_holds_no_real_extreme(shuffled):
     table = read_table(made_up(laboratory)[0])
-    plan = Rules().prepare(table, Shuffled(), Guarantee(), Budget(0.0), np.random.default_rng(0)).state
+    plan = Rules().prepare(table, shuffled, Guarantee(), Budget(0.0), np.random.default_rng(0)).state
     assert {column.bounds for column in (*plan.columns, *plan.drawn)} == {(0, 0)}
     coding = next(one for one in plan.codings if one.name == "value")
     for key, knots in zip(coding.keys, coding.knots, strict=True):

@@ -13,6 +13,8 @@ from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from pettk.api import Estimate, Floats, Results
@@ -21,7 +23,15 @@ from pettk_plugins.reports.verdicts import headline
 INK, MUTED, FAINT, BAND, PAPER = "#1b2430", "#5b6573", "#dde1e7", "#eef3f1", "#ffffff"
 WIDTH = 4.4
 """In inches. A chart this narrow can be read on a phone, and grows on a wider page."""
+RING = 7.0
+"""The radius of the ring round the recommended choice, in points."""
+ARROW = Path(
+    [(-1, -0.55), (-1, 0.55), (-1, 0), (1, 0), (0.3, 0.55), (1, 0), (0.3, -0.55)],
+    [Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.LINETO],
+)
+"""The marker of a risk that is only a lower bound."""
 
+_BREAK = Path([(-1, -0.6), (0.6, 1), (-0.6, -1), (1, 0.6)], [Path.MOVETO, Path.LINETO] * 2)
 _COLOURS = ("#0072b2", "#d55e00", "#00875f", "#a0488c", "#a87400", "#3a3f9e", "#6b4c35", "#2b8fa3")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h")
 _DASHES = ("-", "--", "-.", ":", (0, (6, 2, 1, 2, 1, 2)))
@@ -107,26 +117,41 @@ def legend_below(figure: Figure, keys: Sequence[Any], columns: int) -> None:
     as_written(figure.legend(keys, labels, loc="outside lower center", **layout))
 
 
-def squeeze_the_useless(results: Results, ax: Axes) -> None:
-    """Shrinks the part of a utility axis that is worse than a guess, where it would crowd out the rest.
+def ring(ax: Axes, x: float, y: float) -> list[Line2D]:
+    style: dict[str, Any] = {"marker": "o", "markersize": 2 * RING, "fillstyle": "none", "markeredgewidth": 1.5}
+    return ax.plot(x, y, linestyle="", color=INK, zorder=3, label="recommended", **style)
 
-    R² has no lower limit, so one cell that learnt only noise can lie far below all the others.
+
+def goal_line(results: Results, ax: Axes, level: float, colour: str = INK) -> Line2D:
+    label = f"goal: {(results.run.min_utility or 0) * 100:g}% kept"
+    return ax.axhline(level, color=colour, linestyle=(0, (5, 2, 1, 2)), linewidth=1, zorder=2, label=label)
+
+
+def fit_axis(ax: Axes, which: str, best: float, knee: float, worst: float) -> None:
+    """Runs an axis from the `best` figure to the `worst`, and squeezes what lies past the `knee` into a quarter of it.
+
+    The choices that matter crowd together, and one that learnt only noise can lie far from them.
     """
-    metric = headline(results)
-    if (guess := results.run.majority.get(metric)) is None:
-        return
-    sign = -1 if results.run.better.get(metric) == "lower" else 1
-    worst, best = sorted(sign * (end - guess) for end in ax.dataLim.intervaly)
-    if not 0 < best < -worst:
-        return
-    unit = best / 8
+    sign = 1 if worst >= best else -1
+    span = abs(knee - best) or abs(worst - best) or 0.02 * max(abs(best), 1)
+    knee = best + sign * span
+    factor = min(span / 3 / (sign * (worst - knee)), 1) if sign * (worst - knee) > 0 else 1
 
-    def bent(values: Floats, bend: np.ufunc) -> Floats:
-        gain = sign * (values - guess)
-        return guess + sign * (np.maximum(gain, 0) - unit * bend(np.maximum(-gain, 0) / unit))
+    def bent(values: Floats, by: float) -> Floats:
+        return np.where(sign * (values - knee) > 0, knee + (values - knee) * by, values)
 
-    ax.set_yscale("function", functions=(partial(bent, bend=np.log1p), partial(bent, bend=np.expm1)))
-    ticks = MaxNLocator(3).tick_values(*sorted((guess, guess + sign * best)))
-    ticks = [*ticks, float(f"{guess + sign * worst:.2g}")]
-    ax.set_yticks(ticks, [f"{tick:.3g}" for tick in ticks])
-    ax.set_ylim(*sorted((guess + sign * 1.3 * worst, guess + sign * 1.12 * best)))
+    end = float(bent(np.array(worst), factor)) if sign * (worst - knee) > 0 else knee
+    ends = bent(np.array([best, end]) + np.array([-0.06, 0.06]) * (end - best), 1 / factor)
+    ticks = list(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(*sorted(ends)))
+    if factor < 1:
+        getattr(ax, f"set_{which}scale")("function", functions=(partial(bent, by=factor), partial(bent, by=1 / factor)))
+        at, frame = ((knee, 0), ax.get_xaxis_transform()) if which == "x" else ((0, knee), ax.get_yaxis_transform())
+        ax.plot(*at, marker=_BREAK, color=INK, fillstyle="none", markersize=8, transform=frame, clip_on=False)
+        near = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*sorted((best, knee)))
+        ticks = [tick for tick in near if sign * (tick - knee) <= 1e-9 * span]
+        for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*sorted((knee, worst)))[::sign]:
+            if sign * (tick - knee) > 0 and np.ptp(bent(np.array([tick, ticks[-(sign > 0)]]), factor)) > 0.14 * span:
+                ticks = sorted([*ticks, tick])
+    ticks = [round(tick, 12) + 0 for tick in ticks if min(ends) <= tick <= max(ends)]
+    getattr(ax, f"set_{which}ticks")(ticks, [f"{tick:.4g}" for tick in ticks])
+    getattr(ax, f"set_{which}lim")(*sorted(ends))

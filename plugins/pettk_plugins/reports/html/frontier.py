@@ -1,6 +1,7 @@
 """The chart of utility against risk."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, cast
 
 import numpy as np
@@ -8,37 +9,34 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pettk.api import Cell, Estimate, Results
+from pettk.api import Cell, Estimate, Results, best_baseline
 from pettk_plugins.reports.html.drawing import (
+    ARROW,
     BAND,
     INK,
     MUTED,
     PAPER,
+    RING,
     as_written,
+    fit_axis,
+    goal_line,
     legend_below,
     look,
     reach,
+    ring,
     shortened,
-    squeeze_the_useless,
     tidy,
     utility_title,
 )
-from pettk_plugins.reports.verdicts import headline
+from pettk_plugins.reports.html.numbering import numbered
+from pettk_plugins.reports.names import SAMPLED
+from pettk_plugins.reports.rivals import best_table
+from pettk_plugins.reports.verdicts import first_of_each, goal, headline, passed, ranked
 
 SIZE = (9.0, 4.6)
-MOST_NUMBERED = 40
 
-_TICKS = (0, 0.02, 0.1, 0.2, 0.4, 0.6, 1)
-_OFFSETS = np.array(
-    [
-        (far * 1.2 * np.cos(turn), far * np.sin(turn))
-        for far in (10, 15, 21, 28, 36, 46)
-        for turn in np.arange(16) * np.pi / 8
-    ]
-)
-_LABEL = np.array([13.5, 12.5])
-"""The room that a number of two digits takes, in points."""
-
+_MOST_MARKS = 30
+_MARK, _ARROW = 6.5, 9.0
 _WHAT = {"model": "the model", "table": "the table", None: "all that is handed over"}
 
 Points = dict[int, tuple[Estimate, Estimate]]
@@ -51,69 +49,105 @@ def points(results: Results) -> Points:
     return {index: (risk, utility) for index, (risk, utility) in enumerate(found) if risk and utility}
 
 
-def draw_frontier(results: Results, ax: Axes, *, narrow: bool = False) -> None:
-    """Where no cell has a known risk, utility alone is drawn, and the axis says so."""
+def draw_frontier(results: Results, ax: Axes, *, narrow: bool = False) -> list[int]:
+    """Returns the cells that found room for a mark with a number. A wide chart has dots for other known risks.
+
+    Where no cell has a known risk, utility alone is drawn, and the axis says so.
+    """
     tidy(ax)
     found = points(results)
     if not found:
         _draw_utility(results, ax)
-        return
-    advice = results.recommendation
-    keys = _draw_cells(results, found, ax)
+        return []
+    advice, wanted = results.recommendation, _wanted(results, found)
+    families = list(dict.fromkeys(_family(results.cells[index]) for index in sorted(wanted)))
+    keys = [Line2D([], [], label=family, **_look(number)) for number, family in enumerate(families)]
+    keys += _keys(results, wanted)
     edge = [found[i] for i in results.frontier(headline(results))]
     risks, utilities = [risk.value for risk, _ in edge], [utility.value for _, utility in edge]
-    keys += ax.step(risks, utilities, where="post", color=INK, linewidth=1, zorder=2, label="frontier")
-    keys += _draw_majority(results, ax.axhline)
-    widest = max(risk.high for risk, _ in found.values())
+    keys += ax.step(risks, utilities, where="post", color=MUTED, linewidth=0.8, zorder=2, label="frontier")
     if advice.limits:
-        limit = advice.limits.max_risk
-        widest = max(widest, limit)
-        ax.axvspan(0, limit, color=BAND, zorder=0, linewidth=0)
-        keys.append(ax.axvline(limit, color=INK, linestyle="--", linewidth=1, label="risk limit"))
+        ax.axvspan(0, advice.limits.max_risk, color=BAND, zorder=0, linewidth=0)
+        keys.append(ax.axvline(advice.limits.max_risk, color=INK, linestyle="--", linewidth=1, label="risk limit"))
+    if (needed := goal(results, results.cells[wanted[0]])) is not None:
+        keys.append(goal_line(results, ax, needed))
     if advice.cell in found:
-        x, y = (estimate.value for estimate in found[advice.cell])
-        ring: dict[str, Any] = {"marker": "o", "markersize": 16, "fillstyle": "none", "markeredgewidth": 1.6}
-        keys += ax.plot(x, y, linestyle="", color=INK, zorder=5, label="recommended", **ring)
-    # The cells that matter crowd near 0, so the axis is stretched there.
-    ax.set_xscale("function", functions=(lambda x: np.sign(x) * np.sqrt(np.abs(x)), lambda x: x * np.abs(x)))
-    ax.set_xticks(_TICKS, [f"{tick:g}" for tick in _TICKS])
-    ax.set_xlim(-0.0005 * max(widest, 0.05), min(max(widest * 1.1, 0.05), 1.04))
+        keys += ring(ax, *(estimate.value for estimate in found[advice.cell]))
+    _fit(results, ax, [found[index] for index in (wanted if narrow else dict.fromkeys([*wanted, *found]))], needed)
+    if min(ax.get_ylim()) < results.run.majority.get(headline(results), -np.inf) < max(ax.get_ylim()):
+        keys += _draw_majority(results, ax.axhline)
     ax.set_xlabel(f"Risk of {_WHAT[results.run.share]} (lower is safer)")
-    squeeze_the_useless(results, ax)
     ax.set_ylabel(utility_title(results), parse_math=False)
     labels = [str(key.get_label()) for key in keys]
     if narrow:
         legend_below(cast(Figure, ax.figure), keys, 3)
     else:
         as_written(ax.legend(keys, labels, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, labelspacing=0.9))
-    first = [i for i in (advice.cell, advice.closest, *advice.frontier) if i in found]
-    numbered = dict.fromkeys([*first, *(found if len(found) <= MOST_NUMBERED else ())])
-    _number(ax, found, [i for i in numbered if i is not None][:MOST_NUMBERED], advice.cell)
+    drawn = _number(results, ax, {index: found[index] for index in wanted})
+    for index in drawn:
+        _draw_cell(results, ax, index, *found[index], _look(families.index(_family(results.cells[index]))))
+    rest = [(x.value, y.value) for i, (x, y) in found.items() if i not in drawn and not results.cells[i].screened]
+    if rest and not narrow:
+        ax.plot(*zip(*rest, strict=True), ".", color=MUTED, markersize=2.5, alpha=0.6, zorder=1)
+    return drawn
+
+
+def _wanted(results: Results, found: Points) -> list[int]:
+    """The cells in the order in which they get room. Each PET's best comes before any PET's second best."""
+    advice, cells = results.recommendation, results.cells
+    order = first_of_each(results, [index for index in ranked(results) if index in found])
+    plain = best_baseline(cells, results.run, headline(results))
+    first = [advice.cell, advice.closest, best_table(results), *(i for i in order if i in advice.ties)]
+    first += [index for index in order if cells[index] is plain]
+    leaders = {cells[index].pet: index for index in order[::-1]}.values()
+    first += [index for index in order if index in leaders]
+    if results.run.kind == "search":
+        # Its sweeps have every setting. Here each PET has its best, and its best that was ruled out.
+        order = first_of_each(results, [index for index in order if not passed(results, index)], attrgetter("pet"))
+    first += [index for index in order if index in advice.frontier]
+    return [index for index in dict.fromkeys([*first, *order]) if index is not None and index in found][:_MOST_MARKS]
+
+
+def _fit(results: Results, ax: Axes, shown: Sequence[tuple[Estimate, Estimate]], needed: float | None) -> None:
+    """Most of each axis goes to the first cell and to the better part of the others."""
+    limits, (risk, utility) = results.recommendation.limits, shown[0]
+    limit, risks = limits.max_risk if limits else 0, [one.value for one, _ in shown]
+    reaches = [risk.value if risk.high == 1 else risk.high, min(1.25 * limit, 1)]
+    knee = max(*reaches, float(np.quantile(risks, 0.6, method="lower")))
+    fit_axis(ax, "x", 0, knee, max(knee, *risks))
+    sign = -1 if results.run.better.get(headline(results)) == "lower" else 1
+    values, kept = [sign * one.value for _, one in shown], [sign * utility.low, sign * utility.high]
+    kept += [] if needed is None else [sign * needed]
+    knee = min(*kept, float(np.quantile(values, 0.3, method="higher")))
+    fit_axis(ax, "y", *(sign * end for end in (max(*values, *kept), knee, min(knee, *values))))
 
 
 def _family(cell: Cell) -> str:
     return "no PET" if cell.baseline else shortened(cell.pet.partition(":")[0], 12)
 
 
-def _draw_cells(results: Results, found: Points, ax: Axes) -> list[Line2D]:
-    """One marker shape a family: filled where the cell qualifies, and hollow where it is ruled out."""
-    families: dict[str, list[int]] = {}
-    for index in found:
-        families.setdefault(_family(results.cells[index]), []).append(index)
-    crowded = len(found) > MOST_NUMBERED
-    keys = []
-    for number, (family, members) in enumerate(families.items()):
-        style = {**look(number), "linestyle": "", "markersize": 4.5 if crowded else 6.5}
-        risks, utilities = ([found[i][side] for i in members] for side in (0, 1))
-        x, y = np.array([risk.value for risk in risks]), np.array([utility.value for utility in utilities])
-        bars: dict[str, Any] = {"ecolor": style["color"], "elinewidth": 0.8, "alpha": 0.15 if crowded else 0.45}
-        ax.errorbar(x, y, xerr=reach(risks), yerr=reach(utilities), fmt="none", zorder=1, **bars)
-        for index, point in zip(members, zip(x, y, strict=True), strict=True):
-            face = PAPER if results.recommendation.objections(index) else style["color"]
-            ax.plot(*point, markerfacecolor=face, markeredgewidth=1.2, zorder=4, url=f"#cell-{index}", **style)
-        keys.append(Line2D([], [], label=family, **style))
-    keys.append(Line2D([], [], marker="o", linestyle="", color=MUTED, fillstyle="none", label="ruled out"))
-    return keys
+def _look(number: int) -> dict[str, Any]:
+    return {**look(number), "linestyle": "", "markersize": _MARK}
+
+
+def _keys(results: Results, wanted: Sequence[int]) -> list[Line2D]:
+    style: dict[str, Any] = {"linestyle": "", "color": MUTED, "fillstyle": "none"}
+    keys = [Line2D([], [], marker="o", label="ruled out", **style)]
+    screened = any(results.cells[index].screened for index in wanted)
+    return keys + [Line2D([], [], marker=ARROW, markersize=_ARROW, label="risk is at least", **style)] * screened
+
+
+def _draw_cell(
+    results: Results, ax: Axes, index: int, risk: Estimate, utility: Estimate, style: dict[str, Any]
+) -> None:
+    """Filled where the cell meets every rule, and hollow where it is ruled out. An arrow has no bars."""
+    if results.cells[index].screened:
+        style = style | {"marker": ARROW, "markersize": _ARROW, "fillstyle": "none"}
+    else:
+        style = style | {"markerfacecolor": style["color"] if passed(results, index) else PAPER}
+        bars: dict[str, Any] = {"ecolor": style["color"], "elinewidth": 0.8, "alpha": 0.35}
+        ax.errorbar(risk.value, utility.value, xerr=reach([risk]), yerr=reach([utility]), fmt="none", zorder=1, **bars)
+    ax.plot(risk.value, utility.value, markeredgewidth=1.2, zorder=4, url=f"#cell-{index}", **style)
 
 
 def _draw_majority(results: Results, line: Any) -> list[Line2D]:
@@ -121,40 +155,30 @@ def _draw_majority(results: Results, line: Any) -> list[Line2D]:
     return [] if majority is None else [line(majority, color=MUTED, linestyle=":", label="a guess")]
 
 
-def _number(ax: Axes, found: Points, indexes: Sequence[int], recommended: int | None) -> None:
-    """Each cell's number at the nearest free place, with a line to its marker. One that finds no place is left out."""
-    ax.autoscale_view()
+def _number(results: Results, ax: Axes, found: Points) -> list[int]:
     assert ax.figure
-    figure = ax.figure.figure
+    figure, chosen = ax.figure.figure, results.recommendation.cell
     figure.draw_without_rendering()
     in_points = 72 / figure.dpi
     places = {i: ax.transData.transform((x.value, y.value)) * in_points for i, (x, y) in found.items()}
-    markers, labels = np.array(list(places.values())), np.empty((0, 2))
-    low, high = ax.bbox.p0 * in_points + _LABEL / 2, ax.bbox.p1 * in_points - _LABEL / 4
-    for index in indexes:
-        spots = places[index] + _OFFSETS
-        free = ((spots > low) & (spots < high)).all(axis=1)
-        free &= (np.abs(spots[:, None] - markers) > _LABEL / 2 + 3).any(axis=2).all(axis=1)
-        free &= (np.abs(spots[:, None] - labels) > _LABEL).any(axis=2).all(axis=1)
-        if recommended is not None and recommended in places:
-            free &= np.linalg.norm(spots - places[recommended], axis=1) > 15
-        if not free.any():
-            continue
-        best = int(free.argmax())
-        labels = np.vstack([labels, spots[best]])
+    texts = {index: f"{index}{SAMPLED * bool(results.cells[index].sample)}" for index in found}
+    radii = {i: RING if i == chosen else (_ARROW if results.cells[i].screened else _MARK) / 2 for i in found}
+    spots = numbered(places, texts, radii, ax.bbox.get_points() * in_points)
+    for index, spot in spots.items():
         ax.annotate(
-            str(index),
+            texts[index],
             (found[index][0].value, found[index][1].value),
-            tuple(_OFFSETS[best]),
+            tuple(spot - places[index]),
             textcoords="offset points",
             ha="center",
-            va="center",
+            va="center_baseline",
             fontsize=9,
             url=f"#cell-{index}",
-            fontweight="bold" if index == recommended else "normal",
-            arrowprops={"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "color": MUTED},
+            fontweight="bold" if index == chosen else "normal",
             zorder=6,
+            in_layout=False,
         )
+    return list(spots)
 
 
 def _draw_utility(results: Results, ax: Axes) -> None:

@@ -2,30 +2,41 @@
 
 import base64
 import hashlib
-import re
+import math
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from pettk.api import CAVEATS, AttackMetric, Results, format_value, installed
+from pettk.api import CAVEATS, AttackMetric, Cell, Results, format_value, installed
+from pettk_plugins.reports import names, rivals
 from pettk_plugins.reports.answer import Answer, odds
 from pettk_plugins.reports.html import frontier, roc
 from pettk_plugins.reports.html.drawing import svg
 from pettk_plugins.reports.html.likeness import column_bars, pair_bars
 from pettk_plugins.reports.html.sweeps import sweeps
+from pettk_plugins.reports.html.text import Typesetter
+from pettk_plugins.reports.names import meaning
 from pettk_plugins.reports.reidentification import by_column, singled_out
-from pettk_plugins.reports.remarks import MATCHES_EXPECTED, coefficient
-from pettk_plugins.reports.terms import TERMS, meaning
-from pettk_plugins.reports.verdicts import baseline_of, group_metrics, headline, ranked, risks, verdict
+from pettk_plugins.reports.remarks import CHOSEN, MATCHES_EXPECTED, coefficient, matches
+from pettk_plugins.reports.terms import terms_for
+from pettk_plugins.reports.verdicts import (
+    at_least,
+    baseline_of,
+    group_metrics,
+    headline,
+    measure,
+    ranked,
+    risks,
+    score,
+    verdict,
+)
 
 _MOST_SWEEPS = 6
-_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff"
-_RUN = re.compile(rf"[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}\d _-]*[{_RIGHT_TO_LEFT}])?")
-_STEERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def render(results: Results) -> str:
@@ -34,26 +45,27 @@ def render(results: Results) -> str:
     script, swept = _asset("sort.js"), list(sweeps(results))
     caveats = dict.fromkeys(caveat for cell in cells if cell.status == "ok" for caveat in cell.guarantee.caveats)
     # Where a model is recommended, the pictures are of the best table.
-    pictured = (
-        next((cells[i] for i in ranked(results) if cells[i].pooled), None) if results.run.share != "model" else None
-    )
+    order = [answer.index, rivals.best_table(results), *ranked(results)]
+    tables = (cells[i] for i in order if i is not None and cells[i].pooled)
+    pictured = next(tables, None) if results.run.share != "model" else None
     real, released = results.data.pooled, pictured and pictured.pooled
+    links = {f"#cell-{index}": f"{index}: {cell.label}" for index, cell in enumerate(cells)}
+    chart, drawn = _frontier_chart(results, links)
     return _template("report.html").render(
         _context(results),
         style=_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         plotted=frontier.points(results),
-        frontier_chart=_frontier_chart(results)
-        if any(cell.utility for cell in cells) and results.run.kind != "audit"
-        else None,
+        frontier_chart=chart,
+        drawn=drawn,
         sweep_charts=[
-            svg(sweep.draw, height=sweep.height, title=f"Utility and risk against {sweep.symbol}, chart {number}")
-            for number, sweep in enumerate(swept[:_MOST_SWEEPS], 1)
+            svg(one.draw, height=one.height, title=f"Utility and risk against {one.symbol}, chart {at}", links=links)
+            for at, one in enumerate(swept[:_MOST_SWEEPS], 1)
         ],
         series_left_out=sum(len(sweep.series) for sweep in swept[_MOST_SWEEPS:]),
         roc_charts={
-            index: svg(partial(roc.draw_curves, cells[index]), height=roc.HEIGHT, title=f"Attacks on choice {index}")
+            index: svg(partial(roc.draw_curves, cells[index]), height=roc.HEIGHT, title=f"Attacks, chart {index}")
             for index in roc.worth_drawing(results)
         },
         pictured=pictured,
@@ -67,7 +79,9 @@ def render(results: Results) -> str:
         shown_metric=next(
             (one.name for one in installed("metrics") if issubclass(one, AttackMetric) and one.headline), ""
         ),
-        terms=TERMS,
+        terms=terms_for(audit=answer.audit),
+        by_name=sorted(range(len(cells)), key=lambda index: _by_name(cells[index])),
+        inf=math.inf,
         singled_out=singled_out,
         by_column=by_column,
         linkage={name: meaning("metrics", name) for cell in cells for name in cell.linkage},
@@ -92,17 +106,40 @@ def _context(results: Results) -> dict[str, Any]:
         "risks": partial(risks, results),
         "baseline_of": partial(baseline_of, results),
         "group_metrics": partial(group_metrics, results),
+        "measure": measure(results),
+        "score": partial(score, results),
         "odds": odds,
+        "results": results,
+        "audit": results.run.kind == "audit",
+        "names": names,
+        "rivals": rivals,
+        "typesetter": Typesetter(results),
+        "at_least": at_least,
+        "matches": matches,
+        "chosen": CHOSEN,
         "matches_expected": MATCHES_EXPECTED,
     }
 
 
-def _frontier_chart(results: Results) -> Markup:
-    def draw(figure: Figure) -> None:
-        frontier.draw_frontier(results, figure.add_subplot(), narrow=True)
+def _frontier_chart(results: Results, links: dict[str, str]) -> tuple[Markup | None, list[int]]:
+    """With the cells that it shows."""
+    drawn: list[int] = []
+    if results.run.kind == "audit" or not any(cell.utility for cell in results.cells):
+        return None, drawn
 
-    links = {f"#cell-{index}": f"{index}: {cell.label}" for index, cell in enumerate(results.cells)}
-    return svg(draw, height=4.8, title="Utility against risk for each choice", links=links)
+    def draw(figure: Figure) -> None:
+        drawn.extend(frontier.draw_frontier(results, figure.add_subplot(), narrow=True))
+
+    return svg(draw, height=5.6, title="Utility against risk for each choice", links=links), drawn
+
+
+def _by_name(cell: Cell) -> tuple[str, list[tuple[str, float, str]], str]:
+    """A setting sorts as a number."""
+    settings = [
+        (key, value, "") if isinstance(value, int | float) else (key, 0, str(value))
+        for key, value in cell.pet_params.items()
+    ]
+    return "" if cell.baseline else cell.pet, settings, cell.label
 
 
 def _figure(value: float) -> str:
@@ -110,11 +147,9 @@ def _figure(value: float) -> str:
     return f"{value:,.1f}".removesuffix(".0") if abs(value) >= 20 else f"{value:z.3f}"
 
 
-def _isolated(value: Any) -> Any:
-    """Text in which a right-to-left name cannot reorder the words round it."""
-    if not isinstance(value, str) or isinstance(value, Markup):
-        return value
-    return Markup(_RUN.sub(r"<bdi>\g<0></bdi>", str(escape(_STEERING.sub("", value)))))
+@pass_context
+def _typeset(context: Context, value: Any) -> Any:
+    return context["typesetter"].prose(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _asset(name: str) -> Markup:
@@ -128,9 +163,10 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,
-        finalize=_isolated,
+        finalize=_typeset,
     )
     environment.filters |= {"figure": _figure, "setting": format_value, "thousands": "{:,}".format}
+    environment.filters["sentence"] = names.sentence
     return environment
 
 

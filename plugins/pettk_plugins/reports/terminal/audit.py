@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from pettk.api import AttackMetric, Audit, Estimate, installed
-from pettk_plugins.reports.remarks import MATCHES_EXPECTED, QUERIES_ONLY
-from pettk_plugins.reports.terminal.console import figure_column, plain_table
+from pettk_plugins.reports.answer import Answer
+from pettk_plugins.reports.remarks import CHOSEN, MATCHES_EXPECTED, QUERIES_ONLY
+from pettk_plugins.reports.terminal.console import figure_column, plain_table, say
 from pettk_plugins.reports.terminal.inspection import print_reidentification
 
 _SHOWN = 40
 
 
 def print_audit(console: Console, found: Audit) -> None:
-    what = f"{found.rows['release']:,} released rows" if "release" in found.rows else "A model"
-    console.print(
-        "{what} against {train:,} training and {holdout:,} held-out rows".format(what=what, **found.rows), style="bold"
-    )
+    answer = Answer(found.results)
+    say(console, answer.title, "bold" if answer.recommended else "bold red")
+    say(console, answer.audited())
+    if digest := found.results.run.audited_sha256:
+        console.print(f"SHA-256: {digest}", soft_wrap=True)
+    for why in answer.why():
+        say(console, f"- {answer.plain(why)}", indent="  ")
+    console.print()
     metrics = [metric for metric in installed("metrics") if issubclass(metric, AttackMetric) and metric.default]
     metrics = [metric for metric in metrics if metric.chance is not None]
     metrics.sort(key=lambda metric: not metric.headline)
@@ -35,13 +40,13 @@ def print_audit(console: Console, found: Audit) -> None:
             style="bold red",
         )
     if found.risk:
-        console.print(f"Risk: {_figure(found.risk)}, by {found.risk.attack}", style="bold")
+        console.print(f"Risk: {_figure(found.risk)}", style="bold")
     else:
         console.print("Risk: unknown, since no attack on membership ran", style="bold")
     if (check := found.dp_check) and check.epsilon_lower_bound is not None:
         console.print(
-            f"{'FALSE GUARANTEE' if check.violated else 'Guarantee not disproved'}: it states {found.guarantee.summary}"
-            f", which is ε={check.epsilon_claimed:.3g} for one {found.guarantee.unit} replaced, and the attacks show "
+            f"{'FALSE GUARANTEE' if check.violated else 'Guarantee not disproved'}: it states "
+            f"{found.guarantee.in_full}, and for one {found.guarantee.unit} replaced the attacks show "
             f"ε >= {check.epsilon_lower_bound:.3g}.",
             style="bold red" if check.violated else "",
         )
@@ -78,8 +83,8 @@ def print_audit(console: Console, found: Audit) -> None:
             table.add_row(name, _figure(figure), *[_figure(found.real_utility.get(name))] * bool(found.real_utility))
         console.print("", table)
     console.print(
-        "\nRisk is the best attack's true- less false-positive rate at telling training rows from held-out ones: "
-        "0 is a guess, 1 is certain. Brackets are 95% intervals. A low risk is evidence, not a guarantee.",
+        f"\nRisk is how well an attacker tells training rows from held-out ones: 0 is a guess, 1 is certain. {CHOSEN} "
+        "Brackets are 95% intervals. A low risk is evidence, not a guarantee.",
         style="dim",
     )
 

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from pettk.api import Estimate
 
-FIGURE_WIDTH = 12
+FIGURE_WIDTH = 13
 
 
 def say(console: Console, text: str, style: str = "", indent: str = "") -> None:
@@ -35,8 +35,10 @@ def _number(value: float, places: int) -> str:
     return f"{value:z.{places}f}" if abs(value) < 10 else f"{value:.4g}"
 
 
-def with_margin(figure: Estimate | float | None) -> Text:
+def with_margin(figure: Estimate | float | str | None) -> Text:
     """The margin is the longer side of the interval."""
+    if isinstance(figure, str):
+        return Text(figure)
     if not isinstance(figure, Estimate):
         return Text("" if figure is None else _number(figure, 3))
     margin = max(figure.high - figure.value, figure.value - figure.low)

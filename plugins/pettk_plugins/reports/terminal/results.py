@@ -7,8 +7,9 @@ from functools import partial
 from rich.console import Console
 from rich.table import Column, Table
 
-from pettk.api import AttackMetric, Cell, DataSummary, Estimate, Preview, Results, RunSummary, installed
+from pettk.api import AttackMetric, Cell, DataSummary, Estimate, Preview, Results, Risk, RunSummary, installed
 from pettk_plugins.reports import remarks
+from pettk_plugins.reports.names import marks
 from pettk_plugins.reports.terminal.console import (
     FIGURE_WIDTH,
     figure_column,
@@ -17,9 +18,9 @@ from pettk_plugins.reports.terminal.console import (
     say,
     with_margin,
 )
-from pettk_plugins.reports.verdicts import group_metrics, verdict
+from pettk_plugins.reports.verdicts import at_least, group_metrics, verdict
 
-Figures = Mapping[str, Estimate | float | None]
+Figures = Mapping[str, Estimate | float | str | None]
 
 _EXPOSURE = {
     "risk": "The risk of all that is handed over.",
@@ -52,8 +53,8 @@ def print_details(console: Console, results: Results) -> None:
     for number, cell in enumerate(results.cells):
         found = verdict(results, number)
         frontier = " It is on the frontier." * (number in results.recommendation.frontier)
-        stated = f" Guarantee: {cell.guarantee.summary}." * (cell.guarantee.kind != "none")
-        say(console, f"#{number} {cell.label}. {found.word}: {found.why}.{stated}{frontier}", indent="  ")
+        stated = f" Guarantee: {cell.guarantee.in_full}." * (cell.guarantee.kind != "none")
+        say(console, f"#{number} {cell.label}{marks(cell)}. {found.word}: {found.why}.{stated}{frontier}", indent="  ")
     heading(console, "Recommendation")
     say(console, results.recommendation.reason)
     for note in results.recommendation.notes:
@@ -92,7 +93,7 @@ def _print_setting(console: Console, data: DataSummary, run: RunSummary) -> None
 
 
 def _pet(cell: Cell) -> str:
-    return cell.pet_label + "*" * (cell.tested_on == "released")
+    return cell.pet_label + marks(cell)
 
 
 def _group_figures(results: Results, column: str, cell: Cell) -> Figures:
@@ -103,7 +104,7 @@ def _group_figures(results: Results, column: str, cell: Cell) -> Figures:
             f"{name}: risk": group.risk,
             f"{name}: kept": group.kept if group.kept and group.kept.value < 1 else None,
         }
-    return found
+    return _bounded(cell, found)
 
 
 def _attack_figures(cell: Cell) -> Figures:
@@ -135,7 +136,12 @@ def _exposure_figures(cell: Cell) -> Figures:
         check.advantage_ceiling if check else None,
         check.epsilon_lower_bound if check else None,
     )
-    return dict(zip(_EXPOSURE, figures, strict=True))
+    return _bounded(cell, dict(zip(_EXPOSURE, figures, strict=True)))
+
+
+def _bounded(cell: Cell, figures: Figures) -> Figures:
+    """Each risk of a screened cell is only a lower bound."""
+    return {name: at_least(one) if cell.screened and isinstance(one, Risk) else one for name, one in figures.items()}
 
 
 def _print_figures(
@@ -161,17 +167,17 @@ def _print_figures(
     else:
         size = max((console.width - 4) // (FIGURE_WIDTH + 2), 1)
         for start in range(0, len(names), size):
-            console.print(_by_cell(found, names[start : start + size]))
+            console.print(_by_cell(cells, found, names[start : start + size]))
     for name in names:
         if meaning := meanings.get(name) or meanings.get(name.partition(" ")[0]):
             say(console, f"{name}: {meaning}", "dim", indent="  ")
 
 
-def _by_cell(found: Mapping[int, Figures], names: Sequence[str]) -> Table:
+def _by_cell(cells: Mapping[int, Cell], found: Mapping[int, Figures], names: Sequence[str]) -> Table:
     table = plain_table("#", *map(figure_column, names))
     for number, values in found.items():
         if any(values.get(name) is not None for name in names):
-            table.add_row(str(number), *(with_margin(values.get(name)) for name in names))
+            table.add_row(f"{number}{marks(cells[number])}", *(with_margin(values.get(name)) for name in names))
     return table
 
 

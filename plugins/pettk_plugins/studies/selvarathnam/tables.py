@@ -76,7 +76,7 @@ def _guarantees(sweeps: Sweeps) -> list[Row]:
         {
             "PET": pet,
             "ε asked for": epsilon,
-            "guarantee": cell.guarantee.summary,
+            "guarantee": cell.guarantee.comparable.summary,
             "neighbours": cell.guarantee.neighbours,
             "caveats": ", ".join(cell.guarantee.caveats),
         }

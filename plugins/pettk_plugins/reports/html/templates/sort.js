@@ -1,9 +1,7 @@
 "use strict";
-const collator = new Intl.Collator("en", { numeric: true });
 
-// A figure that was not measured sorts last in both directions, so that unknown never looks low.
+// A figure that was not measured in full sorts last in both directions, so that unknown never looks low.
 function compare(a, b, sign) {
-  if (!("sort" in a.dataset)) return sign * collator.compare(a.textContent.trim(), b.textContent.trim());
   const [x, y] = [a.dataset.sort, b.dataset.sort];
   return x === "" || y === "" ? (x === "") - (y === "") : sign * (Number(x) - Number(y));
 }
@@ -21,8 +19,14 @@ for (const table of document.querySelectorAll("table.sortable")) {
   });
 }
 
-for (const link of document.querySelectorAll('a[href^="#cell-"]')) {
-  link.addEventListener("click", () => {
-    document.querySelector(link.getAttribute("href")).open = true;
-  });
+function unfold(hash) {
+  const target = document.getElementById(hash.slice(1));
+  if (target instanceof HTMLDetailsElement) target.open = true;
 }
+
+// A second click on the same link changes no hash.
+for (const link of document.querySelectorAll('a[href^="#cell-"]')) {
+  link.addEventListener("click", () => unfold(link.getAttribute("href")));
+}
+addEventListener("hashchange", () => unfold(location.hash));
+unfold(location.hash);

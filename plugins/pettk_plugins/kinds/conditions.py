@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pettk.base import UNKNOWN, Bools, InputError, Table, suggest
-from pettk.base.errors import listed
-from pettk.base.parameters import is_single
-from pettk.data.formats.opening import read_source
-from pettk.data.options import TableOptions
-from pettk.data.reader import reader_of
+from pettk.api import UNKNOWN, Bools, Column, Floats, InputError, Table, listed, suggest
+
+Read: TypeAlias = Callable[[Column, list[Any]], Floats]
 
 _RAREST = 200_000
 """It gives up where fewer than one row in so many meets the condition."""
 
 
-def drawn_where(batch: Callable[[], Table], rows: int, where: Mapping[str, Any] | None) -> Table:
+def drawn_where(batch: Callable[[], Table], rows: int, where: Mapping[str, Any] | None, read: Read) -> Table:
     if not isinstance(where := {} if where is None else where, Mapping):
         raise InputError('where is a dict of columns and values, such as {"region": "north", "age": (30, 39)}')
     parts, drawn, found, met = [], 0, 0, set[str]()
@@ -30,7 +27,7 @@ def drawn_where(batch: Callable[[], Table], rows: int, where: Mapping[str, Any] 
                 "widen it, as with a range (lowest, highest) for a number"
             )
         table = batch()
-        meets = {name: _meeting(table.with_target_column(), str(name), wanted) for name, wanted in where.items()}
+        meets = {name: _meeting(table.with_target_column(), str(name), wanted, read) for name, wanted in where.items()}
         parts.append(table.take(np.all([np.ones(len(table), dtype=bool), *meets.values()], axis=0)))
         drawn, found = drawn + len(table), found + len(parts[-1])
         met |= {name for name, meeting in meets.items() if meeting.any()}
@@ -44,13 +41,12 @@ def drawn_where(batch: Callable[[], Table], rows: int, where: Mapping[str, Any] 
     return replace(parts[0], columns=tuple(columns), values=values[:rows], labels=labels[:rows])
 
 
-def _meeting(flat: Table, name: str, wanted: Any) -> Bools:
+def _meeting(flat: Table, name: str, wanted: Any, read: Read) -> Bools:
     column, own = flat.columns[j := flat.index(name)], flat.values[:, j]
-    cells, span = [wanted] if is_single(wanted) else [*wanted], isinstance(wanted, tuple) and column.numeric
-    if not cells or not all(map(is_single, cells)) or (span and len(cells) != 2):
+    cells, span = [wanted] if _is_single(wanted) else [*wanted], isinstance(wanted, tuple) and column.numeric
+    if not cells or not all(map(_is_single, cells)) or (span and len(cells) != 2):
         raise InputError(f"the condition on {name!r} is a value, a list of values, or a tuple (lowest, highest)")
-    raw = read_source(pd.DataFrame({"cells": pd.Series(cells, dtype=object)}), options := TableOptions())
-    values = reader_of(raw, options).like(column, raw.column(0)).astype(own.dtype)
+    values = read(column, cells).astype(own.dtype)
     if not column.numeric and not column.separator and (values == UNKNOWN).any():
         near = suggest(str(cells[int((values == UNKNOWN).argmax())]), column.categories)
         raise InputError(f"the condition on {name!r} names a value that the synthesizer never gives; {near}")
@@ -60,3 +56,7 @@ def _meeting(flat: Table, name: str, wanted: Any) -> Bools:
         low, high = np.where(np.isnan(values), [-np.inf, np.inf], values)
         return (low <= own) & (own <= high)
     return np.isin(own, values) | (np.isnan(own) & np.isnan(values).any())
+
+
+def _is_single(value: Any) -> bool:
+    return not pd.api.types.is_list_like(value)

@@ -1,36 +1,16 @@
-"""A study's findings as files: claims.json, a PNG for each figure, a CSV for each table, and a page with them all."""
+"""A study's findings as text: a CSV for each table, and a page with the claims, the figures and the tables."""
 
 import csv
 import io
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 
-from pettk.base import Claim, Estimate, Findings, InputError, Row
-from pettk.base.files import replacing
+from pettk.api import Estimate, Findings, Row
 
 
-def write_findings(findings: Findings, folder: Path, *, title: str) -> None:
-    texts = {
-        "claims.json": claims_json(findings.claims),
-        "study.md": _page(findings, title),
-        **{f"{name}.csv": _csv(rows) for name, rows in findings.tables.items()},
-    }
-    try:
-        for name, text in texts.items():
-            with replacing(folder / name) as partial:
-                partial.write_text(text, encoding="utf-8")
-        for name, figure in findings.figures.items():
-            with replacing(folder / f"{name}.png") as partial:
-                figure.savefig(partial)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}; name another folder in --out") from None
-
-
-def claims_json(claims: Sequence[Claim]) -> str:
-    return json.dumps([asdict(claim) for claim in claims], indent=1) + "\n"
+def texts(findings: Findings, title: str) -> dict[str, str]:
+    return {"study.md": _page(findings, title), **{f"{name}.csv": _csv(rows) for name, rows in findings.tables.items()}}
 
 
 def _csv(rows: Sequence[Row]) -> str:
