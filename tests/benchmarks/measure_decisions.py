@@ -1,10 +1,12 @@
-"""How far subgroup warnings, model audits and searches can be trusted.
+"""How far subgroup warnings, model audits, searches and screening can be trusted.
 
-    PETTK_DATA=FOLDER python tests/benchmarks/measure_decisions.py groups|audit|grid|seeds
+    PETTK_DATA=FOLDER python tests/benchmarks/measure_decisions.py groups|audit|grid|seeds|screening
 
 `audit` needs the package sacroml.
 """
 
+import itertools
+import os
 import sys
 import tempfile
 import time
@@ -27,7 +29,13 @@ def tables():
 def groups():
     """Runs in which four groups that were assigned at random draw a warning."""
     _, frame, target = next(tables())
-    options = {"pets": "dp:logistic epsilon=3", "attacks": "rmia", "metrics": ["accuracy", "advantage"], **RUN}
+    options = {
+        "pets": "dp:logistic epsilon=3",
+        "models": "logistic",
+        "attacks": "rmia",
+        "metrics": ["accuracy", "advantage"],
+        **RUN,
+    }
     warned = 0
     for seed in range(100):
         chance = np.random.default_rng(seed).choice([*"abcd"], len(frame), p=[0.5, 0.3, 0.15, 0.05])
@@ -68,11 +76,11 @@ def grid():
     epsilons = ",".join(f"{value:.3g}" for value in np.geomspace(0.1, 100, 31))
     pettk.evaluate(pets=["dp:logistic", "dp:sgd"], repeats=2, **RUN)  # So that neither side pays for the imports.
     for name, frame, target in tables():
-        for pet in ("dp:logistic", "dp:sgd"):
-            start = time.process_time()
-            found = pettk.search(frame, target=target, pets=pet, min_utility=0.95, max_risk=1, **RUN)
+        for pet, model in (("dp:logistic", "logistic"), ("dp:sgd", "mlp")):
+            start, options = time.process_time(), {"target": target, "models": model, **RUN}
+            found = pettk.search(frame, pets=pet, min_utility=0.95, max_risk=1, **options)
             searched = time.process_time()
-            plain, *cells = pettk.evaluate(frame, target=target, pets=f"{pet} epsilon={epsilons}", **RUN).cells
+            plain, *cells = pettk.evaluate(frame, pets=f"{pet} epsilon={epsilons}", **options).cells
             share = (searched - start) / (time.process_time() - searched)
             cells = [cell for cell in cells if cell.status == "ok"]
             enough = [cell for cell in cells if cell.utility["auc"].low >= 0.95 * plain.utility["auc"].value]
@@ -89,10 +97,39 @@ def seeds():
         found = pettk.search(frame, target=target, pets="dp:logistic", min_utility=0.9, seed=seed, **RUN)
         if found.recommendation.cell is not None:
             pet = found.cells[found.recommendation.cell].pet_label
-            plain, cell = pettk.evaluate(frame, target=target, pets=pet, seed=1000 + seed, **RUN).cells
+            plain, cell = pettk.evaluate(
+                frame, target=target, pets=pet, models="logistic", seed=1000 + seed, **RUN
+            ).cells
             held += cell.utility["auc"].value >= 0.9 * plain.utility["auc"].value and cell.risk.value <= 0.15
     print(f"{held} of 20 searches hold in a new evaluation")
 
 
+def screening():
+    """Runs in which the screened panel recommends what the whole one does, or a tie of that. They share a cache."""
+    adult = pd.read_csv(data_file("adult.csv.gz"))
+    survey = pd.read_csv(data_file("acs_ma2019.csv.gz"), dtype=str)[
+        ["AGEP", "SEX", "MSP", "HISP", "RAC1P", "EDU", "OWN_RENT"]
+    ]
+    jokes = pd.read_csv(data_file("jester_ratings.csv.gz")).pivot(index="user", columns="item", values="rating")
+    jokes = jokes[jokes.count().nlargest(10).index].dropna().add_prefix("joke ")
+    jobs = {
+        "Adult": (adult, {"target": "income"}),
+        "Employee": (pd.read_csv(data_file("employee.csv")), {"target": "LeaveOrNot"}),
+        "ACS, only a table": (survey, {}),
+        "Jester, a regression": (jokes, {"target": jokes.columns[0]}),
+    }
+    agreed = 0
+    with tempfile.TemporaryDirectory() as os.environ["PETTK_CACHE"]:
+        for (name, (frame, options)), seed in itertools.product(jobs.items(), range(5)):
+            rows = frame.sample(2500, random_state=seed)
+            quick, whole = (pettk.evaluate(rows, seed=seed, jobs=1, screening=on, **options) for on in (True, False))
+            ours, theirs = quick.recommendation, whole.recommendation
+            agreed += ours.cell in (theirs.cell, *theirs.ties)
+            labels = [None if at is None else whole.cells[at].label for at in (ours.cell, theirs.cell)]
+            few = sum(cell.screened for cell in quick.cells)
+            print(f"{name}, seed {seed}: {labels}, {few} of {len(quick.cells)} cells screened", flush=True)
+    print(f"{agreed} of 20 runs agree")
+
+
 if __name__ == "__main__":
-    {"groups": groups, "audit": audit, "grid": grid, "seeds": seeds}[sys.argv[1]]()
+    {"groups": groups, "audit": audit, "grid": grid, "seeds": seeds, "screening": screening}[sys.argv[1]]()

@@ -56,9 +56,9 @@ def pbcseq():
         return 365.25 * np.array([(ends.bili / ends.day).astype(float).mean(), ends.bili.sum() / ends.day.sum()])
 
     real, roles = pd.read_csv(DATA / "pbcseq.csv"), {"group": "id", "time": "day"}
-    ratios = np.array([change(pettk.protect(real, pet=CART, **roles).to_frame()) for _ in range(20)]) / change(real)
+    ratios = np.array([change(pettk.protect(real, pet=CART, **roles).to_frame()) for _ in range(40)]) / change(real)
     print("real", change(real), "ratio", ratios.mean(axis=0), "sd", ratios.std(axis=0))
-    print("of 20 within a quarter", (abs(ratios - 1) <= 0.25).sum(axis=0))
+    print("of 40 within a quarter", (abs(ratios - 1) <= 0.25).sum(axis=0))
     evaluated(real, **roles)
 
 

@@ -1,13 +1,7 @@
-"""The figures in docs/networks.md. Pima is read from PETTK_DATA."""
-
-import numpy as np
-from harness import data_file
+"""The figures in docs/networks.md."""
 
 import pettk
 from pettk_plugins.networks.accounting import noise_multiplier
-
-NOISES = ("laplace", "gaussian", "exponential-noise", "geometric-noise", "poisson-noise")
-RATES = "0.0001,0.0005,0.001,0.005,0.01,0.05,0.1,0.5"
 
 
 def accountants():
@@ -29,23 +23,6 @@ def private_training():
         )
 
 
-def gradient_noise():
-    results = pettk.evaluate(
-        data_file("pima.csv"),
-        target="Outcome",
-        pets=[f"gradient:{noise}" for noise in NOISES],
-        models=[f"mlp:funnel learning_rate={RATES}"],
-        attacks=[],
-        train_fraction=0.7,
-        jobs=1,
-    )
-    print(f"Pima, 70/30, mlp:funnel: mean accuracy over the rates; majority class {results.data.majority_accuracy:.3f}")
-    for pet in dict.fromkeys(cell.pet for cell in results.cells):
-        accuracies = [cell.utility["accuracy"].value for cell in results.cells if cell.pet == pet]
-        print(f"  {pet:<27} {np.mean(accuracies):.3f}  by rate:", *(f"{accuracy:.3f}" for accuracy in accuracies))
-
-
 if __name__ == "__main__":
     accountants()
     private_training()
-    gradient_noise()

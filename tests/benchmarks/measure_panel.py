@@ -11,7 +11,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import ExitStack, suppress
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +70,8 @@ if __name__ == "__main__":
         seconds, results = time.monotonic() - start, pettk.Results.load(folder / "out" / "results.json")
         print(f"{seconds:.0f} s and {peak / 1e9:.1f} GB; {len(results.cells)} cells finished", end=" ")
         print(f"and {len(results.run.unfinished)} did not; report: {(folder / 'out' / 'report.html').exists()}")
+        for sample, cells in groupby(
+            sorted(results.cells, key=lambda cell: cell.sample or 0), lambda cell: cell.sample
+        ):
+            attacked = Counter(cell.pet.partition(":")[0] for cell in cells if cell.risk)
+            print(f"cells with a risk on {sample or 'all'} rows: {dict(attacked)}")

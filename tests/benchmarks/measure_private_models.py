@@ -53,16 +53,18 @@ def regressions():
         "German credit": (data_file("german_credit.csv"), "duration"),
         "Adult": (pd.read_csv(data_file("adult.csv.gz"), nrows=20_000), "hours-per-week"),
     }
-    pets = ["dp:linear epsilon=1,10", AdaSSP(epsilon=1), AdaSSP(epsilon=10), "dp:sgd epsilon=1,10"]
+    pets = {"linear": ["dp:linear epsilon=1,10", AdaSSP(epsilon=1), AdaSSP(epsilon=10)], "mlp": ["dp:sgd epsilon=1,10"]}
     for name, (source, target) in sources.items():
         options = {"target": target, "task": "regression", "attacks": [], "metrics": ["r2"], "jobs": 1}
-        show(name, pettk.evaluate(source, pets=pets, **options), "r2")
+        for model in pets:
+            show(name, pettk.evaluate(source, pets=pets[model], models=model, **options), "r2")
 
 
 def classifications():
     for name in ("logistic", "naive-bayes", "forest"):
         pets = [f"dp:{name} epsilon=1,10,100"]
-        results = pettk.evaluate("jester classes=20", pets=pets, attacks=[], metrics=["accuracy"], jobs=1)
+        pets += ["input:laplace epsilon=1,10,100 labels=keep clip=false,true"] * (name == "logistic")
+        results = pettk.evaluate("jester classes=20", pets=pets, models=name, attacks=[], metrics=["accuracy"], jobs=1)
         show("Jester", results, "accuracy")
 
 

@@ -1,6 +1,6 @@
 """The figures in docs/attacks.md.
 
-python tests/benchmarks/measure_risk.py power|files|tables|sizes|informed|null|planted|dp
+python tests/benchmarks/measure_risk.py power|files|tables|sizes|informed|null|dp
 """
 
 import sys
@@ -165,7 +165,7 @@ def tables():
 
 def sizes():
     for spec in ("synthetic:cart", "synthetic:mst epsilon=10", "anonymize:mondrian k=25"):
-        for rows in (400, 2000, 10_000):
+        for rows in (400, 10_000):
             report_table(f"Adult, {rows} rows", adult(rows), spec)
 
 
@@ -254,34 +254,6 @@ def report_null(name, found):
     print(f"said to copy rows in {sum(one.table_exposure.copies_rows for one in found)}", flush=True)
 
 
-def planted(trials=20):
-    adult = pd.read_csv(data_file("adult.csv.gz"))
-    numbers = list(adult.select_dtypes("number"))
-    jitters = {
-        "as they are": lambda values, rng: values,
-        "noise of 1% of the value": lambda values, rng: values * rng.normal(1, 0.01, values.shape),
-        "noise of 0.01 sd": lambda values, rng: values + rng.normal(0, 0.01 * adult[numbers].std(), values.shape),
-        "noise of 0.05 sd": lambda values, rng: values + rng.normal(0, 0.05 * adult[numbers].std(), values.shape),
-        "-1, 0 or +1": lambda values, rng: values + rng.integers(-1, 2, values.shape),
-        "none planted": None,
-    }
-    for name, jitter in jitters.items():
-        outcomes = []
-        for seed in range(trials):
-            rng = np.random.default_rng(seed)
-            rows = adult.sample(6000, random_state=seed)
-            train, holdout, release = rows[:2000], rows[2000:4000], rows[4000:]
-            if jitter:
-                copies = train[:20].copy()
-                copies[numbers] = jitter(copies[numbers].to_numpy(float), rng)
-                release = pd.concat([release, copies])
-            found = pettk.audit(train, holdout, release, target="income", attacks=["exact-match", "nearest-record"])
-            listed = np.array(found.copied_rows)
-            outcomes.append((found.exposure.copies_rows, (listed < 20).sum(), (listed >= 20).sum()))
-        alarms, right, wrong = np.sum(outcomes, axis=0)
-        print(f"{name}: alarm in {alarms} of {trials}; lists {right / trials:.1f} planted, {wrong / trials:.1f} others")
-
-
 def dp():
     """Every built-in DP PET and one that lies, on Pima with declared bounds and with no schema."""
     path = data_file("pima.csv")
@@ -311,5 +283,5 @@ def dp():
 
 
 if __name__ == "__main__":
-    commands = {run.__name__: run for run in (power, files, tables, sizes, informed, null, planted, dp)}
+    commands = {run.__name__: run for run in (power, files, tables, sizes, informed, null, dp)}
     commands[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -88,9 +88,11 @@ def draw(rows, path):
     for name, own in rows.groupby(rows.pet.str.split().str[0].str.removeprefix("synthetic:"), sort=False):
         (line,) = axes.plot(own.risk.to_numpy(), own["every-column"].to_numpy(), marker="o", label=name)
         for pet, risk, worth in zip(own.pet, own.risk, own["every-column"], strict=True):
-            setting = "".join(pet.split()[1:]).replace("epsilon=", "ε = ").replace("smoothing=", "")
+            setting = "".join(pet.split()[1:]).replace("epsilon=", "ε=").replace("smoothing=", "")
+            # Below these marks lie another's label or line.
+            offset = (-8, 8) if name == "aim" or (name, setting) == ("actgan", "0.2") else (4, -11)
             axes.annotate(
-                setting, (risk, worth), (4, -11), textcoords="offset points", fontsize=8, color=line.get_color()
+                setting, (risk, worth), offset, textcoords="offset points", fontsize=8, color=line.get_color()
             )
     axes.set(
         xlabel="table risk (lower is safer; the table gives the intervals)", ylabel="every-column (1 is the real rows)"
