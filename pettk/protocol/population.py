@@ -27,8 +27,8 @@ def sampled(loaded: Loaded, rows: int | None, seed: int) -> Loaded:
     if sample.target and len(np.unique(sample.truth)) < 2:
         raise InputError(f"a sample of {rows} rows has only one value of {table.target!r}; give a larger --sample")
     warning = (
-        f"the figures are for a sample of {len(sample):,} of the {len(table):,} rows; fewer rows usually mean more "
-        "risk, and less utility at the same ε, than the whole table will have"
+        f"the figures are for a sample of {len(sample):,} of the {len(table):,} rows; the whole table usually "
+        "has more utility at the same ε, and less risk except under k-anonymity"
     )
     classes = dict(
         zip(loaded.summary.classes, np.bincount(sample.labels, minlength=len(table.classes)).tolist(), strict=False)

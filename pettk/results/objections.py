@@ -87,6 +87,8 @@ def unsafe(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[Objection]:
             yield "unmeasured", f"no strong attack ran on its {side}"
         elif exposure and side == "table" and exposure.copies_rows is None:
             yield "unmeasured", "its table was not tested for copied rows"
+        if side == "table" and cell.guarantee.k and (cell.sample or run.sampled_from):
+            yield "sample", "it must be evaluated on all the rows, as a k-anonymous table's risk can rise with size"
 
 
 def _faults(cell: Cell, run: RunSummary) -> Iterator[Objection]:

@@ -186,7 +186,7 @@ class Comparison:
         return ranking.choose(field)[0] != chosen
 
     def _leaders(self) -> list[int]:
-        """To measure on all rows: the sample's choice, its best table, and whatever may be as useful there."""
+        """To measure on all rows: what may be as useful as the sample's choice, cheapest first; then its best table."""
         cells, advice, hopeful = self._standing()
         ranking = Ranking(self.run, [cells[at] for at in hopeful])
         hopeful.sort(key=lambda at: -ranking.worth(cells[at]))
@@ -194,4 +194,5 @@ class Comparison:
             return hopeful[:1]
         tables = [at for at in hopeful if cells[at].publishes and not advice.ruled_out[at] and self.run.share is None]
         least = ranking.worth(cells[first]) - ranking.margin(cells[first])
-        return [first, *tables[:1], *(at for at in hopeful if ranking.worth(cells[at]) >= least)]
+        rivals = {first, *(at for at in hopeful if ranking.worth(cells[at]) >= least)}
+        return [*sorted(rivals, key=self.plan.order.index), *tables[:1]]

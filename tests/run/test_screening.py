@@ -135,6 +135,23 @@ def test_the_time_left_goes_to_the_leaders_on_all_rows(monkeypatch):
     assert {cell.sample for cell in results.cells if cell.pet == "anonymize:mondrian"} == {1000}
 
 
+def test_a_slow_winner_on_the_sample_does_not_keep_a_quick_tie_from_all_rows(monkeypatch):
+    now, release = [0], CART.release
+
+    def slow(self, train, rng):
+        now[0] += 10 * (len(train) > 1000)
+        return release(self, train, rng)
+
+    monkeypatch.setattr("pettk.run.schedule.clock", lambda: now[0])
+    monkeypatch.setattr(CART, "release", slow)
+    monkeypatch.setattr("pettk.results.recommendation._MARGIN", 0.05)
+    monkeypatch.setattr("pettk.results.recommendation._RISK_MARGIN", 1)
+    monkeypatch.setattr(Cell, "epsilon", property(lambda cell: float(cell.pet != "synthetic:cart")))
+    results = pettk.evaluate(table(2500), cache=False, time_limit=1, max_risk=0.6, **QUICK)
+    chosen = results.cells[results.recommendation.cell]
+    assert (results.run.stopped, chosen.pet, chosen.sample) == ("time limit", "dp:logistic", None)
+
+
 def test_without_the_cache_no_release_is_made_twice(monkeypatch):
     made, release = [], CART.release
 

@@ -152,6 +152,19 @@ def test_evidence_from_a_sample_says_so(tmp_path):
     assert any("a sample of 150 of the 300 rows" in warning for warning in protected.warnings)
 
 
+@pytest.mark.parametrize("sample", [None, 600])
+def test_a_sample_does_not_vouch_for_a_k_anonymous_table(sample, tmp_path):
+    given = {"target": "outcome", "pet": "anonymize:mondrian k=20", "evidence": tmp_path / "results.json"}
+    options = {"target": "outcome", "sample": sample, "max_risk": 0.9, **QUICK, "metrics": "auc", "repeats": 6}
+    results = pettk.evaluate(table(900), pets=given["pet"], **options)
+    results.save(tmp_path)
+    assert results.recommendation.rules[1] == (("sample",) if sample else ())
+    if sample:
+        with pytest.raises(pettk.InputError, match="must be evaluated on all the rows"):
+            pettk.protect(table(900), **given)
+    assert pettk.protect(table(900), **given, max_risk=1 if sample else None).risk
+
+
 def test_the_recommended_command_carries_its_evidence_and_runs(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table(1200).to_csv("t.csv", index=False)

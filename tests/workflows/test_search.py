@@ -199,7 +199,7 @@ def test_a_sample_takes_whole_people_and_says_what_that_does():
     frame = pd.DataFrame({"who": np.arange(900) // 7, "x": rng.normal(size=900), "y": rng.choice([*"ab"], 900)})
     plan = pettk.preview(frame, target="y", group="who", sample=300)
     assert plan.data.rows in (294, 298)
-    assert (plan.run.sampled_from, "more risk" in plan.data.warnings[0]) == (900, True)
+    assert (plan.run.sampled_from, "less risk" in plan.data.warnings[0]) == (900, True)
     assert plan.data.fingerprint == pettk.preview(frame, target="y", group="who").data.fingerprint
 
 

@@ -19,7 +19,7 @@ from pettk_plugins.reports.verdicts import (
     worth,
 )
 
-_FEWER_ROWS = "Fewer rows usually mean more risk, and less utility at the same ε."
+_FEWER_ROWS = "The whole table usually has more utility at the same ε, and less risk except under k-anonymity."
 
 
 def best_table(results: Results) -> int | None:

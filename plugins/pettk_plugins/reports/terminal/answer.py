@@ -149,6 +149,7 @@ _BRIEFLY = {
     "goal": "keeps too little",
     "unconfirmed": "not confirmed",
     "screened": "two rounds only",
+    "sample": "sample only",
     "guarantee": "no guarantee",
     "epsilon": "ε too large",
     "no-table": "no table",
