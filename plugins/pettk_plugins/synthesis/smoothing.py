@@ -22,6 +22,8 @@ _LONG, _STILL_LONG = 0.7, 0.4
 """A tail is long if its logarithm rises by this much for each unit of normal score, as a lognormal's does by its σ;
 and by the second figure in its outer half. One that flattens out may have a limit, which a curve would pass."""
 _CONVEX = 1.4
+_FEWEST_FOR_A_TAIL = 60
+"""People, at the worth that their random weights leave them. Among fewer, those weights decide the tail's slope."""
 _LIMITS = (1.0, 100.0)
 """Values that stay below one of these may be shares or percentages, so their tail does too."""
 
@@ -94,8 +96,10 @@ class Quantiles:
         kept = _needed(shares, knots, _TOLERANCE / people**0.5)
         tails = np.array([shares[0], 1 - shares[-1]])
         tails = np.maximum(tails, np.minimum(tails * (1 + weighting.smoothing * rng.exponential(size=2)), _LONGEST_CUT))
-        lower = Tail.fit(1 - shares[::-1], -means[::-1], 1 - tails[0], len(weighting), [-mass for mass in masses])
-        upper = Tail.fit(shares, means, 1 - tails[1], len(weighting), masses)
+        lower = upper = None
+        if people >= _FEWEST_FOR_A_TAIL:
+            lower = Tail.fit(1 - shares[::-1], -means[::-1], 1 - tails[0], len(weighting), [-mass for mass in masses])
+            upper = Tail.fit(shares, means, 1 - tails[1], len(weighting), masses)
         if not logarithmic:
             # Between few knots, a straight line would lie far above a long tail, and raise its total.
             kept |= (upper is not None) & (shares > 0.5) & _spaced(scores)

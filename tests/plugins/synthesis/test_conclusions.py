@@ -38,6 +38,13 @@ def test_a_long_tail_keeps_its_total_and_shows_no_real_extreme(sign, refund):
     assert totals[0] / totals[1] == pytest.approx(1, abs=0.07)
 
 
+def test_heavy_smoothing_on_few_people_makes_no_wild_tail():
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        table = read_table(pd.DataFrame({"cost": rng.lognormal(5, 1, 100).round(2), "age": rng.integers(18, 90, 100)}))
+        assert CART(smoothing=30).release(table, rng).table.values[:, 0].max() < 3 * table.values[:, 0].max()
+
+
 def test_one_extreme_does_not_move_the_tail():
     real = np.sort(np.random.default_rng(0).lognormal(6, 2, 1000))
     plain, raised = (drawn(values, np.random.default_rng(1)) for values in (real, np.append(real[:-1], 1e12)))
