@@ -91,8 +91,8 @@ def examine(real: Table, made: Made) -> Checks:
 def pairs(real: Table, release: Table) -> list[tuple[str, Table, Table]]:
     """Each linked table, real and released. One of too few people is blanked before any PET sees it."""
     made = tables_below(release)
-    held = ((name, own, made[name]) for name, own in tables_below(real).items() if own.columns and len(made[name]))
-    return [pair for pair in held if len(np.unique(pair[1].persons)) >= real.rare_below]
+    large = {name: own for name, own in tables_below(real).items() if len(np.unique(own.persons)) >= own.rare_below}
+    return [(name, own, made[name]) for name, own in large.items() if own.columns and len(made[name])]
 
 
 def _of_linked(real: Table, made: Made) -> Checks:

@@ -1,6 +1,6 @@
-"""The figures in docs/attacks.md.
+"""The figures in docs/attacks.md, and those on lookup tables in docs/databases.md.
 
-python tests/benchmarks/measure_risk.py power|files|tables|sizes|informed|null|dp
+python tests/benchmarks/measure_risk.py power|files|tables|sizes|lookups|informed|null|dp
 """
 
 import sys
@@ -169,6 +169,17 @@ def sizes():
             report_table(f"Adult, {rows} rows", adult(rows), spec)
 
 
+def lookups():
+    """CART's risk on tables of a lookup table's size: at the usual smoothing, and at the one that it gets."""
+    for file in ("pima.csv", "german_credit.csv", "adult.csv.gz"):
+        for people, smoothing in ((50, 30), (100, 30), (300, 10)):
+            rows = pd.read_csv(data_file(file)).sample(2 * people, random_state=people)
+            pets, metrics = f"synthetic:cart smoothing=1,{smoothing}", ["column-shapes", "advantage", "tpr-at-1pct-fpr"]
+            for cell in pettk.evaluate(rows, pets=pets, metrics=metrics, repeats=32, cache=False).cells[1:]:
+                found = shown(cell.table_exposure.tpr_at_1pct_fpr)
+                print(f"{file}, {people} people, {cell.pet_label}: risk {shown(cell.risk)}, TPR {found}", flush=True)
+
+
 def informed(epsilon=50):
     """An attacker who is told the exact noise of input:laplace, beside the default attacks, which must fit it."""
     spec = f"input:laplace epsilon={epsilon}"
@@ -283,5 +294,5 @@ def dp():
 
 
 if __name__ == "__main__":
-    commands = {run.__name__: run for run in (power, files, tables, sizes, informed, null, dp)}
+    commands = {run.__name__: run for run in (power, files, tables, sizes, lookups, informed, null, dp)}
     commands[sys.argv[1]](*map(int, sys.argv[2:]))

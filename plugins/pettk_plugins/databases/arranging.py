@@ -21,6 +21,8 @@ from pettk_plugins.databases.targets import check_out
 
 _NOTHING = Column(name="(no column)", kind="numeric", decimals=0)
 """For a subject that holds only keys and names. A PET needs a column."""
+_SMALLEST_LOOKUP = 100
+"""People. Nothing that is learnt from fewer hides them, and no round attacks a lookup table to show that."""
 
 
 class Arrangement:
@@ -35,9 +37,8 @@ class Arrangement:
         sides = [real] if holdout is None else [real, self._side(holdout, "the held-out tables")]
         self._real: dict[str, Table] = {}
         top, rows = self._assemble(sides, self._load)
-        self.table = replace(
-            top, linked=(*top.linked, *(Linked(name, self._shared(name), None) for name in plan.shared))
-        )
+        shared = {name: self._shared(name) for name in plan.shared}
+        self.table = replace(top, linked=(*top.linked, *(Linked(name, table, None) for name, table in shared.items())))
         self.members = rows < real.size(self.subject)
         self.row_numbers = rows - real.size(self.subject) * ~self.members
         self.tables = {name: self._described(name) for name in layout.order}
@@ -50,6 +51,11 @@ class Arrangement:
                 f"the rows of {listed(plan.shared, 12)} belong to no one person in {self.subject!r}, so they are "
                 "synthesized apart, links to them are dealt out at random, and the measured risk does not cover them; "
                 "to copy a table that holds nothing personal, give it `public = true` in a --schema"
+            )
+        if small := [name for name, table in shared.items() if _too_small(table)]:
+            self.warnings.append(
+                f"the cells of {listed(small, 12)} are left blank: the rows may be those of fewer than "
+                f"{_SMALLEST_LOOKUP} people, whom made-up rows would give away"
             )
 
     def _check(self, tables: dict[str, Keys]) -> None:
@@ -116,7 +122,9 @@ class Arrangement:
         targets = plan.real.targets[max(links, key=lambda link: plan.real.size(link.parent))] if links else rows
         people = np.unique(np.where(targets < 0, -1 - rows, targets), return_inverse=True)[1]
         table = self._load([plan.real], name, rows, people)[0]
-        return replace(self._with_links(table, name, [plan.real], rows), people=people, time=None)
+        table = replace(self._with_links(table, name, [plan.real], rows), people=people, time=None)
+        # All that such a table holds is then rare, so it is blanked before any PET sees it.
+        return replace(table, rare_below=max(table.rare_below, _SMALLEST_LOOKUP)) if _too_small(table) else table
 
     def _with_links(self, table: Table, name: str, sides: Sequence[Side], rows: Ints) -> Table:
         """With a column for each link to a public table, for each link that can be empty, and for `REFERENCES`."""
@@ -202,3 +210,7 @@ class Arrangement:
     def copy(self, release: Table, fake: Sequence[str], rng: Generator) -> Copy:
         tables = linked_tables(self._plan, self._parts, self._source, release, fake, rng)
         return Copy(self._plan, self._parts, self._source, tables)
+
+
+def _too_small(table: Table) -> bool:
+    return len(np.unique(table.persons)) < _SMALLEST_LOOKUP

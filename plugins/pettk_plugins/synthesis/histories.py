@@ -14,6 +14,8 @@ from pettk_plugins.synthesis.synthesizer import as_table
 
 _MOST_ROWS = 250_000
 """The most rows of one table that the trees learn from."""
+_LOOKUP_PEOPLE = 3000
+"""No round attacks a lookup table. At a smoothing of this number over its people, its risk is about 0.1."""
 
 
 def synthetic_people(train: Table, rows: int | None, weighting: PersonWeights, learner: Learner) -> Table:
@@ -149,9 +151,10 @@ class _Maker:
 
     def _shared(self, table: Table) -> Table:
         """A table that is nobody's is drawn by itself, row by row."""
-        who = PersonWeights.of(table, self._everyone.smoothing, self._rng)
-        if len(who) < FEW:
+        people = len(np.unique(table.persons))
+        if people < max(FEW, table.rare_below):
             return table.with_rows(np.full(table.values.shape, np.nan))
+        who = PersonWeights.of(table, max(self._everyone.smoothing, _LOOKUP_PEOPLE / people), self._rng)
         return _as_rows(table, self._alone(table, who, len(table)))
 
     def _alone(self, table: Table, who: PersonWeights, count: int) -> Floats:

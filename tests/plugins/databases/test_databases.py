@@ -174,6 +174,29 @@ def test_a_lookup_table_is_never_copied_unless_declared_public():
     assert any("public = true" in warning for warning in protected.warnings)
 
 
+def with_doctors(count, rng):
+    real = {name: hospital(60)[name] for name in ("patients", "visits")}
+    traits = pd.DataFrame(rng.normal(50, 10, (count, 12)).round(1)).add_prefix("trait")
+    return real | {"doctors": traits.assign(doctor_id=range(1, count + 1))}
+
+
+def test_a_small_lookup_table_keeps_its_keys_and_no_cell():
+    protected = pettk.protect(with_doctors(99, np.random.default_rng(0)), pet=CART, subject="patients")
+    made = protected.to_frames()
+    assert made["doctors"].shape == (99, 13)
+    assert made["doctors"].filter(like="trait").isna().all(axis=None)
+    assert made["visits"].doctor_id.isin(made["doctors"].doctor_id).all()
+    assert any("the cells of doctors are left blank" in warning for warning in protected.warnings)
+
+
+def test_the_means_of_a_larger_lookup_table_hardly_follow_its_own_rows():
+    real = with_doctors(300, np.random.default_rng(0))
+    made = pettk.protect(real, pet=CART, subject="patients").to_frames()
+    own, copied = (tables["doctors"].filter(like="trait").mean() for tables in (real, made))
+    # In standard errors. At the subject's smoothing it would be about 1, and one doctor's say would show.
+    assert 1.6 < np.sqrt(np.square(copied - own).mean()) / (10 / 300**0.5) < 4
+
+
 @dataclass(frozen=True, kw_only=True)
 class Careless(Cart):
     """It makes up the people, and hands over the real cells of one of their tables."""
@@ -196,7 +219,7 @@ class Careless(Cart):
 
 @pytest.mark.parametrize("table", ["doctors", "visits", "tests"])
 def test_copies_in_any_table_stop_the_whole_database(table, tmp_path):
-    real = hospital(120)
+    real = hospital(120) | {"doctors": with_doctors(100, np.random.default_rng(0))["doctors"]}
     real["tests"]["sodium"] = np.random.default_rng(0).normal(140, 3, len(real["tests"])).round(2)
     with pytest.raises(pettk.InputError, match=rf"a copy of .*\(in the table '{table}'\), so nothing"):
         pettk.protect(real, pet=Careless(copied=table), schema=PUBLIC, out=tmp_path / "copy")
