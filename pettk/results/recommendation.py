@@ -1,7 +1,7 @@
 """From measured cells to one choice: the best that qualifies, its ties, and the frontier."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -104,32 +104,27 @@ class Ranking:
     def choose(self, cells: Mapping[int, Cell]) -> tuple[int, dict[int, TieBreak]]:
         """The winner among cells that qualify, and its ties from the most useful down, each with why it lost.
 
-        In a search for a goal they are all useful enough, so those tie whose risk is about the lowest.
+        In a search for a goal they are all useful enough, and the most protective is asked for, so fairness comes last.
         """
         order = sorted(cells, key=lambda i: -self.worth(cells[i]))
         least = self.worth(cells[order[0]]) - self.margin(cells[order[0]])
         left = {i: cells[i] for i in order if self.worth(cells[i]) >= least or self.run.min_utility}
-        risks = {i: cell.risk.value if cell.risk else math.inf for i, cell in left.items()}
         lost: dict[int, TieBreak] = {}
 
-        def keep(why: TieBreak, figures: Mapping[int, float], most: float = -math.inf) -> None:
-            most = max(most, min(figures.values()))
-            for index in [index for index, figure in figures.items() if figure > most]:
+        def keep(why: TieBreak, figure: Callable[[Cell], float], within: float = 0, most: float = -math.inf) -> None:
+            most = max(most, min(map(figure, left.values())) + within)
+            for index in [index for index, cell in left.items() if figure(cell) > most]:
                 lost[index] = why
                 del left[index]
 
-        def keep_safest() -> None:
-            own = {i: risks[i] for i in left}
-            keep("risk", own, max(min(map(_worst_risk, left.values())), min(own.values()) + _RISK_MARGIN))
-
-        if self.run.min_utility:
-            keep_safest()
-        keep("fairness", {i: len(cell.warnings) for i, cell in left.items()})
-        keep_safest()
-        keep("epsilon", {i: float(f"{cell.epsilon:.2g}") for i, cell in left.items()})
-        keep("risk", {i: round(risks[i], 2) for i in left})
-        keep("utility", {i: order.index(i) for i in left})
-        return next(iter(left)), {i: lost[i] for i in order if i in lost}
+        if not self.run.min_utility:
+            keep("fairness", lambda cell: len(cell.warnings))
+        keep("risk", _risk, _RISK_MARGIN, most=min(map(_worst_risk, left.values())))
+        keep("epsilon", lambda cell: float(f"{cell.epsilon:.2g}"))
+        keep("fairness", lambda cell: len(cell.warnings))
+        keep("risk", lambda cell: round(_risk(cell), 2))
+        winner = next(iter(left))
+        return winner, {i: lost.get(i, "utility") for i in order if i != winner and (i in lost or i in left)}
 
 
 def _with_bar(cell: Cell, found: tuple[Objection, ...], bar: Objection | None) -> tuple[Objection, ...]:
@@ -139,9 +134,13 @@ def _with_bar(cell: Cell, found: tuple[Objection, ...], bar: Objection | None) -
     return (bar,) if cell.risk is None else found if found and bar[0] == "unconfirmed" else (bar, *found)
 
 
+def _risk(cell: Cell) -> float:
+    return cell.risk.value if cell.risk else math.inf
+
+
 def _worst_risk(cell: Cell) -> float:
     """A screened cell's has no upper end, so its value stands in."""
-    return math.inf if cell.risk is None else cell.risk.value if cell.screened else cell.risk.high
+    return cell.risk.high if cell.risk and not cell.screened else _risk(cell)
 
 
 def frontier_of(cells: Sequence[Cell], run: RunSummary, metric: str) -> tuple[int, ...]:

@@ -100,7 +100,7 @@ class _Search:
         keys = sorted(self.cells, key=self._place)
         first = "the search put another choice first, so " * bool(confirmed)
         unconfirmed = "unconfirmed", f"{first}it was not confirmed on fresh splits"
-        barred = {index: self.shortfalls.get(key, unconfirmed) for index, key in enumerate(keys) if key != confirmed}
+        barred = {at: self.shortfalls.get(key, unconfirmed) for at, key in enumerate(keys) if key not in confirmed}
         names = (f"the search of {dial.settings[0].name}" for dial in unfinished)
         run = replace(self.run_summary, stopped=session.stopped or stopped, unfinished=tuple(dict.fromkeys(names)))
         return concluded(session, run, [self.cells[key] for key in keys], barred)
@@ -155,30 +155,31 @@ class _Search:
             figure / plain.value if run.better.get(run.headline or "") != "lower" else plain.value / max(-figure, 1e-12)
         )
 
-    def _confirm(self) -> tuple[str, str] | None:
-        """The winner of a search is partly lucky, so it must pass again on splits that had no part in choosing it."""
+    def _confirm(self) -> list[tuple[str, str]]:
+        """The winner is partly lucky, so it must pass again on fresh splits; so must a rival that then overtakes it."""
         places = {at: self._winner(dial) for at, dial in enumerate(self.dials) if dial.found is not None}
         pairs = {at: (self.dials[at].settings[index], self.dials[at].model) for at, index in places.items()}
         if len(pairs) > 1 or not self.goal:
             self._measure(list(pairs.values()) if self.goal else [], "tried", attack=True)
             pairs = {at: pair for at, pair in pairs.items() if self._merit(pair) < math.inf}
-        field = {at: self.cells[_key(pair)] for at, pair in pairs.items()}
+        field, fresh = {at: self.cells[_key(pair)] for at, pair in pairs.items()}, 0
+        confirmed: dict[int, tuple[str, str]] = {}
         for turn in range(_MOST_CONFIRMATIONS):
-            if not field or self.session.stopped:
+            if not field or (at := Ranking(self.run_summary, [*field.values()]).choose(field)[0]) in confirmed:
                 break
-            at = Ranking(self.run_summary, [*field.values()]).choose(field)[0]
             pair = self.dials[at].settings[places[at]], self.dials[at].model
-            fresh = int(generator(self.settings.seed, "confirm", turn).integers(2**31))
+            fresh = fresh if confirmed else int(generator(self.settings.seed, "confirm", turn).integers(2**31))
             found = self._measure([pair], "confirmed", attack=True, seed=fresh).get(_key(pair))
             if found and self._passes(pair, *found) and self._merit(pair) < math.inf:
-                return _key(pair)
+                field[at], confirmed[at] = found[0], _key(pair)
+                continue
             # The next setting of this PET is about as good. One that failed for another reason gives up its place.
             places[at] += 1
             if places[at] == len(self.dials[at].settings) or (found and self._passes(pair, *found)):
                 del field[at]
             elif found and found[0].figure(self.run_summary.headline):
                 field[at] = found[0]
-        return None
+        return [*confirmed.values()]
 
     def _winner(self, dial: Bisection) -> int:
         """Without a goal, the most useful setting that passed need not be the least protective one."""

@@ -322,5 +322,6 @@ def test_under_a_goal_a_risk_within_chance_does_not_outweigh_a_smaller_epsilon()
         return Ranking(replace(RUN, kind="search", min_utility=0.9), cells).choose(dict(enumerate(cells)))
 
     loose, unfair = private(0.8, 0.0, 10), private(0.7, 0.0, 1, warnings=("a group loses more",))
-    assert choice(loose, private(0.72, 0.015, 2), unfair) == (1, {0: "epsilon", 2: "fairness"})
+    assert choice(loose, private(0.72, 0.015, 1), unfair) == (1, {0: "epsilon", 2: "fairness"})
+    assert choice(loose, unfair) == (1, {0: "epsilon"})
     assert choice(private(0.8, 0.1, 0.5), unfair) == (1, {0: "risk"})

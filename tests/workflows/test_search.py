@@ -10,6 +10,7 @@ import pytest
 import pettk
 from pettk.api import PET, Dial, Model, param
 from pettk.testing import example_table
+from pettk.workflows.search import _Search
 
 TABLE = example_table(600)
 QUICK = {"models": "naive-bayes", "attacks": "rmia", "metrics": ["accuracy", "advantage"], "jobs": 1, "cache": False}
@@ -132,6 +133,28 @@ def test_a_winner_that_fails_on_fresh_splits_gives_way_to_the_next():
     assert results.cells[results.recommendation.cell].pet_params["fuzz"] == 32
     failed = next(index for index, cell in enumerate(results.cells) if cell.pet_params.get("fuzz") == 40)
     assert "may keep only" in results.recommendation.ruled_out[failed][0]
+
+
+def test_a_winner_that_falls_behind_on_fresh_splits_loses_to_its_rival(monkeypatch):
+    @dataclass(frozen=True, kw_only=True)
+    class Lucky(Stranger):
+        name = "lucky"
+
+        def adapt(self, model):
+            return Dulled(model=model, share=0.5 * bool(confirming))
+
+    @dataclass(frozen=True, kw_only=True)
+    class Steady(Stranger):
+        def adapt(self, model):
+            return Dulled(model=model, share=0.2)
+
+    confirming, confirm = [], _Search._confirm
+    monkeypatch.setattr(_Search, "_confirm", lambda search: confirming.append(True) or confirm(search))
+    results = pettk.search(TABLE, pets=[Lucky, Steady], max_risk=0.5, **QUICK)
+    advice = results.recommendation
+    confirmed = {cell.pet: at for at, cell in enumerate(results.cells) if cell.stage == "confirmed"}
+    assert advice.cell == confirmed["stranger"]
+    assert advice.ruled_out[confirmed["lucky"]] == ()
 
 
 def test_a_goal_that_nothing_meets_is_said_and_gives_a_report(cli, tmp_path):

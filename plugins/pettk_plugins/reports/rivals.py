@@ -50,7 +50,7 @@ def table_instead(results: Results) -> str:
             "the tables in full and get a command."
         )
     cell = cells[index]
-    figures = [f"its risk is {cell.risk.value:.3f}"] if cell.risk else []
+    figures = [f"its risk is {cell.risk.value:.3f} (up to {cell.risk.high:.3f})"] if cell.risk else []
     figures += [f"its {metric} is {found.value:.3f}"] if (found := cell.figure(metric)) else []
     short = ", not confirmed on fresh splits" * (results.run.kind == "search") + ", on a sample" * bool(cell.sample)
     return (

@@ -132,8 +132,8 @@ def _passed_over(results: Results, cell: Cell, winner: Cell) -> Verdict:
         figures = f"its risk is {cell.risk.value:.3f}, against the winner's {winner.risk.value:.3f}"
         behind = {
             "risk": cell.risk.value > winner.risk.high,
-            "fairness": len(cell.warnings) > len(winner.warnings),
             "epsilon": cell.epsilon > winner.epsilon,
+            "fairness": len(cell.warnings) > len(winner.warnings),
         }
         why = next((_tie_break(rule, cell, winner) for rule, lost in behind.items() if lost), None)
     else:
