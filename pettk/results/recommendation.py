@@ -12,8 +12,8 @@ from pettk.results.records import Cell, Limits, Recommendation, RunSummary, TieB
 
 _MARGIN = 0.01
 """Cells tie within this much utility; in a metric that has units, within this share of the best figure."""
-_RISK_MARGIN = 0.02
-"""Risks this near to each other do not settle a tie, however narrow their intervals."""
+_RISK_MARGIN, _LOSS_MARGIN = 0.02, 0.1
+"""Risks, and subgroups' losses, this near to each other do not settle a tie, however narrow their intervals."""
 
 
 def with_baselines(run: RunSummary, cells: Sequence[Cell]) -> RunSummary:
@@ -104,7 +104,7 @@ class Ranking:
     def choose(self, cells: Mapping[int, Cell]) -> tuple[int, dict[int, TieBreak]]:
         """The winner among cells that qualify, and its ties from the most useful down, each with why it lost.
 
-        In a search for a goal they are all useful enough, and the most protective is asked for, so fairness comes last.
+        In a search for a goal they are all useful enough, and only a large unfairness outweighs more protection.
         """
         order = sorted(cells, key=lambda i: -self.worth(cells[i]))
         least = self.worth(cells[order[0]]) - self.margin(cells[order[0]])
@@ -117,6 +117,7 @@ class Ranking:
                 lost[index] = why
                 del left[index]
 
+        keep("fairness", lambda cell: cell.worst_loss(self.run), _LOSS_MARGIN)
         if not self.run.min_utility:
             keep("fairness", lambda cell: len(cell.warnings))
         keep("risk", _risk, _RISK_MARGIN, most=min(map(_worst_risk, left.values())))

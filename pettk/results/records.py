@@ -215,6 +215,11 @@ class Cell(Assessment):
         reached = (figures[metric] for figures in self.attacks.values() if metric in figures)
         return self.utility.get(metric or "") or max(reached, key=lambda found: found.value, default=None)
 
+    def worst_loss(self, run: RunSummary) -> float:
+        """The most that any subgroup is shown to lose, in a metric without units. It is 0 if none drew a warning."""
+        losses = [group.loss for named in self.subgroups.values() for group in named.values() if self.warnings]
+        return max([0, *(loss[name].low for loss in losses for name in {*loss} & {*run.watched} & {*run.unitless})])
+
     def exposures(self, share: Literal["model", "table"] | None) -> dict[str, Exposure | None]:
         """What the attacks found on each thing that would be shared: the model, and the table if there is one."""
         sides = {"model": self.model_exposure} if self.model != NO_MODEL else {}

@@ -12,6 +12,7 @@ from pettk.data.summary import DataSummary
 from pettk.protocol.judging import common_remarks
 from pettk.results.recommendation import Ranking, recommend, with_baselines
 from pettk.results.records import Cell, RunSummary
+from pettk.results.subgroups import Subgroup
 from pettk.risk.records import DPCheck, Exposure, Risk
 
 METRIC = "balanced-accuracy"
@@ -325,3 +326,16 @@ def test_under_a_goal_a_risk_within_chance_does_not_outweigh_a_smaller_epsilon()
     assert choice(loose, private(0.72, 0.015, 1), unfair) == (1, {0: "epsilon", 2: "fairness"})
     assert choice(loose, unfair) == (1, {0: "epsilon"})
     assert choice(private(0.8, 0.1, 0.5), unfair) == (1, {0: "risk"})
+
+
+@pytest.mark.parametrize("goal", [None, 0.9])
+def test_a_group_that_loses_nearly_all_outweighs_an_equal_number_of_warnings_and_a_smaller_epsilon(goal):
+    def costing(loss, epsilon):
+        men = Subgroup(rows=300, loss={"recall": Estimate(loss, loss - 0.05, loss + 0.05)})
+        guarantee = replace(DP, epsilon=epsilon)
+        return cell(0.8, guarantee=guarantee, subgroups={"sex": {"m": men}}, warnings=("Men lose much more.",))
+
+    run = replace(RUN, min_utility=goal, watched=("recall",), unitless=(METRIC, "recall"))
+    for loss, choice in ((0.47, (1, {0: "fairness"})), (0.12, (0, {1: "epsilon"}))):
+        cells = [costing(loss, 6), costing(0.09, 10)]
+        assert Ranking(run, cells).choose(dict(enumerate(cells))) == choice

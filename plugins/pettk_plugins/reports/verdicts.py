@@ -95,7 +95,7 @@ def verdict(results: Results, index: int) -> Verdict:
         said = f"{own} is {how} the winner's {score(results, winner):.3f}"
         return Verdict(rank, word if advice.ruled_out or rank == TIES else "", (said,))
     if index in advice.ties:
-        why = _tie_break(dict(zip(advice.ties, advice.tie_breaks, strict=False)).get(index), cell, winner)
+        why = _tie_break(results, dict(zip(advice.ties, advice.tie_breaks, strict=False)).get(index), cell, winner)
         return Verdict(TIES, "Ties", (f"{own} is near the winner's {score(results, winner):.3f}, {why}",))
     if cell.sample != winner.sample:
         return Verdict(QUALIFIES, "Qualifies", ("it was measured only on a sample, and the winner on all the rows",))
@@ -106,7 +106,9 @@ def verdict(results: Results, index: int) -> Verdict:
 _CLEARLY_WORSE = QUALIFIES, "Qualifies", "clearly worse than"
 
 
-def _tie_break(why: str | None, cell: Cell, winner: Cell) -> str:
+def _tie_break(results: Results, why: str | None, cell: Cell, winner: Cell) -> str:
+    if why == "fairness" and (lost := cell.worst_loss(results.run)) > winner.worst_loss(results.run):
+        return f"but it is less fair, since one group loses at least {lost:.2f}"
     if why == "fairness":
         counts = f"{len(cell.warnings)} against {len(winner.warnings)}"
         return f"but it has more warnings that a group is hit harder ({counts})"
@@ -133,9 +135,10 @@ def _passed_over(results: Results, cell: Cell, winner: Cell) -> Verdict:
         behind = {
             "risk": cell.risk.value > winner.risk.high,
             "epsilon": cell.epsilon > winner.epsilon,
-            "fairness": len(cell.warnings) > len(winner.warnings),
+            "fairness": len(cell.warnings) > len(winner.warnings)
+            or cell.worst_loss(results.run) > winner.worst_loss(results.run),
         }
-        why = next((_tie_break(rule, cell, winner) for rule, lost in behind.items() if lost), None)
+        why = next((_tie_break(results, rule, cell, winner) for rule, lost in behind.items() if lost), None)
     else:
         met, first = "it is within the limits", "led, or tied and was fairer or safer"
         own, top = (score(results, one) or 0 for one in (cell, winner))
