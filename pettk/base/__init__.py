@@ -10,7 +10,7 @@ from pettk.base.dataset import Dataset, data_folder
 from pettk.base.deidentifier import Deidentifier, Origin, Written
 from pettk.base.dial import Dial
 from pettk.base.encoding import Encoder, TargetScale
-from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, suggest
+from pettk.base.errors import Incompatible, InputError, PettkError, Unavailable, listed, suggest
 from pettk.base.estimates import Draws, Estimate
 from pettk.base.format import Destination, Format, Sheet, Source
 from pettk.base.guarantee import CAVEATS, Guarantee

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Bools, Column, InputError, Ints, Table
+from pettk.base import UNKNOWN, Bools, Column, InputError, Ints, Table, listed
 from pettk.base.table import ONE_CLASS
 from pettk.data.formats.opening import read_source
 from pettk.data.linked import Database, load_linked, several, single
@@ -77,10 +77,10 @@ def load_audit(train: Any, holdout: Any, release: Any, options: TableOptions) ->
             and (reason != "empty" or any(published.cells(held[name]).as_words().words))
         ):
             warnings.append(f"the release has the column {name!r} ({reason}), which no attack reads; check it by eye")
-    if extra := [name for name in published.names if name not in held.values()]:
-        warnings.append(f"only the release has {_listed(extra)}; left out")
-    if absent := [name for name in dict.fromkeys((*real.names, real.target)) if name and name not in held]:
-        warnings.append(f"the release lacks {_listed(absent)}; left out of the real rows too")
+    if extra := [repr(name) for name in published.names if name not in held.values()]:
+        warnings.append(f"only the release has {listed(extra, 9)}; left out")
+    if absent := [repr(name) for name in dict.fromkeys((*real.names, real.target)) if name and name not in held]:
+        warnings.append(f"the release lacks {listed(absent, 9)}; left out of the real rows too")
     kept = [j for j, name in enumerate(real.names) if name in held]
     if not kept:
         raise InputError(f"{published.name} has none of the features of {first.name}; give them the same names")
@@ -119,18 +119,17 @@ def _linked(databases: Sequence[Database], options: TableOptions) -> AuditTables
     if len(databases) < 3:
         raise InputError("some of --train, --holdout and --release are linked tables; give all three in that way")
     loaded = load_linked(databases[0], options, databases[1])
+    warnings = [*loaded.summary.warnings]
+    if unread := [*map(repr, loaded.summary.dropped)]:
+        warnings.append(f"no attack reads {listed(unread, 9)}; check those columns of the release by eye")
     return AuditTables(
         table=loaded.table,
         members=loaded.linked.members,
         row_numbers=loaded.row_numbers,
         release=loaded.linked.released(databases[2]),
-        warnings=(*loaded.summary.warnings, *filter(None, [_unread(list(loaded.summary.dropped))])),
+        warnings=tuple(warnings),
         name=loaded.summary.name,
     )
-
-
-def _unread(names: list[str]) -> str | None:
-    return f"no attack reads {_listed(names)}; check those columns of the release by eye" if names else None
 
 
 def _people(cells: Cells) -> Ints:
@@ -144,10 +143,6 @@ def _read(source: Any, role: str, schema: Schema, known: Sequence[str] = ()) -> 
         single(source, schema.options), schema.options, {**dict.fromkeys(known, Declaration()), **schema.columns}
     )
     return replace(raw, name=role) if raw.in_memory else raw
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def _labels(loaded: Loaded, cells: Cells, reader: Reader) -> Feature:

@@ -11,8 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pettk.base import Bools, Floats, InputError, Ints, suggest
-from pettk.base.errors import listed
+from pettk.base import Bools, Floats, InputError, Ints, listed, suggest
 from pettk.base.format import Description
 
 NESTED = "\x00nested"

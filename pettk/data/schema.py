@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pettk.base import UNKNOWN, Column, Floats, InputError, suggest
+from pettk.base import UNKNOWN, Column, Floats, InputError, listed, suggest
 from pettk.data.options import TableOptions
 from pettk.data.raw import clean, counted, number_text
 from pettk.data.spelling.categories import codes_of
@@ -82,9 +82,8 @@ class Declaration:
             keys = list(self.hierarchy)
             found = codes_of(column.categories, keys)
             if absent := [repr(column.categories[code]) for code in np.flatnonzero(found == UNKNOWN)]:
-                listed = ", ".join(absent[:5]) + (f" and {len(absent) - 5} more" if len(absent) > 5 else "")
                 raise InputError(
-                    f"column {name!r}: its hierarchy has a gap: it lacks {listed}; give each category a line"
+                    f"column {name!r}: its hierarchy has a gap: it lacks {listed(absent, 6)}; give each category a line"
                 )
             paths = (self.hierarchy[keys[int(code)]] for code in found)
             column = replace(column, hierarchy=dict(zip(column.categories, paths, strict=True)))

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pettk.base import Floats, Guarantee, Ints, Sets, Table
-from pettk.base.errors import listed
+from pettk.base import Floats, Guarantee, Ints, Sets, Table, listed
 from pettk.base.seeds import generator
 from pettk.data.raw import counted
 from pettk.data.rules import broken_rules

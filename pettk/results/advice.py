@@ -6,8 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pettk.base import Estimate
-from pettk.base.errors import listed
+from pettk.base import Estimate, listed
 from pettk.base.options import flags
 from pettk.data.summary import DataSummary
 from pettk.results.objections import admitting, too_few_rows, unsafe

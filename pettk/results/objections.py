@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
-from pettk.base import Estimate
-from pettk.base.errors import listed
+from pettk.base import Estimate, listed
 from pettk.data.summary import DataSummary
 from pettk.protocol.settings import DEFAULT_MAX_RISK, over_epsilon
 from pettk.results.records import Cell, Limits, RunSummary

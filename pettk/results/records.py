@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
-from pettk.base import Dial, Estimate, Guarantee
-from pettk.base.errors import listed
+from pettk.base import Dial, Estimate, Guarantee, listed
 from pettk.base.jsonable import Plain
 from pettk.base.table import TaskName
 from pettk.components.attempts import Status

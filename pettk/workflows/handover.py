@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from pettk.base import PET, Deidentifier, Floats, InputError, Model
-from pettk.base.errors import listed
+from pettk.base import PET, Deidentifier, Floats, InputError, Model, listed
 from pettk.base.files import sha256
 from pettk.base.jsonable import plain
 from pettk.base.options import flag
