@@ -1,6 +1,6 @@
 """The figures in docs/attacks.md, and those on lookup tables in docs/databases.md.
 
-python tests/benchmarks/measure_risk.py power|files|tables|sizes|lookups|informed|null|dp
+python tests/benchmarks/measure_risk.py power|files|tables|sizes|lookups|means|informed|null|dp
 """
 
 import sys
@@ -180,6 +180,18 @@ def lookups():
                 print(f"{file}, {people} people, {cell.pet_label}: risk {shown(cell.risk)}, TPR {found}", flush=True)
 
 
+def means():
+    for name, rows, target in (
+        ("Adult, 2,000 rows", pd.read_csv(data_file("adult.csv.gz")).sample(2000, random_state=0), "income"),
+        ("Pima", pd.read_csv(data_file("pima.csv")), "Outcome"),
+        ("breast cancer", load_breast_cancer(as_frame=True).frame, "target"),
+    ):
+        options = {"target": target, "share": "table", "models": "naive-bayes", "cache": False}
+        cells = pettk.evaluate(rows, pets="anonymize:microaggregate k=3,10,25,50", **options).cells[1:]
+        numbers = rows.drop(columns=target).select_dtypes("number").shape[1]
+        print(f"| {name} | {numbers} |", *(f"{cell.risk.value:.2f} |" for cell in cells), flush=True)
+
+
 def informed(epsilon=50):
     """An attacker who is told the exact noise of input:laplace, beside the default attacks, which must fit it."""
     spec = f"input:laplace epsilon={epsilon}"
@@ -294,5 +306,5 @@ def dp():
 
 
 if __name__ == "__main__":
-    commands = {run.__name__: run for run in (power, files, tables, sizes, lookups, informed, null, dp)}
+    commands = {run.__name__: run for run in (power, files, tables, sizes, lookups, means, informed, null, dp)}
     commands[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -8,11 +8,14 @@ from numpy.random import Generator
 from pettk.api import ANY_TASK, Attack, Evidence, Scores, given
 from pettk_plugins.attacks.geometry import Space, shown_columns, take_in_place
 from pettk_plugins.attacks.matching import Boxes, blanked_alike, distinct, distinct_released, row_keys
+from pettk_plugins.attacks.overlapping_boxes import shared_out
 from pettk_plugins.attacks.searching import Index, measured
 from pettk_plugins.attacks.tight_boxes import sharpened
 
 _BLURRED = 0.01
 """The gap of a near copy that fits one real row only, and has at most a quarter of its cells generalised."""
+_OVERLAP = 1.1
+"""Released rows overlap if a real row that fits any fits this many distinct ones on average."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +23,8 @@ class ExactMatch(Attack):
     """Finds real rows that equal a released row, or lie within its intervals and sets.
 
     A row scores the number of released rows that fit it over the number of real rows that fit those. Where intervals
-    and sets are drawn tightly round their members, it also works out which rows must have set their ends.
+    and sets are drawn tightly round their members, it also works out which rows must have set their ends. Where a
+    real row fits several released ones, as after cells were blanked, it allows that a member is in only one.
     """
 
     name = "exact-match"
@@ -31,9 +35,10 @@ class ExactMatch(Attack):
 
     def score(self, evidence: Evidence, rng: Generator) -> Scores:
         real, release = evidence.rows, given(evidence.release)
-        boxes = Boxes.of(blanked_alike(real, release), release, shown_columns(release), labels=True)
-        candidates = boxes.candidates()
-        shares = np.bincount(boxes.of_released) / np.maximum(candidates, 1)
+        columns = shown_columns(release)
+        boxes = Boxes.of(blanked_alike(real, release), release, columns, labels=True)
+        sizes, candidates = np.bincount(boxes.of_released), boxes.candidates()
+        shares = sizes / np.maximum(candidates, 1)
         alone = (candidates == 1) & (boxes.exact_share >= 0.75)
         values, gaps, exact = np.zeros(len(real)), np.full(len(real), np.inf), np.zeros(len(real), dtype=bool)
         box_of = np.full(len(real), -1)
@@ -43,6 +48,8 @@ class ExactMatch(Attack):
             gaps[row[alone[box]]] = _BLURRED
             exact[row[boxes.exact_share[box] == 1]] = True
         gaps[exact] = 0
+        if candidates.sum() > _OVERLAP * np.count_nonzero(box_of >= 0):
+            return Scores(shared_out(boxes, sizes, candidates, len(columns)), gaps=gaps)
         return Scores(sharpened(values, boxes, box_of), gaps=gaps)
 
 

@@ -24,7 +24,8 @@ class Density(Attack):
 
     Both are kernel estimates, with a width for each column that is fitted to the release. By default the real rows
     are those under attack, members or not, and each released row shares one vote among those that could have made it.
-    Where the release looks noisy, it also tries the likelihood of Laplace noise and randomized response.
+    Where the release looks noisy, it also tries the likelihood of Laplace noise and randomized response; and on a
+    table of categories, that of cells which were drawn anew.
     """
 
     name = "density"
@@ -52,7 +53,7 @@ class Density(Attack):
         index = Index.of(take_in_place(candidates, first), rng)
         shown, group_of = distinct_released(release, columns)
         released = released[shown] if release.generalized else released
-        noise = Noise.fit(real, release, columns)
+        noise = Noise.fit(real, release, columns) or Noise.redrawn(real, release, columns)
         noise = noise and noise.among(first[index.rows])
         voters, copies = np.bincount(group_of), np.bincount(copy_of)[index.rows].astype(np.float32)
         votes = np.zeros((2, len(first)))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pettk.api import ANY_TASK, Attack, Evidence, Floats, Scores, compiled, param, standardized
+from pettk.api import ANY_TASK, Attack, Evidence, Floats, Scores, compiled, given, param, standardized
 from pettk_plugins.attacks.binning import Binned
 from pettk_plugins.attacks.counting import Cells, Codes
+from pettk_plugins.attacks.group_means import from_group_means
 
 _WIDEST_PRODUCTS = 48
 """The most coordinates whose products are matched."""
@@ -21,8 +22,8 @@ _COUNTED = 64
 class Reconstruction(Attack):
     """Solves for the weights on the real rows that best give the release's statistics (after Annamalai et al. 2024).
 
-    The statistics are counts in bins, means and correlations. Members need high weights, and other rows low ones.
-    Unlike `marginals`, it allows for a count that other rows already explain.
+    The statistics are counts in bins, means and correlations, and after microaggregation each group's means. Members
+    need high weights, and other rows low ones. Unlike `marginals`, it allows for a count that other rows explain.
     """
 
     name = "reconstruction"
@@ -42,6 +43,7 @@ class Reconstruction(Attack):
         if len(real.classes) > 1:
             found += [_from_counts(_by_class(cells, classes), self.steps) for cells in systems]
         found += _from_moments(binned.coordinates, classes)
+        found += from_group_means(real, given(evidence.release), rng)
         signals = np.column_stack(found)
         return Scores(standardized(signals).mean(axis=1), signals=signals)
 
