@@ -1,14 +1,14 @@
 """People with histories: attacks on a whole person, and what a release keeps of them."""
 
 from pettk.api import Attack, Metric, Step, Table, hookimpl
-from pettk_plugins.histories.attacks import PersonRuns, PersonSummary
+from pettk_plugins.histories.attacks import PersonMoments, PersonRuns, PersonSummary
 from pettk_plugins.histories.metrics import Lengths, PersonColumns, PersonDetection, Relations, Transitions
 from pettk_plugins.histories.step import Constants
 
 
 @hookimpl
 def pettk_attacks() -> list[type[Attack]]:
-    return [PersonRuns, PersonSummary]
+    return [PersonMoments, PersonRuns, PersonSummary]
 
 
 @hookimpl

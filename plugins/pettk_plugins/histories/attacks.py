@@ -8,6 +8,7 @@ from numpy.random import Generator
 from pettk.api import ANY_TASK, Attack, Bools, Evidence, Floats, Ints, Scores, Table, given, standardized
 from pettk_kernels.histories import Level, person_of
 from pettk_plugins.histories.summaries import BINS, as_numbers, binned, paired, ranked, summary
+from pettk_plugins.histories.tracing import traced
 
 _AXES = 12
 _NEIGHBOURS = 4
@@ -50,6 +51,22 @@ class PersonSummary(_OnPeople):
         gaps = np.where(around > 0, distances[:, 0] / np.maximum(around, 1e-12), np.inf)
         people = person_of(evidence.rows)
         return Scores(standardized(signals).mean(axis=1)[people], gaps=gaps[people], signals=signals[people])
+
+
+@dataclass(frozen=True, kw_only=True)
+class PersonMoments(_OnPeople):
+    """Asks whether the release's averages over people lean towards the candidate (after Dwork et al. 2015).
+
+    The averages are of a person's cells, of their products within a row, and of their steps from one row to the next.
+    """
+
+    name = "person-moments"
+    effort = (0.01, 0.03)
+
+    def score(self, evidence: Evidence, rng: Generator) -> Scores:
+        signals = np.column_stack(traced(*paired(evidence.rows, given(evidence.release), True)))
+        rows = person_of(evidence.rows)
+        return Scores(standardized(signals).mean(axis=1)[rows], signals=signals[rows])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -171,3 +171,19 @@ def test_a_pet_that_does_not_link_rows_says_so():
     protected = pettk.protect(visits(100), pet=Unrelated(), **ROLES)
     assert "patient" not in protected.to_frame()
     assert any("releases unrelated rows" in warning for warning in protected.warnings)
+
+
+def test_a_release_that_keeps_only_its_members_means_gives_them_away():
+    def people(levels, first):
+        who = np.repeat(np.arange(len(levels)), 3)
+        rows = pd.DataFrame(levels[who] + rng.normal(0, 0.3, (len(who), 40))).round(2).add_prefix("x")
+        return rows.assign(patient=first + who, seen=np.tile([1, 2, 3], len(levels)))
+
+    rng = np.random.default_rng(0)
+    members, others, made = rng.normal(size=(100, 40)), rng.normal(size=(100, 40)), rng.normal(size=(2000, 40))
+    real = people(members, 1000), people(others, 2000)
+    leak, none = (
+        pettk.audit(*real, people(made + shift, 10_000), attacks="person-moments", **ROLES).attacks
+        for shift in (members.mean(axis=0), 0)
+    )
+    assert leak["person-moments"]["attack-auc"].low > 0.5 > none["person-moments"]["attack-auc"].low
