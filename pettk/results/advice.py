@@ -144,6 +144,8 @@ def next_steps(
         steps.append(f"Ask for less than --min-utility {run.min_utility:g}, or search without it.")
     elif not attacked:
         steps.append("Run again with a PET and the default attacks, so that there is a risk to go by.")
+    elif closest and [rule for rule, _ in unsafe(closest, run, limits)] == ["sample"]:
+        steps.append(f"Evaluate it on all the rows, with --pet {closest.pet_label} and without --sample.")
     elif too_few_rows([cell for cell in attacked if not cell.screened], run, limits):
         steps.append(
             "The intervals are too wide to show that any setting is within these limits, even one that leaks "

@@ -115,9 +115,9 @@ def _limited(cell: Cell, run: RunSummary, limits: Limits) -> Iterator[tuple[str,
     yield "risk", "its risk", cell.risk, limits.max_risk
     for side, found in cell.exposures(run.share).items():
         if found and (tpr := found.tpr_at_1pct_fpr):
-            yield "tpr", f"the share of people who can be picked out from its {side}", tpr, limits.max_tpr_at_1pct_fpr
+            yield "tpr", f"the share of people who can be picked out from the {side}", tpr, limits.max_tpr_at_1pct_fpr
         if found and found.inference:
-            yield "inference", f"the risk that its {side} reveals a hidden value", found.inference, limits.max_inference
+            yield "inference", f"the risk that the {side} reveals a hidden value", found.inference, limits.max_inference
 
 
 def _over(rule: str, what: str, value: float, limit: float) -> Objection:

@@ -193,6 +193,8 @@ class Comparison:
         if (first := advice.closest if advice.cell is None else advice.cell) is None:
             return hopeful[:1]
         tables = [at for at in hopeful if cells[at].publishes and not advice.ruled_out[at] and self.run.share is None]
-        least = ranking.worth(cells[first]) - ranking.margin(cells[first])
-        rivals = {first, *(at for at in hopeful if ranking.worth(cells[at]) >= least)}
-        return [*sorted(rivals, key=self.plan.order.index), *tables[:1]]
+        best, margin = ranking.worth(cells[first]), ranking.margin(cells[first])
+        ties = {first, *(at for at in hopeful if ranking.worth(cells[at]) >= best - margin)}
+        # A private model gains most from more rows, and is quick to measure.
+        models = {at for at in hopeful if not cells[at].publishes and ranking.worth(cells[at]) >= best - 3 * margin}
+        return [min(ties, key=self.plan.order.index), *sorted(ties | models, key=self.plan.order.index), *tables[:1]]

@@ -101,7 +101,7 @@ def test_a_repeated_run_finds_every_stage_in_the_cache():
     assert pettk.evaluate(table(2000), max_epsilon=4, **QUICK).cells == first.cells
 
 
-def run_until(monkeypatch, stop):
+def run_until(monkeypatch, stop, **options):
     """A run whose time is short, and ends when `stop` first holds for what is about to be measured."""
     now, measure = [0], screening.Comparison._measure
 
@@ -111,7 +111,7 @@ def run_until(monkeypatch, stop):
 
     monkeypatch.setattr("pettk.run.schedule.clock", lambda: now[0])
     monkeypatch.setattr(screening.Comparison, "_measure", timed)
-    return pettk.evaluate(table(2500), cache=False, time_limit=1, **QUICK)
+    return pettk.evaluate(table(2500), cache=False, time_limit=1, **QUICK, **options)
 
 
 def test_under_a_time_limit_every_family_is_judged_on_a_sample_first(monkeypatch, tmp_path):
@@ -150,6 +150,16 @@ def test_a_slow_winner_on_the_sample_does_not_keep_a_quick_tie_from_all_rows(mon
     results = pettk.evaluate(table(2500), cache=False, time_limit=1, max_risk=0.6, **QUICK)
     chosen = results.cells[results.recommendation.cell]
     assert (results.run.stopped, chosen.pet, chosen.sample) == ("time limit", "dp:logistic", None)
+
+
+def test_a_private_model_that_was_a_little_behind_on_the_sample_is_a_leader(monkeypatch):
+    leaders, worth = screening.Comparison._leaders, {"synthetic:cart": 0.9, "dp:logistic": 0.88}
+    found = []
+    monkeypatch.setattr(screening.Ranking, "worth", lambda _, cell: worth.get(cell.pet, 0.5))
+    monkeypatch.setattr(screening.Comparison, "_leaders", lambda trial: found.extend(leaders(trial)) or found)
+    results = run_until(monkeypatch, lambda comparison, _: not comparison.trial, max_risk=0.6)
+    pets = [results.cells[at].pet for at in found]
+    assert (pets[0], {*pets}) == ("synthetic:cart", {*worth})
 
 
 def test_without_the_cache_no_release_is_made_twice(monkeypatch):

@@ -160,6 +160,7 @@ def test_a_sample_does_not_vouch_for_a_k_anonymous_table(sample, tmp_path):
     results.save(tmp_path)
     assert results.recommendation.rules[1] == (("sample",) if sample else ())
     if sample:
+        assert results.recommendation.next_steps[0].endswith("--pet anonymize:mondrian k=20 and without --sample.")
         with pytest.raises(pettk.InputError, match="must be evaluated on all the rows"):
             pettk.protect(table(900), **given)
     assert pettk.protect(table(900), **given, max_risk=1 if sample else None).risk
