@@ -195,10 +195,15 @@ def _filled_in(table: Table, required: set[str], rng: Generator) -> Table:
     for j, column in enumerate(table.columns):
         blank = np.isnan(values[:, j])
         if column.name in required and blank.any():
-            values[blank, j] = 0 if blank.all() else rng.choice(values[~blank, j], blank.sum())
+            values[blank, j] = _placeholder(column) if blank.all() else rng.choice(values[~blank, j], blank.sum())
             if blank.all() and not column.numeric:
                 columns[j] = replace(column, categories=column.categories if column.declared else (_WITHHELD,))
     return replace(table, columns=tuple(columns), values=values)
+
+
+def _placeholder(column: Column) -> float:
+    """For a column with no value left. It owes nothing to the real rows, and 1 passes the commonest CHECKs."""
+    return float(np.clip(1, *column.bounds)) if column.numeric and column.declared else float(column.numeric)
 
 
 def _with_column(table: Table, name: str, words: Any) -> Table:

@@ -444,3 +444,19 @@ def test_the_manuals_page_runs_from_the_database_to_its_copy(tmp_path, monkeypat
             words = shlex.split(text)[1:]
             assert main(words + more[words[0]]) == 0, text
     check_copy(read("sqlite:///copy.db"))
+
+
+def test_a_blanked_lookup_table_passes_its_checks(tmp_path):
+    real, source, out = with_doctors(20, np.random.default_rng(0)), tmp_path / "real.db", tmp_path / "copy.db"
+    doctors = [(one, 900 * one, 30 + one, "fm"[one % 2]) for one in range(1, 21)]
+    with closing(sqlite3.connect(source)) as connection, connection:
+        connection.execute(
+            "CREATE TABLE doctors (doctor_id INTEGER PRIMARY KEY, pay INTEGER NOT NULL CHECK (pay > 0), "
+            "age INTEGER NOT NULL CHECK (age >= 20), sex TEXT NOT NULL CHECK (sex IN ('f', 'm')))"
+        )
+        connection.executemany("INSERT INTO doctors VALUES (?, ?, ?, ?)", doctors)
+        for name in ("patients", "visits"):
+            real[name].to_sql(name, connection, index=False)
+    declared = {"age": {"bounds": [20, 80]}, "sex": {"categories": ["f", "m"]}}
+    pettk.protect(source, pet=CART, subject="patients", schema={"tables": {"doctors": {"columns": declared}}}, out=out)
+    assert read(f"sqlite:///{out}")["doctors"][["pay", "age", "sex"]].to_numpy().tolist() == [[1, 20, "f"]] * 20
