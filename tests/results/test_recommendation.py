@@ -78,7 +78,7 @@ def test_the_upper_end_of_the_risk_decides():
         ({"table_exposure": replace(SOUND, copies_rows=None)}, "not tested for copied rows"),
         ({"table_exposure": None}, "no strong attack ran on its table"),
         ({"model_exposure": replace(SOUND, strong=False)}, "no strong attack ran on its model"),
-        ({"model_exposure": replace(SOUND, tpr_at_1pct_fpr=risk(0.03))}, "from its model could be as high as 6.0%"),
+        ({"model_exposure": replace(SOUND, tpr_at_1pct_fpr=risk(0.03))}, "from the model could be as high as 6.0%"),
         ({"table_exposure": replace(SOUND, inference=risk(0.2))}, "hidden value is 0.200"),
         ({"risk": None}, "risk is unknown"),
         ({"tested_on": "released"}, "tested on released data"),
